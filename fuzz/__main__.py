@@ -10,12 +10,13 @@ import sys
 import tempfile
 import time
 import traceback
+from contextlib import suppress
 from pathlib import Path
 
 import atheris
 
 with atheris.instrument_imports(include=["touchstone"], enable_loader_override=False):
-    from fuzz.mutating import with_awkward_token
+    from fuzz.mutating import with_awkward_token, with_changed_value
     from fuzz.targets import TARGETS, attempt
 
 HOME = Path(".cache/fuzz")
@@ -49,7 +50,8 @@ class Campaign:
             self.keep(content, error)
         self.runs += 1
         if time.process_time() > self.deadline:
-            print(f"{self.name}: {self.runs:,} inputs, {len(self.finds)} finds", flush=True)
+            spent = f"{self.runs:,} inputs in {time.process_time():.0f} s of CPU"
+            print(f"{self.name}: {spent}, {len(self.finds)} finds", flush=True)
             os._exit(bool(self.finds))
 
     def keep(self, content, error):
@@ -64,6 +66,9 @@ class Campaign:
 
 def mutate(content, most, seed):
     rng = random.Random(seed)
+    if rng.random() < 0.7:
+        with suppress(ValueError, RecursionError):
+            return with_changed_value(content, rng)[:most]
     return with_awkward_token(content, rng)[:most] if rng.random() < 0.6 else atheris.Mutate(content, most)
 
 

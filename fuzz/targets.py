@@ -11,22 +11,27 @@ from unittest.mock import patch
 
 import polars as pl
 
+from fuzz.seeds import HELM, INSPECT, LM_EVAL, PROMPTFOO, PROMPTFOO_RESULTS
 from tests.support import logs
-from tests.support.bundles import FIXTURES, LEDGER
+from tests.support.bundles import FIXTURES, LEDGER, sha256
 from tests.support.forging import rehash
 from tests.support.rows import observed, slow_read, unit
 from touchstone.analysis.estimating.gold import read_gold
+from touchstone.api.evaluating import evaluate
 from touchstone.api.importing import import_results
 from touchstone.api.planning import validate
 from touchstone.api.verifying import verify
 from touchstone.backends.egress.log import parse_log
 from touchstone.bundle.archive import extract_archive
 from touchstone.bundle.manifest import decode_manifest
+from touchstone.bundle.reading import read_record
+from touchstone.bundle.summary import read_summary
 from touchstone.cards import expressions
 from touchstone.cards.reading import read_audit, read_card
 from touchstone.contracts.credentials import holds_a_credential, names_a_credential
 from touchstone.contracts.destinations import is_name, parse_endpoint
 from touchstone.errors import TouchstoneError
+from touchstone.files.json_documents import canonical_json
 from touchstone.files.reading import decode_text
 from touchstone.items import fast
 from touchstone.items.merge import check_unit, merged_bytes
@@ -34,6 +39,7 @@ from touchstone.items.reader import read_items
 
 PROJECT = FIXTURES.parent / "project"
 RUN = FIXTURES / "format-1/run"
+RESULT = "runs/totals-0/result.json"
 SHEET = "xl/worksheets/sheet1.xml"
 CELLS = [["id", "ok", "f1", "lang"], ["a", True, 0.5, "en"], ["b", False, 1, "yo"]]
 COLUMNS = {"id": "id", "outcome": "ok", "score": "f1", "stratum": "lang"}
@@ -80,11 +86,22 @@ def in_project(name):
 
 
 def in_bundle(name):
+    """With every hash repaired. Stale figures would end `verify` early, so they are then made afresh."""
+
     def read(content, home):
-        written(shutil.copytree(RUN, home / "run") / name, content)
+        run = shutil.copytree(RUN, home / "run")
+        written(run / name, content)
+        if name == RESULT:
+            before, after = (sha256(canonical_json(read_summary(each / name))) for each in (RUN, run))
+            (run / LEDGER).write_text((run / LEDGER).read_text().replace(before, after))
         with suppress(RecursionError):  # the forger's own
-            rehash(home / "run")
-        verify(home / "run")
+            rehash(run)
+        verify(run)
+        for made in ("MANIFEST.json", "estimates.json", "estimates.csv", "scorecard.json", "audit.yaml"):
+            (run / made).unlink()
+        shutil.rmtree(run / "anchors")
+        evaluate(run, allow_incomplete=True)
+        assert verify(run).ok
 
     return Target(read, given(RUN / name))
 
@@ -140,7 +157,37 @@ def addresses(content, _):
 
 
 def importing(name, content, home, **options):
-    import_results(written(home / name, content), home / "run", **options)
+    imported(written(home / name, content), home, **options)
+
+
+def imported(path, home, **options):
+    """What an import writes can be read again."""
+    packs = import_results(path, home / "run", **options).packs
+    try:
+        read_record(home / "run")
+        assert len(read_items(home / "run/items.jsonl")) == sum(pack.rows for pack in packs)
+    except TouchstoneError as error:
+        raise AssertionError(error) from None
+
+
+def as_json(value):
+    return json.dumps(value).encode()
+
+
+def as_lines(values):
+    return b"".join(as_json(value) + b"\n" for value in values)
+
+
+def in_run_of_another_tool(files, at):
+    contents = {name: (as_lines if name.endswith("l") else as_json)(each) for name, each in files.items()}
+    name = list(files)[at]
+
+    def read(content, home):
+        for each, its_content in (contents | {name: content}).items():
+            written(home / each, its_content)
+        imported(home, home)
+
+    return Target(read, given(contents[name]))
 
 
 def sheet(content, home):
@@ -150,28 +197,13 @@ def sheet(content, home):
     ):
         for name in seed.namelist():
             archive.writestr(name, content if name == SHEET else seed.read(name))
-    import_results(home / "table.xlsx", home / "run", **COLUMNS)
+    imported(home / "table.xlsx", home, **COLUMNS)
 
 
 def parquet_seeds(home):
     pl.DataFrame(CELLS[1:], CELLS[0], orient="row").write_parquet(home / "seed.parquet")
     return [(home / "seed.parquet").read_bytes()]
 
-
-INSPECT = logs.inspect_log([logs.sample(1, metadata={"l": "en"}), logs.sample(2, "I")], accuracy=0.5)
-PROMPTFOO = {
-    "success": True,
-    "provider": {"id": "p"},
-    "testIdx": 0,
-    "promptIdx": 0,
-    "score": 1,
-    "namedScores": {"f": 0.5},
-    "vars": {"q": "a"},
-    "testCase": {"vars": {"q": "a"}, "assert": [{"type": "equals"}], "metadata": {"l": "en"}},
-    "gradingResult": {"pass": True, "score": 1},
-    "latencyMs": 3,
-}
-LM_EVAL = {"doc_id": 0, "doc": {"l": "en"}, "filter": "none", "metrics": ["acc"], "acc": 1.0, "doc_hash": "a"}
 
 TARGETS = {
     "plan": in_project("plan.yaml"),
@@ -182,7 +214,7 @@ TARGETS = {
     "rows": Target(rows, given(ROWS, b"".join(ROWS.splitlines(keepends=True)[:2]))),
     "ledger": in_bundle(LEDGER),
     "lock": in_bundle("plan.lock.json"),
-    "result": in_bundle("runs/totals-0/result.json"),
+    "result": in_bundle(RESULT),
     "bundle_manifest": Target(lambda content, _: decode_manifest(content), given(RUN / "MANIFEST.json")),
     "archive": Target(
         lambda content, home: extract_archive(written(home / "run.zip", content), home), archive_seeds
@@ -197,14 +229,17 @@ TARGETS = {
         sheet, lambda home: [zipfile.ZipFile(logs.write_workbook(home / "seed.xlsx", s=CELLS)).read(SHEET)]
     ),
     "parquet": Target(partial(importing, "table.parquet", **COLUMNS), parquet_seeds),
-    "json_log": Target(
+    "inspect_json": Target(
         partial(importing, "log.json"), given(*(json.dumps(INSPECT, indent=n).encode() for n in (None, 2)))
     ),
-    "zipped_log": Target(
+    "inspect_eval": Target(
         partial(importing, "log.eval"), lambda home: [logs.write_eval(home / "seed", INSPECT).read_bytes()]
     ),
-    "lines_log": Target(
-        partial(importing, f"samples_quiz_{logs.STAMP}.jsonl"),
-        given(*(json.dumps(line).encode() for line in (PROMPTFOO, LM_EVAL))),
-    ),
+    "promptfoo_json": Target(partial(importing, "out.json"), given(*map(as_json, PROMPTFOO))),
+    "promptfoo_lines": Target(partial(importing, "out.jsonl"), given(as_lines(PROMPTFOO_RESULTS))),
+    "lm_eval_results": in_run_of_another_tool(LM_EVAL, 0),
+    "lm_eval_samples": in_run_of_another_tool(LM_EVAL, 1),
+    "helm_instances": in_run_of_another_tool(HELM, 0),
+    "helm_stats": in_run_of_another_tool(HELM, 1),
+    "helm_spec": in_run_of_another_tool(HELM, 2),
 }
