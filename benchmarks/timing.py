@@ -22,6 +22,7 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYT
 class Timing(NamedTuple):
     seconds: float
     peak_mb: float
+    cpu_seconds: float
 
 
 def measure(argv, *, repeats=1, before=None, expect=0, **options):
@@ -44,7 +45,7 @@ def _once(argv, expect, options):
         if process.returncode != expect:
             output.seek(0)
             raise SystemExit(f"{argv} exited {process.returncode}:\n{output.read().decode()[-2000:]}")
-    return Timing(seconds, usage.ru_maxrss / 1024)
+    return Timing(seconds, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
 
 
 @cache

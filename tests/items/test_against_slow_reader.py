@@ -59,7 +59,7 @@ def random_lines(rng):
     scalars = {"confidence": [0, 0.25, 1], "pack_id": ["p", "q"], "error": [None, None, "", "slow"]}
     scalars = {name: pool for name, pool in scalars.items() if rng.random() < 0.4}
     scalars |= {"extra": rng.choice(EXTRAS)} if rng.random() < 0.4 else {}
-    absent, shuffled, name = rng.choice([0, 0, 0.2]), rng.random() < 0.1, rng.choice([int, "i{}".format])
+    absent, shuffled, name = rng.choice([0, 0, 0.2]), rng.random() < 0.4, rng.choice([int, "i{}".format])
     style = {
         "separators": rng.choice([(",", ":"), (", ", ": "), (" , ", " : ")]),
         "ensure_ascii": rng.random() < 0.5,
@@ -69,7 +69,8 @@ def random_lines(rng):
     def drawn(pool):
         if isinstance(pool, list):
             return rng.choice(pool)
-        return {key: drawn(pool[key]) for key in pool if rng.random() >= absent or key == "pack_id"}
+        keys = rng.sample(list(pool), len(pool)) if shuffled else pool
+        return {key: drawn(pool[key]) for key in keys if rng.random() >= absent or key == "pack_id"}
 
     for at in range(40):
         row = [("item_id", name(at // repeats)), ("replicate", at % repeats), *drawn(pools | scalars).items()]

@@ -1,5 +1,6 @@
 import hashlib
 import json
+from random import Random
 
 import polars as pl
 import pytest
@@ -216,6 +217,8 @@ def test_rows_with_the_same_hash_stay_apart(monkeypatch):
         lambda n: {"item_id": n, "score": {name: 0.5 for name in "abcd" if hash((n, ord(name))) % 2}},
         lambda n: {"item_id": n, "score": {"s": [1, float("nan")][n % 2]}, "stratum": {"k": "ù"}},
         lambda n: {"item_id": n, "text": 'a "b"\n', "meta": {"a": [n, {"b": None}]}},
+        lambda n: dict(Random(n).sample([("item_id", n), ("replicate", 0), ("é", 1), ("x", 2), ("y", 3)], 5)),
+        lambda n: {"item_id": n, "outcome": {f"check_{at}": True for at in Random(n).sample(range(90), 3)}},
     ],
 )
 def test_common_shapes_stay_off_the_exact_path(read, monkeypatch, row):
@@ -226,3 +229,12 @@ def test_common_shapes_stay_off_the_exact_path(read, monkeypatch, row):
     )
     assert len(read(json.dumps(row(n)) + "\r" for n in range(2000))) == 2000
     assert len(lines) < 100
+
+
+@pytest.mark.parametrize(
+    "twice", ['"é": true, "é": false', '"é": null, "\\u00e9": true', '"a": 1, "é": 1, "a": 1']
+)
+def test_a_key_given_twice_is_seen_where_keys_come_in_any_order(refusals, twice):
+    rows = [{"item_id": n, "outcome": dict.fromkeys(Random(n).sample("aébc", 4), True)} for n in range(2000)]
+    (problem,) = refusals([*map(json.dumps, rows), f'{{"item_id": 2000, "outcome": {{{twice}}}}}'])
+    assert (problem.line, problem.message.endswith("twice.")) == (2001, True)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 
 import polars as pl
@@ -15,6 +16,8 @@ from touchstone.items.layout import NUMBER, SPACE, Fixed, Key, Loose, Shape, col
 # Below this many bytes, learning a layout costs more than it saves.
 WORTH_A_LAYOUT = 24_000
 _MOST_LAYOUTS = 6
+_MOST_WIDENINGS = 8
+_WIDENINGS_IN_ORDER = 2
 _LEAST_SHARE = 10  # a layout is worth keeping if it takes one line in this many
 _SAMPLE_LINES = 32
 _SAMPLE_BYTES = 100_000
@@ -36,11 +39,10 @@ class BlockReader:
         parts: list[Part] = []
         waiting, served = list(recent), []
         for _ in range(len(waiting) + _MOST_LAYOUTS):
-            size = int(rest["text"].str.len_bytes().sum())
-            if size < WORTH_A_LAYOUT:
+            if not _worth_a_layout(rest["text"]):
                 break
             remembered = bool(waiting)
-            if not (layout := waiting.pop(0) if waiting else _learn(rest["text"], size)):
+            if not (layout := waiting.pop(0) if waiting else _learn(rest["text"])):
                 break
             part, others = _read_matching(layout, rest, block.content if rest is lines else None)
             if part:
@@ -57,6 +59,8 @@ class BlockReader:
 
 def _read_whole(layout: Fixed | Loose, block: Block, text: pl.Series) -> Part | None:
     """The usual case, in which every line matches and none need be cut out of the block."""
+    if isinstance(layout, Loose) and not layout.in_order:
+        return None
     try:
         if not text.str.contains(f"^(?:{layout.pattern}\n)+$").item():
             return None
@@ -75,7 +79,7 @@ def _read_matching(
 ) -> tuple[Part | None, pl.DataFrame]:
     """The rows that the layout vouches for, and the other lines. `content` is all the lines, if at hand."""
     try:
-        matches = lines["text"].str.contains(f"^{layout.pattern}$")
+        matches = layout.matches(lines["text"])
         if not matches.any():
             return None, lines
         matching, content = (lines, content) if matches.all() else (lines.filter(matches), None)
@@ -93,18 +97,44 @@ def _read_matching(
     return Part(frame, problems, set(layout.unknown)), lines.filter(~matches)
 
 
-def _learn(lines: pl.Series, size: int) -> Fixed | Loose | None:
-    wanted = max(4, min(_SAMPLE_LINES, _SAMPLE_BYTES * len(lines) // size))
-    # Steps of the golden ratio do not fall in with a period in the rows.
-    picked = sorted({int(n * 0.6180339887 % 1 * len(lines)) for n in range(wanted)})
-    sample = [(line, shape) for line in lines.gather(picked) if (shape := shape_of(line))]
-    if not sample:
+def _learn(lines: pl.Series) -> Fixed | Loose | None:
+    if not (sample := _sample(lines)):
         return None
     outlines = [_outline(line, shape) for line, shape in sample]
     commonest, times = Counter(outlines).most_common(1)[0]
     if commonest and times * 2 >= len(sample) and (fixed := Fixed.of(*sample[outlines.index(commonest)])):
         return fixed
-    return Loose.of([shape for _, shape in sample])
+    return _widened([shape for _, shape in sample], lines)
+
+
+def _widened(shapes: list[Shape], lines: pl.Series) -> Loose:
+    """Learns from the lines left out too, since one wide layout is read faster than several narrow ones."""
+    layout = Loose.of(shapes, try_order=True)
+    with suppress(pl.exceptions.PolarsError):  # the pattern has grown too large
+        for tries in range(_MOST_WIDENINGS):
+            rest = lines.filter(~layout.matches(lines))
+            if not _worth_a_layout(rest) or (tries and len(rest) == len(lines)):
+                break
+            lines = rest
+            shapes += [shape for _, shape in _sample(lines)]
+            # A few rows do not settle the order of many optional keys.
+            layout = Loose.of(shapes, try_order=tries < _WIDENINGS_IN_ORDER)
+    return layout
+
+
+def _worth_a_layout(lines: pl.Series) -> bool:
+    return _size(lines) >= WORTH_A_LAYOUT
+
+
+def _size(lines: pl.Series) -> int:
+    return int(lines.str.len_bytes().sum())
+
+
+def _sample(lines: pl.Series) -> list[tuple[str, Shape]]:
+    wanted = max(4, min(_SAMPLE_LINES, _SAMPLE_BYTES * len(lines) // _size(lines)))
+    # Steps of the golden ratio do not fall in with a period in the rows.
+    picked = sorted({int(n * 0.6180339887 % 1 * len(lines)) for n in range(wanted)})
+    return [(line, shape) for line in lines.gather(picked) if (shape := shape_of(line))]
 
 
 def _outline(line: str, shape: Shape) -> Shape:

@@ -10,8 +10,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
+
+import polars as pl
 
 from touchstone.contracts import limits
 from touchstone.items.exact import column_name
@@ -121,6 +123,9 @@ class Fixed:
             at += 4 if kind == "text" else 2
         return cls('"'.join(patterns), places, _unknown([key for key, _ in shape]))
 
+    def matches(self, lines: pl.Series) -> pl.Series:
+        return lines.str.contains(f"^{self.pattern}$")
+
 
 def _scalar(kind: str) -> str:
     return "true|false|null" if kind == "flag" else f"{NUMBER}|null|NaN"
@@ -128,45 +133,58 @@ def _scalar(kind: str) -> str:
 
 @dataclass(frozen=True)
 class Loose:
-    """Rows whose keys keep one order, though any may be left out. Polars checks commas and brackets."""
+    """Rows that may leave out any of the keys. Polars checks commas and brackets."""
 
     pattern: str
     kinds: dict[Key, frozenset[str]]
     unknown: frozenset[str]
+    in_order: bool  # if not, the pattern cannot see a key given twice
 
     @classmethod
-    def of(cls, shapes: Sequence[Shape]) -> "Loose":
-        """Takes in as many of the shapes as agree with the first on the order of keys."""
-        order: list[Key] = []
-        taken: list[Shape] = []
-        for shape in shapes:
-            if not _follows(shape, order):
-                if not (wider := _order([*taken, shape])):
-                    continue
-                order = wider
-            taken.append(shape)
+    def of(cls, shapes: Sequence[Shape], *, try_order: bool) -> "Loose":
+        taken = list(_spelled_alike(shapes))
         seen: dict[Key, list[str]] = defaultdict(list)
-        for key, kind in (pair for shape in taken for pair in shape):
+        for key, kind in chain.from_iterable(taken):
             seen[key].append(kind)
-        kinds = {key: frozenset(seen[key]) for key in order}
+        order = _order(taken) if try_order else None
+        kinds = {key: frozenset(seen[key]) for key in order or seen}
 
         def members(parent: Key, rows: int) -> str:
-            keys = [key for key in order if key[:-1] == parent]
-            return rf"\{{{SPACE}{''.join(member(key, len(seen[key]) < rows) for key in keys)}\}}"
+            keys = [key for key in kinds if key[:-1] == parent]
+            if order:
+                inside = "".join(f"(?:{member(key)}){'?' * (len(seen[key]) < rows)}" for key in keys)
+            else:
+                inside = f"(?:{'|'.join(map(member, keys))})*"
+            return rf"\{{{SPACE}{inside}\}}"
 
-        def member(key: Key, optional: bool) -> str:
+        def member(key: Key) -> str:
             if len(key) == 1 and key[0] in MAPS:
                 value = f"null|{members(key, seen[key].count('map'))}"
             else:
                 value = _value(kinds[key]) if column_of(key) else _anything(kinds[key])
-            return f"(?:{key_pattern(key[-1])}{SPACE}:{SPACE}(?:{value})[ \t\r,]*){'?' * optional}"
+            return f"{key_pattern(key[-1])}{SPACE if order else ''}:{SPACE}(?:{value})[ \t\r,]*"
 
-        return cls(f"{SPACE}{members((), len(taken))}{SPACE}", kinds, _unknown(order))
+        return cls(f"{SPACE}{members((), len(taken))}{SPACE}", kinds, _unknown(list(kinds)), bool(order))
+
+    def matches(self, lines: pl.Series) -> pl.Series:
+        found = lines.str.contains(f"^{self.pattern}$")
+        if self.in_order:
+            return found
+        keys = {f'"{key[-1]}":': f"{json.dumps(key[-1])}:" for key in self.kinds}
+        if escaped := {spelling: plain for plain, spelling in keys.items() if spelling != plain}:
+            lines = lines.str.replace_many(escaped)
+        given = lines.str.extract_many(list(keys), overlapping=True)
+        return found & (given.list.n_unique() == given.list.len())
 
 
-def _follows(shape: Shape, order: list[Key]) -> bool:
-    rest = iter(order)
-    return all(key in rest for key, _ in shape)
+def _spelled_alike(shapes: Sequence[Shape]) -> Iterator[Shape]:
+    """Leaves out a shape that spells a column's key in another way than an earlier one did."""
+    keys: dict[str, Key] = {}
+    for shape in shapes:
+        own = {column: key for key, _ in shape if (column := column_of(key))}
+        if all(keys.get(column, key) == key for column, key in own.items()):
+            keys |= own
+            yield shape
 
 
 def _order(shapes: Sequence[Shape]) -> list[Key] | None:
@@ -176,11 +194,9 @@ def _order(shapes: Sequence[Shape]) -> list[Key] | None:
         for (earlier, _), (later, _) in pairwise(shape):
             sorter.add(later, earlier)
     try:
-        order = list(sorter.static_order())
+        return list(sorter.static_order())
     except CycleError:
         return None
-    columns = [column for key in order if (column := column_of(key))]
-    return order if len(set(columns)) == len(columns) else None
 
 
 def _value(kinds: frozenset[str]) -> str:
