@@ -1,11 +1,14 @@
 """Interpreters wherever they live, and what the local backend refuses."""
 
+import ctypes
+import errno
 import json
 import os
 import platform
 import socket
 import sys
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
 
@@ -16,7 +19,7 @@ from tests.support.engines import local_rig
 from touchstone.api.demonstrating import demo
 from touchstone.backends.choosing import open_backend
 from touchstone.backends.interface import Permissions
-from touchstone.backends.local import bubblewrap
+from touchstone.backends.local import bubblewrap, system_calls
 from touchstone.contracts.manifest import Resources
 from touchstone.errors import TouchstoneError
 
@@ -93,6 +96,46 @@ def test_the_kernels_settings_are_not_writable_even_when_the_caller_is_root(tmp_
     """
     trial = local_rig().run(tmp_path, code)
     assert trial.told == [] and b"still writable" in trial.log
+
+
+@pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "unguarded"])
+def test_a_key_in_the_callers_keyring_is_out_of_reach(guarded, tmp_path, monkeypatch):
+    rig = local_rig()
+    if not guarded:
+        monkeypatch.setattr(system_calls, "DENIED", ())
+        monkeypatch.setattr(
+            "touchstone.backends.local.backend.compiled_filter", system_calls.compiled_filter.__wrapped__
+        )
+    number = ctypes.CDLL("libseccomp.so.2").seccomp_syscall_resolve_name
+    call, keyctl, join, session = ctypes.CDLL(None).syscall, number(b"keyctl"), 1, -3
+    code = """
+        import ctypes
+        found, read = ctypes.create_string_buffer(16), 11
+        ctypes.CDLL(None).syscall(int(sys.argv[2]), read, int(sys.argv[3]), found, 16)
+        tell(found.value.decode())
+    """
+
+    def with_a_keyring_of_its_own():
+        if call(keyctl, join, None) < 0:
+            pytest.skip("keyrings are denied to the tests themselves")
+        key = call(number(b"add_key"), b"user", b"token", b"private", 7, session)
+        return rig.run(tmp_path, code, arguments=(str(keyctl), str(key))).told
+
+    with ThreadPoolExecutor() as thread:
+        assert thread.submit(with_a_keyring_of_its_own).result() == ("" if guarded else "private")
+
+
+def test_only_the_usual_kinds_of_socket_can_be_made(tmp_path):
+    code = """
+        import socket
+        def error(family):
+            try:
+                socket.socket(family, socket.SOCK_DGRAM)
+            except OSError as refusal:
+                return refusal.errno
+        tell([error(family) for family in (socket.AF_UNIX, socket.AF_INET, socket.AF_NETLINK, socket.AF_VSOCK)])
+    """
+    assert local_rig().run(tmp_path, code).told == [None, None, None, errno.EPERM]
 
 
 def test_demo_needs_no_call_that_only_linux_has(tmp_path, monkeypatch):

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
@@ -12,6 +12,7 @@ from touchstone.backends import sandbox
 from touchstone.backends.interface import BackendFacts, LogSink, Permissions, UnitEnd, UnitSpec
 from touchstone.backends.local import bubblewrap, usage
 from touchstone.backends.local.interpreters import Program, find_program
+from touchstone.backends.local.system_calls import compiled_filter
 from touchstone.backends.process import Tethered
 from touchstone.backends.watching import Breach, output_breach, unit_end, watch
 from touchstone.contracts.environment import Interpreter, Isolation
@@ -126,10 +127,16 @@ class LocalBackend:
             *bubblewrap.options(self._program(unit.pack), environment, network=network),
             *bubblewrap.unit_options(unit, None if network else hosts),
         ]
-        with _in_memory(options) as hidden, TemporaryFile(dir=scratch) as status:
-            argv = [bubblewrap.executable(), "--args", str(hidden), "--json-status-fd", str(status.fileno())]
-            argv += ["--", *bubblewrap.kernel_limits(unit.pack.resources.pids), *self._command(unit)]
-            end = self._see_out(argv, {}, scratch, (hidden, status.fileno()), unit, log, stop)
+        with (
+            # So that secrets are in no argv, on no disk, and not in bubblewrap's own environment.
+            _in_memory(b"".join(os.fsencode(option) + b"\0" for option in options)) as hidden,
+            _in_memory(compiled_filter()) as rules,
+            TemporaryFile(dir=scratch) as status,
+        ):
+            files = {"--args": hidden, "--seccomp": rules, "--json-status-fd": status.fileno()}
+            argv = [bubblewrap.executable(), *(str(word) for pair in files.items() for word in pair), "--"]
+            argv += [*bubblewrap.kernel_limits(unit.pack.resources.pids), *self._command(unit)]
+            end = self._see_out(argv, {}, scratch, tuple(files.values()), unit, log, stop)
             status.seek(0)
             reported = status.read()
         bubblewrap.wait_until_empty(reported)
@@ -177,9 +184,8 @@ class LocalBackend:
 
 
 @contextmanager
-def _in_memory(options: Iterable[str]) -> Iterator[int]:
-    """Options for `bwrap --args`, so that secrets are in no argv, on no disk, and not bubblewrap's own."""
-    with os.fdopen(os.memfd_create("options"), "w+b") as stream:
-        stream.write(b"".join(os.fsencode(option) + b"\0" for option in options))
+def _in_memory(content: bytes) -> Iterator[int]:
+    with os.fdopen(os.memfd_create("touchstone"), "w+b") as stream:
+        stream.write(content)
         stream.seek(0)
         yield stream.fileno()

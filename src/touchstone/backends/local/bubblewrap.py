@@ -14,6 +14,7 @@ from pathlib import Path
 from touchstone.backends import sandbox
 from touchstone.backends.interface import UnitSpec
 from touchstone.backends.local.interpreters import SYSTEM_PATH, Program
+from touchstone.backends.local.system_calls import compiled_filter
 from touchstone.backends.watching import largest_file
 from touchstone.errors import TouchstoneError
 
@@ -74,6 +75,14 @@ def _tried(bwrap: str) -> str:
             "apparmor-profiles, copy /usr/share/apparmor/extra-profiles/bwrap-userns-restrict into "
             f"/etc/apparmor.d, and reload AppArmor. {_WAY_AROUND}",
         )
+    try:
+        compiled_filter()
+    except OSError as error:
+        raise TouchstoneError.of(
+            "bubblewrap_unusable",
+            f"A sandbox's system calls cannot be filtered here: {error}",
+            f"Install libseccomp: apt install libseccomp2, or dnf install libseccomp. {_WAY_AROUND}",
+        ) from None
     return done.stdout.strip()
 
 
