@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -130,12 +131,15 @@ def test_under_selinux_mounts_are_relabelled():
         options.bind(docker, Path("/a:b"), "/output")
 
 
-@pytest.mark.parametrize(("setting", "reported"), [("0", True), ("2", False)])
-def test_a_host_that_takes_datagrams_from_a_pack_is_reported(
-    setting, reported, docker, tmp_path, monkeypatch
+@pytest.mark.parametrize(("setting", "refused"), [("0", True), ("2", False)])
+def test_a_host_that_would_take_datagrams_from_a_pack_is_refused(
+    setting, refused, docker, tmp_path, monkeypatch
 ):
     (tmp_path / "conf/default").mkdir(parents=True)
     (tmp_path / "conf/default/rp_filter").write_text(setting)
     monkeypatch.setattr(host_firewall, "_INTERFACES", tmp_path / "conf")
-    docker(INFO)
-    assert any(line.name == "docker network" and not line.ready for line in doctor()) == reported
+    engine = docker(INFO, answers={"network*": json.dumps([{"Driver": "bridge", "Id": "out-of-sight"}])})
+    line = next(line for line in doctor() if line.name == "docker proxy")
+    assert (line.ready, "rp_filter=2" in line.remedy) == (not refused, refused)
+    with pytest.raises(TouchstoneError, match="rp_filter=2") if refused else nullcontext():
+        host_firewall.keep_datagrams_out(engine, "internal")

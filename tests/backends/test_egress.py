@@ -89,3 +89,14 @@ def test_resolvers_are_addresses(monkeypatch):
     monkeypatch.setenv("TOUCHSTONE_PROXY_DNS", "dns.corp.test")
     with pytest.raises(TouchstoneError, match="TOUCHSTONE_PROXY_DNS"):
         chosen_resolvers()
+
+
+def test_only_the_engines_own_name_may_lead_to_podmans_address_for_the_host():
+    destinations = [
+        Destination("api.example.test", 443, True),
+        Destination("host.docker.internal", 8080, False),
+    ]
+    assert [line for line in squid_configuration(destinations).splitlines() if "podman_host" in line] == [
+        "acl podman_host dst 169.254.1.2/32",
+        "http_access allow !tunnel plain host1 port1 podman_host mark_allowed",
+    ]

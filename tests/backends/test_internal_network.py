@@ -107,6 +107,17 @@ def test_a_broadcast_does_not_reach_the_host(guarded, engine, uplink, tmp_path, 
     assert arrived == (not guarded and not any(map(int, settings)))
 
 
+def test_a_caller_who_cannot_keep_broadcasts_out_is_refused(engine, uplink, tmp_path):
+    """tests/support/setups.py runs it as a member of the docker group too."""
+    rig = engine_rig(engine)
+    settings = (Path(f"/proc/sys/net/ipv4/conf/{name}/rp_filter").read_text() for name in ("all", "default"))
+    if os.getuid() and not Engine(engine).traits.rootless and not any(map(int, settings)):
+        with pytest.raises(TouchstoneError, match="rp_filter=2"):
+            rig.backend.prepare([rig.pack(**DECLARED)])
+        rig = engine_rig(engine, unenforced_egress=True)
+    assert rig.run(tmp_path, "tell(0)", **DECLARED).told == 0
+
+
 def test_a_server_on_the_host_can_be_an_endpoint(engine, uplink, tmp_path):
     code = r"""
         import socket

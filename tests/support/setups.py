@@ -84,7 +84,8 @@ def podman():
 
 def docker_group():
     with ordinary_user("docker", "docker") as (become, options):
-        return run([*become, SYSTEM_PYTHON, *PYTEST, "tests/backends/test_conformance.py"], **options)
+        chosen = ["tests/backends", "-k", "test_conformance or a_caller_who"]
+        return run([*become, SYSTEM_PYTHON, *PYTEST, *chosen], **options)
 
 
 def rootless_podman():

@@ -51,16 +51,13 @@ def diagnose_engine(name: str) -> Iterator[Diagnosis]:
     if traits.unenforced_limits:
         yield _without_limits(name, list(traits.unenforced_limits), _DELEGATION)
     yield _proxy(engine)
-    if host_firewall.lets_datagrams_in(traits):
-        detail = "A pack with an allowlist could send UDP to this machine's services, and the bundle says so."
-        yield Diagnosis(f"{name} network", False, detail, "As root: sysctl net.ipv4.conf.default.rp_filter=2")
 
 
 def _proxy(engine: Engine) -> Diagnosis:
     name, reference = f"{engine.name} proxy", proxy_settings.proxy_reference()
     try:
         uplink = proxy_settings.uplink(engine, chosen_resolvers())
-        host_firewall.require_forwarding(engine.traits)
+        host_firewall.check(engine.traits)
         present = images.find(engine, reference)
     except TouchstoneError as error:
         return _refused(name, error)

@@ -32,18 +32,17 @@ class ContainerBackend:
     def prepare(self, packs: Sequence[LockedPack]) -> BackendFacts:
         traits = self._engine.traits
         raise_errors(problem for pack in packs for problem in self._refusals(pack))
-        proxies, unenforced = [], traits.unenforced_limits
+        proxies = []
         uplink = self._uplink if any(pack.destinations for pack in packs) else None  # refused now if absent
         if uplink and self._enforcing:
-            host_firewall.require_forwarding(traits)
-            unenforced += (host_firewall.UDP_TO_HOST,) if host_firewall.lets_datagrams_in(traits) else ()
+            host_firewall.check(traits)
             proxies.append(images.pinned_name(proxy_settings.proxy_reference(), self._proxy_image))
         return BackendFacts(
             version=traits.version + (" (rootless)" if traits.rootless else ""),
             isolation="container",
             user=traits.user,
             proxy_digests=tuple(proxies),
-            unenforced_limits=unenforced,
+            unenforced_limits=traits.unenforced_limits,
         )
 
     def run(self, unit: UnitSpec, log: LogSink, stop: Event) -> UnitEnd:

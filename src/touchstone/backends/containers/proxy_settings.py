@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from touchstone.backends import images
 from touchstone.backends.containers.engine import Engine
+from touchstone.backends.egress.configuration import HOST_NAMES
 from touchstone.errors import TouchstoneError
 from touchstone.files.digest import sha256_bytes
-
-HOST_NAMES = ("host.docker.internal", "host.containers.internal")
 
 
 class Uplink(NamedTuple):

@@ -99,7 +99,8 @@ class Sidecar:
                 f"The egress proxy did not start: {cause}",
                 "Its image needs squid 5 or later on its PATH; see TOUCHSTONE_PROXY_IMAGE.",
             )
-        keep_datagrams_out(self._engine, self.name)  # Podman makes the bridge only when the proxy starts
+        if not stop.is_set():
+            keep_datagrams_out(self._engine, self.name)  # Podman makes the bridge only when the proxy starts
 
     def breach(self) -> Breach | None:
         if len(self._output) > limits.EGRESS_LOG_BYTES:

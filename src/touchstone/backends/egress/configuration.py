@@ -23,6 +23,10 @@ FORBIDDEN_ADDRESSES = (
     "fd00:ec2::254/128",
 )
 
+# The engine's machine. Rootless Podman 5.3 and later gives these names one link-local address.
+HOST_NAMES = ("host.docker.internal", "host.containers.internal")
+_PODMAN_HOST = "169.254.1.2/32"
+
 _SETTINGS = f"""\
 visible_hostname egress
 logformat egress {LOG_FORMAT}
@@ -69,6 +73,7 @@ def _rules(destinations: Sequence[Destination]) -> Iterator[str]:
     yield "acl tunnel method CONNECT"
     yield "acl plain proto HTTP"
     yield f"acl forbidden dst {' '.join(FORBIDDEN_ADDRESSES)}"
+    yield f"acl podman_host dst {_PODMAN_HOST}"
     yield "acl mark_allowed annotate_transaction decision=allowed"
     # squid would answer these itself, whichever host they name.
     yield "http_access deny manager"
@@ -80,7 +85,10 @@ def _rules(destinations: Sequence[Destination]) -> Iterator[str]:
         yield f"acl port{number} port {port:d}"
         # `forbidden` looks the name up, so it stands after the tests that an undeclared name fails.
         kind = "tunnel" if tls else "!tunnel plain"
-        yield f"http_access allow {kind} host{number} port{number} !forbidden mark_allowed"
+        declared = f"http_access allow {kind} host{number} port{number}"
+        yield f"{declared} !forbidden mark_allowed"
+        if host in HOST_NAMES:
+            yield f"{declared} podman_host mark_allowed"
     yield "http_access deny all"
 
 
