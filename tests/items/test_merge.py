@@ -92,7 +92,7 @@ def test_merging_changes_two_fields_and_nothing_else(merge, seed):
 def test_a_checked_unit(tmp_path):
     rows = [{"item_id": n, "trace_ref": f"t/{n % 2}", "stratum": {"language": "en "}} for n in range(3)]
     checked = check_unit(write_rows(tmp_path / "f", rows), unit(strata={"language": ("en",), "topic": None}))
-    assert (checked.rows, checked.trace_refs, checked.items.packs) == (3, ["t/0", "t/1"], ["qa"])
+    assert (checked.trace_refs.to_list(), checked.items.packs) == (["t/0", "t/1", "t/0"], ["qa"])
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,11 @@ from tests.support.command import BIN, environment
 from touchstone.api.planning import freeze
 from touchstone.api.running import run_lock
 from touchstone.backends.local import bubblewrap
-from touchstone.bundle.consistency import run_disagreements
-from touchstone.bundle.reading import read_record
+from touchstone.bundle.hashing import hash_files
 from touchstone.errors import TouchstoneError
+from touchstone.files.digest import walk
+from touchstone.verification.consistency import run_problems
+from touchstone.verification.contents import Contents
 
 SCRIPTED = Path(__file__).parents[1] / "run" / "scripted"
 CANARY = "tk/Canary+9f8E7d6C5b4A3z2Y1x0WvUtS=&é"
@@ -89,7 +91,8 @@ class Project:
 
 
 def disagreements(directory):
-    return [problem.code for problem in run_disagreements(read_record(directory))]
+    files = {entry.path: entry for entry in hash_files(directory, walk(directory).regular)}
+    return [problem.code for problem in run_problems(Contents(directory, files), files)]
 
 
 def codes(holder):

@@ -85,7 +85,7 @@ def _draw_up(root: Path, allow_incomplete: bool) -> tuple[Contents, BundleManife
     stale = (*stale_references(contents, files), *changed_since_recorded(contents, files))
     raise_errors(
         [
-            *run_disagreements(contents.record, files, rows=False),
+            *run_disagreements(contents.record, files),
             *stale,
             *confidential_copies(contents, entries),
         ]

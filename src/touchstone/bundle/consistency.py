@@ -1,6 +1,5 @@
-"""Whether a run's files all tell the same story as its lock and its ledger."""
+"""Whether a run's files all tell the same story as its lock and its ledger, short of reading its rows."""
 
-import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -9,43 +8,34 @@ from pathlib import Path
 from msgspec.structs import asdict, replace
 
 from touchstone.bundle.egress_log import denials
-from touchstone.bundle.environment import derive_environment, egress_enforced
+from touchstone.bundle.environment import derive_environment
 from touchstone.bundle.record import RunRecord
 from touchstone.bundle.sequence import sequence_problems
 from touchstone.contracts import names
-from touchstone.contracts.ledger import RunFinished
 from touchstone.contracts.lock import Lock
-from touchstone.errors import Problem, TouchstoneError
-from touchstone.files.digest import FileEntry, file_entries, sha256_entries, walk
+from touchstone.errors import Problem
+from touchstone.files.digest import FileEntry, sha256_entries
 from touchstone.text import listing
 
 _Folders = Mapping[str, list[FileEntry]]
 
 
-def run_disagreements(
-    record: RunRecord, hashed: Mapping[str, FileEntry] | None = None, *, rows: bool = True
-) -> list[Problem]:
-    """Nothing, for a directory without a chained ledger. `hashed` is every file in it, if that is known.
-
-    Without `rows`, no row is read: only hashes, the ledger and the egress logs are compared.
-    """
+def run_disagreements(record: RunRecord, hashed: Mapping[str, FileEntry]) -> list[Problem]:
+    """Nothing, for a directory without a chained ledger. `hashed` is every file in it."""
     lock, directory = record.lock, record.directory
     if not (record.chained and lock and directory):
         return []
     if problems := list(sequence_problems(record, lock)):
         return problems
-    if hashed is None:
-        hashed = {entry.path: entry for entry in file_entries(directory, walk(directory).regular)}
-    problems = [
+    return [
         *_attempts(record, directory, _folders(hashed, names.RUNS, depth=2)),
         *_inputs(lock, hashed),
         *_environment(record, lock),
         *_past_the_end(directory),
     ]
-    return [*problems, *(_rows(record, lock, directory, hashed.get(names.ITEMS)) if rows else ())]
 
 
-def _disagreement(code: str, path: str, message: str) -> Problem:
+def disagreement(code: str, path: str, message: str) -> Problem:
     return Problem(code, message, "Restore the run from where it came.", path=path)
 
 
@@ -64,15 +54,13 @@ def _attempts(record: RunRecord, directory: Path, folders: _Folders) -> Iterator
     for end in record.attempts:
         known.add(folder := record.attempt_directory(end))
         if sha256_entries(folders.get(folder, ())) != end.output_sha256:
-            yield _disagreement(
+            yield disagreement(
                 "unit_output_changed", folder, "These are not the files that the ledger recorded."
             )
         elif denials(directory / folder / names.egress_log(end.run_id)) != end.denied:
-            yield _disagreement(
-                "denials_mismatch", folder, "The ledger and the egress log differ on denials."
-            )
+            yield disagreement("denials_mismatch", folder, "The ledger and the egress log differ on denials.")
     for folder in sorted(set(folders) - known):
-        yield _disagreement("attempt_not_recorded", folder, "The ledger has no such attempt.")
+        yield disagreement("attempt_not_recorded", folder, "The ledger has no such attempt.")
 
 
 def _inputs(lock: Lock, hashed: Mapping[str, FileEntry]) -> Iterator[Problem]:
@@ -82,7 +70,7 @@ def _inputs(lock: Lock, hashed: Mapping[str, FileEntry]) -> Iterator[Problem]:
             path = names.input_copy(pack.id, name)
             found = hashed[path].sha256 if path in hashed else sha256_entries(folders.get(path, ()))
             if found != pin.sha256 and (path in folders or not pin.confidential):
-                yield _disagreement(
+                yield disagreement(
                     "input_mismatch", path, "The input that the lock pins is not what is here."
                 )
 
@@ -92,7 +80,7 @@ def _environment(record: RunRecord, lock: Lock) -> Iterator[Problem]:
     derived = asdict(derive_environment(lock, record.ledger))
     if wrong := [key for key in derived if key not in stated or stated[key] != derived[key]]:
         message = f"This disagrees with the ledger on {listing(wrong)}." if stated else "This file is gone."
-        yield _disagreement("environment_mismatch", names.ENVIRONMENT, message)
+        yield disagreement("environment_mismatch", names.ENVIRONMENT, message)
 
 
 def _past_the_end(directory: Path) -> Iterator[Problem]:
@@ -100,39 +88,4 @@ def _past_the_end(directory: Path) -> Iterator[Problem]:
     with (directory / names.LEDGER).open("rb") as stream:
         stream.seek(-1, os.SEEK_END)
         if stream.read() != b"\n":
-            yield _disagreement("ledger_mismatch", names.LEDGER, "Something follows the last entry.")
-
-
-def _rows(record: RunRecord, lock: Lock, directory: Path, items: FileEntry | None) -> Iterator[Problem]:
-    from touchstone.bundle.harvest import examine, merged_rows
-
-    digest = hashlib.sha256()
-    try:
-        found = {
-            unit.run_id: examine(unit, directory / names.unit_directory(unit.run_id)).harvest
-            for unit in lock.units()
-            if unit.run_id in record.finished
-        }
-        for chunk in merged_rows(record):
-            digest.update(chunk)
-    except TouchstoneError as error:
-        yield from error.problems
-        return
-    if wrong := [run_id for run_id, end in record.finished.items() if found[run_id] != end.harvest]:
-        yield _disagreement("harvest_mismatch", names.LEDGER, f"This misstates the rows of {listing(wrong)}.")
-    if items is None or items.sha256 != digest.hexdigest():
-        yield _disagreement("items_mismatch", names.ITEMS, "These are not the rows of the finished units.")
-    closing = record.ledger[-1]
-    assert isinstance(closing, RunFinished)
-    totals = (
-        sum(each.rows for each in found.values()),
-        len(record.unfinished),
-        egress_enforced(record.ledger),
-    )
-    if (closing.items, closing.failures, closing.egress_enforced, closing.items_sha256) != (
-        *totals,
-        digest.hexdigest(),
-    ):
-        yield _disagreement(
-            "ledger_mismatch", names.LEDGER, "The last entry misstates what the units produced."
-        )
+            yield disagreement("ledger_mismatch", names.LEDGER, "Something follows the last entry.")

@@ -5,10 +5,13 @@ import math
 import posixpath
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from touchstone.bundle.record import RunRecord
 from touchstone.bundle.summary import read_summary
@@ -18,7 +21,7 @@ from touchstone.contracts.lock import Unit
 from touchstone.errors import TouchstoneError
 from touchstone.files.digest import sha256_bytes, walk
 from touchstone.files.json_documents import canonical_json
-from touchstone.items.merge import UnitRows, check_unit, merged_bytes
+from touchstone.items.merge import CheckedRows, check_unit, merged_blocks
 from touchstone.items.table import Items
 
 
@@ -36,52 +39,102 @@ def examine(unit: Unit, directory: Path) -> Examined:
         remedy = "It must write one JSON object for each item to /output/items.jsonl."
         raise TouchstoneError.of("no_rows", "The pack wrote no items.jsonl.", remedy)
     rows = check_unit(directory / names.ITEMS, unit)
-    return Examined(_harvest(rows, directory), rows.items)
+    [found] = harvests(rows, [(directory, len(rows.items))])
+    return Examined(found, rows.items)
 
 
-def _harvest(rows: UnitRows, directory: Path) -> Harvest:
-    costs = [column for column in rows.items.frame if column.name.startswith("cost.")]
-    costed = None
-    totals = {}
-    for column in costs:
-        costed = column.is_not_null() if costed is None else costed | column.is_not_null()
-        with suppress(OverflowError):
-            # An exact sum, since any other depends on the order of adding.
-            totals[column.name.removeprefix("cost.")] = math.fsum(column.drop_nulls().to_numpy().data)
-    return Harvest(
-        rows=rows.rows,
-        rows_costed=0 if costed is None else int(costed.sum()),
-        cost=totals,
-        observations_sha256=_observations_sha256(rows.items.frame),
-        dangling_traces=_dangling(rows.trace_refs, directory),
-    )
+def harvests(rows: CheckedRows, units: Sequence[tuple[Path, int]]) -> list[Harvest]:
+    """`units` gives the directory and the number of rows of each unit in `rows`, in order."""
+    frame, sizes = rows.items.frame, [size for _, size in units]
+    spans = [slice(*ends) for ends in pairwise(np.cumsum([0, *sizes]).tolist())]
+    traces = rows.trace_refs
+    return [
+        Harvest(
+            rows=size,
+            rows_costed=costed,
+            cost=cost,
+            observations_sha256=observations,
+            dangling_traces=0 if traces is None else _dangling(set(traces[span].to_list()), directory),
+        )
+        for (directory, size), span, (costed, cost), observations in zip(
+            units, spans, _costs(frame, spans), _observations_sha256(frame, spans), strict=True
+        )
+    ]
 
 
 def merged_rows(record: RunRecord) -> Iterator[bytes]:
     """The bytes of items.jsonl."""
+    return (rows for _, rows in merged_blocks(unit_files(record)))
+
+
+def unit_files(record: RunRecord) -> list[tuple[Unit, Path]]:
+    """The files that are merged, in their order."""
     assert record.lock and record.directory
-    units = [unit for unit in record.lock.units() if unit.pack.emits_items and unit.run_id in record.finished]
-    paths = (record.directory / names.unit_directory(unit.run_id) / names.ITEMS for unit in units)
-    return merged_bytes(list(zip(units, paths, strict=True)))
+    units = (unit for unit in record.lock.units() if unit.pack.emits_items and unit.run_id in record.finished)
+    return [(unit, record.directory / f"{names.unit_directory(unit.run_id)}/{names.ITEMS}") for unit in units]
 
 
-def _observations_sha256(frame: pl.DataFrame) -> str:
+def _costs(frame: pl.DataFrame, spans: Sequence[slice]) -> list[tuple[int, dict[str, float]]]:
+    """For each unit, its rows with a cost and the total of each cost that it reports."""
+    costed = np.zeros(frame.height, bool)
+    totals: list[dict[str, float]] = [{} for _ in spans]
+    for column in (column for column in frame if column.name.startswith("cost.")):
+        costed |= (given := column.is_not_null().to_numpy())
+        amounts, name = column.fill_null(0).to_numpy().data, column.name.removeprefix("cost.")
+        for unit in _units_with(given, spans):
+            with suppress(OverflowError):
+                # An exact sum, since any other depends on the order of adding.
+                totals[unit][name] = math.fsum(amounts[spans[unit]])
+    return [(int(np.count_nonzero(costed[span])), total) for span, total in zip(spans, totals, strict=True)]
+
+
+def _observations_sha256(frame: pl.DataFrame, spans: Sequence[slice]) -> list[str]:
     """The same for the same results in any order of items, whatever they cost."""
-    measured = [name for name in frame.columns if name.startswith(("outcome.", "score."))]
-    ordered = frame.select("item_id", "error", "confidence", *measured).sort("item_id", maintain_order=True)
-    digest = hashlib.sha256(canonical_json(ordered.columns))
-    digest.update(ordered["item_id"].str.join("\n").item().encode())
-    for column in ordered.drop("item_id"):
-        digest.update(column.cast(float).fill_null(math.inf).to_numpy().astype("<f8").tobytes())
-    return digest.hexdigest()
+    everyone = range(len(spans))
+    holders: dict[str, Sequence[int]] = {"error": everyone, "confidence": everyone}
+    for column in frame:
+        if column.name.startswith(("outcome.", "score.")):
+            holders[column.name] = _units_with(column.is_not_null().to_numpy(), spans)
+    headings = [["item_id"] for _ in spans]
+    for name, units in holders.items():
+        for unit in units:
+            headings[unit].append(name)
+    unit_of_row = np.repeat(np.arange(len(spans), dtype=np.uint64), [s.stop - s.start for s in spans])
+    order = np.argsort(unit_of_row << np.uint64(32) | _id_ranks(frame), kind="stable")
+    in_order = pl.DataFrame({"unit": unit_of_row, "id": frame["item_id"].gather(order)})
+    ids = in_order.group_by("unit", maintain_order=True).agg(pl.col("id").str.join("\n"))["id"]
+    digests = [
+        hashlib.sha256(canonical_json(heading) + joined)
+        for heading, joined in zip(headings, ids.cast(pl.Binary), strict=True)
+    ]
+    for name, units in holders.items():
+        values = frame[name].cast(float).fill_null(math.inf).to_numpy()[order].astype("<f8", copy=False).data
+        for unit in units:
+            digests[unit].update(values[spans[unit]])
+    return [digest.hexdigest() for digest in digests]
 
 
-def _dangling(references: Sequence[str], directory: Path) -> int:
+def _units_with(given: NDArray[np.bool_], spans: Sequence[slice]) -> list[int]:
+    having: list[int] = np.logical_or.reduceat(given, [span.start for span in spans]).nonzero()[0].tolist()
+    return having
+
+
+def _id_ranks(frame: pl.DataFrame) -> NDArray[np.uint32]:
+    """For each row, a number that sorts as its item id does. Each item's text is compared only once."""
+    item = frame["item"].to_numpy()
+    a_row = np.empty(item.max() + 1, np.uint32)
+    a_row[item] = np.arange(len(item))
+    ranks = np.empty_like(a_row)
+    ranks[frame["item_id"].gather(a_row).arg_sort().to_numpy()] = np.arange(len(a_row))
+    return ranks[item]
+
+
+def _dangling(references: set[str | None], directory: Path) -> int:
     """How many name no file of the unit. A `#fragment` may point into the file."""
-    files = set(walk(directory).regular) if references else set()
+    files = set(walk(directory).regular)
 
     def resolves(reference: str) -> bool:
         path = reference.removeprefix("/output/")
         return posixpath.normpath(path) in files or posixpath.normpath(path.partition("#")[0]) in files
 
-    return sum(not resolves(reference) for reference in references)
+    return sum(not resolves(reference) for reference in references - files if reference)

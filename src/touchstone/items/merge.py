@@ -1,8 +1,9 @@
 """One unit's rows checked, and the rows of several units as the bytes of items.jsonl.
 
-The bytes are a stored format, which docs/items.md sets out. No row is parsed and written again.
+The bytes are a stored format, which docs/bundle-format.md sets out. No row is parsed and written again.
 """
 
+import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -26,45 +27,54 @@ from touchstone.text import listing, normal_form
 _STATED_REPLICATE = re.compile(rb'replicate"[ \t\r]*:[ \t\r]*([^,} \t\r]*)')
 
 
-class UnitRows(NamedTuple):
-    """`items` carries the unit's pack, and its own repeats numbered from 0."""
-
+class CheckedRows(NamedTuple):
     items: Items
-    trace_refs: list[str]  # distinct and sorted
-
-    @property
-    def rows(self) -> int:
-        return len(self.items)
-
-    @property
-    def warnings(self) -> tuple[Problem, ...]:
-        return self.items.warnings
+    trace_refs: pl.Series | None  # one for each row; None if no row has the field
 
 
-def check_unit(path: Path, unit: Unit) -> UnitRows:
-    """Raises on no rows, an invalid or repeated row, or a row that the pack's declarations rule out."""
+def check_unit(path: Path, unit: Unit) -> CheckedRows:
+    """The rows carry the unit's pack, and its own repeats numbered from 0.
+
+    Raises on no rows, an invalid or repeated row, or a row that the pack's declarations rule out.
+    """
     frame, _, unknown = read_rows(path, traces=True)
     if frame.is_empty():
         raise TouchstoneError.of(
             "no_rows", "The pack wrote no rows.", "Write one JSON object for each item.", path=path
         )
     refuse(_ruled_out(frame, unit.pack), path)
-    traces = frame["trace_ref"].drop_nulls().unique().sort().to_list() if "trace_ref" in frame.columns else []
     stamped = frame.with_columns(pack_id=pl.lit(unit.pack.id), replicate=_own_numbers(frame, unit))
     items = assemble(stamped, unknown, path)
     ranked = items.frame.with_columns(_ranks(items.frame["replicate"]))
     warnings = (*items.warnings, *_unlisted_values(frame, unit.pack))
-    return UnitRows(replace(items, frame=ranked, warnings=warnings), traces)
+    return CheckedRows(
+        replace(items, frame=ranked, warnings=warnings), frame.get_column("trace_ref", default=None)
+    )
 
 
-def merged_bytes(units: Sequence[tuple[Unit, Path]]) -> Iterator[bytes]:
-    """The files must have passed `check_unit`, and come in the lock's order."""
+def check_merged(path: Path, packs: Sequence[tuple[LockedPack, int]]) -> CheckedRows:
+    """As `read_items`, and holds the rows to their declarations. `packs` has each one's number of rows."""
+    digest = hashlib.sha256()
+    frame, _, unknown = read_rows(path, observe=digest.update, traces=True)
+    start = 0
+    for pack, rows in packs:
+        refuse(_ruled_out(frame.slice(start, rows), pack), path)
+        start += rows
+    items = assemble(frame, unknown, path, digest.hexdigest())
+    return CheckedRows(items, frame.get_column("trace_ref", default=None))
+
+
+def merged_blocks(units: Sequence[tuple[Unit, Path]]) -> Iterator[tuple[Unit, bytes]]:
+    """Whole rows of items.jsonl, and whose they are. The files come in the lock's order.
+
+    One that would not pass `check_unit` may raise ValueError or RecursionError.
+    """
     repeats = [_repeats(path, unit) for unit, path in units]
     width: dict[str, int] = defaultdict(lambda: 1)
     for (unit, _), ranks in zip(units, repeats, strict=True):
         width[unit.pack.id] = max(width[unit.pack.id], 1 if ranks is None else ranks.n_unique())
     for (unit, path), ranks in zip(units, repeats, strict=True):
-        first = unit.replicate * width[unit.pack.id]
+        first, pack_id = unit.replicate * width[unit.pack.id], b'"%s"' % unit.pack.id.encode()
         done = 0
         for block in blocks(path):
             if not (rows := trimmed(block.content)):
@@ -73,7 +83,11 @@ def merged_bytes(units: Sequence[tuple[Unit, Path]]) -> Iterator[bytes]:
             if ranks is not None:
                 numbers = [b"%d" % (first + rank) for rank in ranks.slice(done, rows.count(b"\n")).to_list()]
                 done += len(numbers)
-            yield stamp(stamp(rows, "replicate", numbers), "pack_id", b'"%s"' % unit.pack.id.encode())
+            yield unit, stamp(rows, {"replicate": numbers, "pack_id": pack_id})
+
+
+def merged_bytes(units: Sequence[tuple[Unit, Path]]) -> Iterator[bytes]:
+    return (rows for _, rows in merged_blocks(units))
 
 
 def _repeats(path: Path, unit: Unit) -> pl.Series | None:

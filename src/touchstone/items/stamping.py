@@ -1,8 +1,8 @@
-"""Setting one top-level field of each row, with every other byte left as the pack wrote it."""
+"""Setting top-level fields of each row, with every other byte left as the pack wrote it."""
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 import msgspec
@@ -24,22 +24,41 @@ def trimmed(content: bytes) -> bytes:
         starts = np.append(0, ends[:-1] + 1)
         if (array[starts] == ord("{")).all():
             return content
-    lines = (line.strip(PADDING) for line in content.decode().split("\n"))
-    return "".join(f"{line}\n" for line in lines if line).encode()
+    rows = [row for line in content.decode().split("\n") if (row := line.strip(PADDING))]
+    if not all(row.startswith("{") for row in rows):
+        raise ValueError("A line is not a row.")
+    return "\n".join([*rows, ""]).encode()
 
 
 def may_hide_keys(content: bytes) -> bool:
     return b"\\" in content and _ESCAPED_LETTER.search(content) is not None
 
 
-def stamp(content: bytes, field: str, values: bytes | Sequence[bytes]) -> bytes:
-    """`content` is trimmed and not empty. `values` is JSON: one for all rows, or one for each."""
-    key = b'"%s"' % field.encode()
+def stamp(content: bytes, fields: Mapping[str, bytes | Sequence[bytes]]) -> bytes:
+    """`content` is trimmed and not empty. Each value is JSON: one for all rows, or one for each.
+
+    The fields are set in turn, and one that a row lacks goes first in it.
+    """
     hidden = may_hide_keys(content)
-    if isinstance(values, bytes) and not hidden and field.encode() not in content:
-        opening = b"{%s:%s," % (key, values)
-        first, *rest = _NEXT_ROW.split(content)
-        return (b"\n" + opening).join([opening + first[1:], *rest])
+    opening = b""  # what every row lacks is put in at one go
+    for field, values in fields.items():
+        if isinstance(values, bytes) and not hidden and field.encode() not in content:
+            opening = b'"%s":%s,%s' % (field.encode(), values, opening)
+        else:
+            content, opening = _set(_opened(content, opening), field, values, hidden), b""
+    return _opened(content, opening)
+
+
+def _opened(content: bytes, members: bytes) -> bytes:
+    if not members:
+        return content
+    rows = _NEXT_ROW.split(content)
+    rows[0] = b"{" + members + rows[0][1:]
+    return (b"\n{" + members).join(rows)
+
+
+def _set(content: bytes, field: str, values: bytes | Sequence[bytes], hidden: bool) -> bytes:
+    key = b'"%s"' % field.encode()
     present = None if hidden else _values(content, field)
     if present and isinstance(values, bytes) and present.count(values) == len(present):
         return content

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from touchstone.bundle.consistency import run_disagreements
 from touchstone.bundle.layout import unaccounted
 from touchstone.bundle.manifest import BundleManifest
+from touchstone.bundle.sequence import sequence_problems
 from touchstone.contracts import names
 from touchstone.errors import Problem
 from touchstone.files.digest import FileEntry
@@ -46,19 +47,22 @@ def _disagreements(contents: Contents, manifest: BundleManifest) -> Iterator[Pro
             "manifest_disagrees", "run_ledger does not say what the bundle holds.", path=names.MANIFEST
         )
     if contents.kind == "run":
-        yield from _in_run(contents, files)
+        yield from run_problems(contents, files)
     else:
         yield from changed_since_recorded(contents, files)
     yield from stale_references(contents, files)
 
 
-def _in_run(contents: Contents, files: Mapping[str, FileEntry]) -> Iterator[Problem]:
-    if not contents.record.chained:
+def run_problems(contents: Contents, files: Mapping[str, FileEntry]) -> Iterator[Problem]:
+    record = contents.record
+    if not (record.chained and record.lock):
         yield Problem("ledger_missing", "The bundle has a lock, and no ledger of a run.", path=names.LEDGER)
         return
-    yield from (found := run_disagreements(contents.record, files))
-    if contents.record.lock and not found:
-        yield from restated_otherwise(contents.record, contents.record.lock)
+    yield from (found := run_disagreements(record, files))
+    if found and any(sequence_problems(record, record.lock)):
+        return
+    yield from _in_rows(contents, files.get(names.ITEMS))
+    yield from restated_otherwise(record, record.lock)
     if read_text(contents.directory / names.PLAN_HASH).split()[1:] not in (
         [],
         [names.LOCK],
@@ -68,3 +72,12 @@ def _in_run(contents: Contents, files: Mapping[str, FileEntry]) -> Iterator[Prob
     anchored = files.get(names.ANCHORED_PLAN_HASH)
     if anchored and anchored.sha256 != files[names.PLAN_HASH].sha256:
         yield Problem("anchor_disagrees", "This anchor is for another plan.", path=anchored.path)
+
+
+def _in_rows(contents: Contents, listed: FileEntry | None) -> list[Problem]:
+    from touchstone.bundle.merged import check_rows
+
+    problems, items = check_rows(contents.record, listed.sha256 if listed else None)
+    if items is not None:
+        contents.items = items  # so that the figures need no second reading
+    return problems

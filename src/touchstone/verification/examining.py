@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from importlib import import_module
 from itertools import chain
 from pathlib import Path
 
@@ -28,38 +27,24 @@ from touchstone.verification.recomputation import recomputation
 NOT_INTACT = Finding.unchecked("The bundle is not intact.")
 _WORTH_OVERLAPPING = 16 * limits.MIB
 
-_Check = Callable[[], Finding]
-
 
 def examine(contents: Contents, manifest: BundleManifest) -> dict[Level, Finding]:
     """Only a directory of regular files is read further, and only what proves intact is believed."""
     tree = walk(contents.directory)
     unlisted = list(listing_problems(manifest, tree))
-    check_intact = partial(_intact, contents, manifest, tree, unlisted)
-    check_consistent = partial(_attempt, partial(_consistent, contents, manifest), contents.directory)
-    check_recomputed = partial(_attempt, partial(recomputation, contents), contents.directory)
     consistent = recomputed = NOT_INTACT
     large = sum(entry.size for entry in manifest.files) > _WORTH_OVERLAPPING
-    if large and not unlisted and names.ESTIMATES in contents.paths:
-        intact, consistent, recomputed = _at_once(check_intact, check_consistent, check_recomputed)
-    elif (intact := check_intact()).result == "passed":
-        consistent, recomputed = check_consistent(), check_recomputed()
+    with ThreadPoolExecutor(1) as pool:
+        hashing = pool.submit(_intact, contents, manifest, tree, unlisted)
+        if (large and not unlisted) or hashing.result().result == "passed":
+            consistent = _attempt(partial(_consistent, contents, manifest), contents.directory)
+            recomputed = _attempt(partial(recomputation, contents), contents.directory)
+        intact = hashing.result()
     if intact.result == "failed":
         consistent = recomputed = NOT_INTACT
     elif recomputed.problems and set(recomputed.problems) <= set(consistent.problems):
         recomputed = Finding.unchecked("A file that it needs cannot be read.")
     return {"intact": intact, "consistent": consistent, "recomputed": recomputed}
-
-
-def _at_once(intact: _Check, consistent: _Check, recomputed: _Check) -> tuple[Finding, Finding, Finding]:
-    with ThreadPoolExecutor(2) as pool:
-        hashing = pool.submit(intact)
-        # Two threads that are both first to import one of these can each see it half loaded.
-        for library in ("numpy", "polars"):
-            import_module(library)
-        merging = pool.submit(consistent)
-        last = recomputed()
-        return hashing.result(), merging.result(), last
 
 
 def _intact(contents: Contents, manifest: BundleManifest, tree: Tree, unlisted: list[Problem]) -> Finding:
@@ -85,7 +70,7 @@ def _documents(contents: Contents) -> Iterator[tuple[str, int | None, bytes]]:
         yield from ((names.LEDGER, number, line) for number, line in enumerate(lines, 1))
 
 
-def _attempt(check: _Check, directory: Path) -> Finding:
+def _attempt(check: Callable[[], Finding], directory: Path) -> Finding:
     try:
         found = check()
     except TouchstoneError as error:
