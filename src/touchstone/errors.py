@@ -1,11 +1,14 @@
 """The one error root. Every problem carries its place, its cause and its remedy."""
 
+import re
 import warnings
 from collections.abc import Iterable
 from os import PathLike
 from typing import Literal, Self
 
 from msgspec import Struct
+
+_OPTION = re.compile(r"(?<![\w-])(?:--[a-z]|-[os]\b)")
 
 
 class Problem(Struct, frozen=True):
@@ -34,6 +37,8 @@ class TouchstoneError(Exception):
     def __init__(self, *problems: Problem) -> None:
         super().__init__(*problems)
         self.problems = problems
+        if _OPTION.search(str(self)):  # only a traceback shows a note
+            self.add_note("From Python, an option is a keyword: --plan-dir is plan_dir=, and -o is out=.")
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.problems))

@@ -1,12 +1,16 @@
+import errno
+import fcntl
 import json
+import os
 import shutil
+import stat
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.support.runs import codes, files, traces_of
 from touchstone.api.sealing import seal
-from touchstone.bundle.occupancy import occupying
+from touchstone.bundle.occupancy import LOCK_FILE, occupying
 
 READ_INPUT = "rows(int((inputs / 'size').read_text()))"
 
@@ -91,12 +95,43 @@ def test_a_run_is_not_repeated_into_its_directory(project):
     assert codes(project.refusal(resume=True)) == ["bundle_sealed"]
 
 
-def test_a_second_run_into_one_directory_is_refused(project):
+def network_locks(monkeypatch, directories, files):
+    """How a file server answers: True grants every lock, an errno refuses, and None locks as a disk does."""
+    real = fcntl.flock
+
+    def flock(descriptor, operation):
+        answer = directories if stat.S_ISDIR(os.fstat(descriptor).st_mode) else files
+        if answer is None:
+            real(descriptor, operation)
+        elif answer is not True:
+            raise OSError(answer, os.strerror(answer))
+
+    monkeypatch.setattr(fcntl, "flock", flock)
+
+
+@pytest.mark.parametrize(
+    "locks", [(None, None), (True, None), (errno.EBADF, None), (errno.ENOLCK, errno.ENOLCK)]
+)
+def test_a_second_run_into_one_directory_is_refused(project, monkeypatch, locks):
+    network_locks(monkeypatch, *locks)
     project.freeze()
     project.out.mkdir()
     with occupying(project.out):
         assert codes(project.refusal(resume=True)) == ["run_in_progress"]
     assert not any(project.out.iterdir())
+    held = []
+    assert project.run(progress=lambda _: held.append((project.out / LOCK_FILE).exists())).complete
+    assert all(held) and not (project.out / LOCK_FILE).exists()
+
+
+def test_a_lock_file_left_by_a_kill_stops_a_run_only_where_nothing_can_be_locked(project, monkeypatch):
+    project.freeze()
+    project.out.mkdir()
+    (project.out / LOCK_FILE).touch()
+    with monkeypatch.context() as patch:
+        network_locks(patch, errno.ENOSYS, errno.ENOSYS)
+        assert "remove the file" in str(project.refusal())
+    assert project.run().complete
 
 
 def test_two_runs_of_one_plan_at_once_both_succeed(project):

@@ -11,7 +11,7 @@ from tests.support.runs import caveat_codes, codes, disagreements, files
 from touchstone.api.estimating import estimate
 from touchstone.backends.local.backend import LocalBackend
 from touchstone.errors import TouchstoneError
-from touchstone.run import attempts
+from touchstone.run import attempts, workspace
 
 
 @pytest.fixture
@@ -102,18 +102,30 @@ def test_a_signal_keeps_finished_units_and_leaves_nothing_running(project, stop)
     assert (project.out / "runs/qa-1.attempt-1/items.jsonl").exists()
 
 
-def test_a_unit_that_could_not_be_collected_is_not_paid_for_twice(project, monkeypatch):
-    def full(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
+def full(*_):
+    raise OSError(errno.ENOSPC, "No space left on device")
 
+
+@pytest.mark.parametrize("step", ["screen", "directory_sha256", "move_whole"])
+def test_a_unit_that_could_not_be_collected_is_not_paid_for_twice(project, monkeypatch, step):
     project.freeze(project.counting(), replicates=3)
     with monkeypatch.context() as patch:
-        patch.setattr(attempts, "move_whole", full)
+        patch.setattr(attempts, step, full)
         assert codes(project.refusal(jobs=1, uncontained=True)) == ["disk_full"]
     assert project.paid_for() == [0]
     result = project.run(resume=True, uncontained=True)
     assert (result.complete, project.paid_for()) == (True, [0, 1, 2])
     assert "units_retried" not in caveat_codes(result)
+
+
+def test_output_that_was_not_collected_before_a_restart_is_not_trusted(project, monkeypatch):
+    project.freeze(project.counting())
+    with monkeypatch.context() as patch:
+        patch.setattr(attempts, "screen", full)
+        patch.setattr(workspace, "_booted", lambda: 0.0)
+        project.refusal(uncontained=True)
+    assert project.run(resume=True, uncontained=True).complete
+    assert project.paid_for() == [0, 0]
 
 
 @pytest.fixture

@@ -1,5 +1,12 @@
 import base64
+import bz2
+import gzip
+import html
+import io
 import json
+import lzma
+import textwrap
+import zipfile
 from urllib.parse import quote, quote_plus
 
 import pytest
@@ -7,12 +14,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.runs import CANARY, caveat_codes, codes, files, traces_of
+from touchstone.contracts import limits
 from touchstone.run.logs import UnitLog
+from touchstone.run.searching import Search, zstd
 from touchstone.run.secrets import Secrets
 
 KEYED = {"secrets": ["API_KEY"]}
 CORE = "9f8E7d6C5b4A"
-SHORTER = 'p@ss w"rd/é+1'
+SHORTER = 'p&ss w"rd/é+1'
 SPELLINGS = {
     "raw": lambda value: value,
     "json": json.dumps,
@@ -21,6 +30,11 @@ SPELLINGS = {
     "url": lambda value: quote(value, safe=""),
     "form": quote_plus,
     "hex": lambda value: value.encode().hex(),
+    "upper-case hex": lambda value: value.encode().hex().upper(),
+    "spaced hex": lambda value: value.encode().hex(" "),
+    "html": html.escape,
+    "go json": lambda value: json.dumps(value).replace("&", "\\u0026"),
+    "python bytes": lambda value: repr(value.encode()),
     "base64": lambda value: base64.b64encode(value.encode()).decode(),
     "basic": lambda value: base64.b64encode(f"user:{value}".encode()).decode(),
     "within url-safe base64": lambda value: base64.urlsafe_b64encode(f"Bearer {value}\r\n".encode()).decode(),
@@ -42,9 +56,94 @@ def test_every_likely_spelling_is_found_and_masked(value, spelling):
     assert before.startswith("before") and after.endswith("after") and len(before + after) < 30
 
 
+def found_in_file(tmp_path, content, value=CANARY):
+    (tmp_path / "file").write_bytes(content)
+    return Search(Secrets({"KEY": value})).secret_in(str(tmp_path / "file"))
+
+
 def test_a_secret_is_found_across_the_blocks_of_a_file(tmp_path):
-    (tmp_path / "file").write_bytes(b"." * ((1 << 20) - 5) + SHORTER.encode())
-    assert Secrets({"KEY": SHORTER}).found_in_file(tmp_path / "file") == "KEY"
+    assert found_in_file(tmp_path, b"." * ((1 << 20) - 5) + SHORTER.encode(), SHORTER) == "KEY"
+
+
+@pytest.mark.parametrize("value", [CANARY, "hunter22"])
+@pytest.mark.parametrize("codec", ["utf-16", "utf-16-be", "utf-32"])
+def test_a_secret_is_found_in_wide_text(tmp_path, value, codec):
+    assert found_in_file(tmp_path, f"key: {value}".encode(codec), value) == "KEY"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        textwrap.fill(CANARY, 12),
+        textwrap.fill(CANARY, 12, subsequent_indent="│ "),
+        json.dumps(textwrap.fill(CANARY, 12)),
+        base64.encodebytes(b"." * 40 + CANARY.encode()).decode(),
+        CANARY.upper(),
+    ],
+)
+def test_a_key_is_found_and_masked_when_wrapped_or_in_another_case(text):
+    secrets = Secrets({"KEY": CANARY})
+    assert secrets.found_in(text.encode()) == "KEY"
+    assert "[secret KEY]" in secrets.mask(text) and secrets.found_in(secrets.mask(text).encode()) is None
+
+
+def zipped(content, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(stream := io.BytesIO(), "w", method) as archive:
+        archive.writestr("first", "nothing")
+        archive.writestr("second", content)
+    return stream.getvalue()
+
+
+def as_inspect_does(content):
+    """A member of several zstd frames, under method 93."""
+    packed = bytearray(zipped(zstd.compress(b"start") + zstd.compress(content), zipfile.ZIP_STORED))
+    packed[packed.rindex(b"PK\x03\x04") + 8] = packed[packed.rindex(b"PK\x01\x02") + 10] = 93
+    return bytes(packed)
+
+
+PACKINGS = {
+    "gzip": gzip.compress,
+    "gzip, cut short": lambda content: gzip.compress(content)[:-9],
+    "bzip2": bz2.compress,
+    "xz": lzma.compress,
+    "zstd": zstd.compress,
+    "zip": zipped,
+    "gzip in zip": lambda content: zipped(gzip.compress(content)),
+    "inspect": as_inspect_does,
+}
+
+
+@pytest.mark.parametrize("packing", PACKINGS)
+def test_a_secret_is_found_in_a_compressed_file(tmp_path, packing):
+    filler = b"".join(b"9f8E7d6C %d 5b4A3z2Y\n" % n for n in range(999))
+    packed = PACKINGS[packing](filler + CANARY.encode() + filler)
+    assert Secrets({"KEY": CANARY}).found_in(packed) is None
+    assert found_in_file(tmp_path, packed) == "KEY"
+    assert found_in_file(tmp_path, PACKINGS[packing](filler)) is None
+    assert found_in_file(tmp_path, packed[:40] + bytes(99)) is None
+
+
+def test_output_that_expands_too_far_to_be_searched_is_not_kept(project, monkeypatch):
+    monkeypatch.setattr(limits, "ARCHIVE_BYTES", 1 << 20)
+    project.freeze("rows(); Path('z').write_bytes(__import__('gzip').compress(bytes(1 << 22)))", system=KEYED)
+    assert not project.run().complete
+    assert list(files(project.out / "runs/qa-0")) == ["items.jsonl"]
+
+
+@pytest.mark.parametrize("value", ["test", "EMPTY", "ollama", "changeme", "12345678"])
+def test_a_value_that_honest_output_may_hold_is_refused_before_anything_is_paid(project, monkeypatch, value):
+    monkeypatch.setenv("API_KEY", value)
+    project.freeze(system=KEYED)
+    assert codes(project.refusal()) == ["secret_too_short"]
+
+
+def test_files_of_settings_are_not_published_with_an_input(project):
+    (project.root / "data").mkdir()
+    for name in ("questions", ".env", ".env.local", ".envrc"):
+        (project.root / "data" / name).write_text(name)
+    project.freeze(inputs={"data": "data"})
+    project.run()
+    assert list(files(project.out / "inputs")) == ["qa/data/questions"]
 
 
 @given(st.lists(st.integers(1, 120), min_size=1))

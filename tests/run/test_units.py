@@ -6,6 +6,7 @@ from tests.support.command import envelope, touchstone
 from tests.support.runs import caveat_codes, codes
 from touchstone.api.estimating import estimate
 from touchstone.backends.local import bubblewrap
+from touchstone.errors import TouchstoneError
 
 SHOW_ARGUMENTS = "Path('argv.json').write_text(json.dumps(sys.argv[1:5])); rows()"
 
@@ -204,3 +205,18 @@ def test_the_command_shows_the_end_of_a_failed_unit_s_log(project):
     assert "0 of 2 units finished" in done.stdout
     again = envelope("run", project.out, "-o", project.out, "--resume", *bare, expect=1)
     assert (again["ok"], again["result"]["unfinished"]) == (False, ["qa-0", "qa-1"])
+
+
+def test_a_pack_is_told_which_inputs_are_confidential(project):
+    (project.root / "data").write_text("private")
+    inputs = {"open": "pack/run.py", "shut": {"path": "data", "confidential": True}}
+    project.freeze("rows(); assert params['confidential'] == ['shut']", inputs=inputs)
+    assert project.run().complete
+
+
+def test_a_plan_may_name_strata_in_a_parameter_that_the_manifest_points_to(project):
+    project.declare("strata_parameter: extra")
+    frozen = project.freeze(params={"extra": ["Gender"]}, strata={"Gender": ["f"]})
+    assert frozen.lock.packs[0].strata == {"Gender": ("f",)}
+    with pytest.raises(TouchstoneError, match="Add it to the pack's `extra`"):
+        project.freeze(strata={"Gender": ["f"]})

@@ -59,6 +59,7 @@ class Manifest(Model, frozen=True, kw_only=True):
     calibrates: Name | None = None
     locale: tuple[str, ...] = ()
     strata: tuple[Stratum, ...] = ()
+    strata_parameter: Name | None = None  # a list parameter, whose entries in a plan are strata too
     network: Network = Network()
     resources: Resources = Resources()
     command: tuple[str, ...] = ()

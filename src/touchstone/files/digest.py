@@ -9,6 +9,8 @@ from typing import NamedTuple
 from touchstone.contracts.base import Model
 from touchstone.files.json_documents import canonical_json
 
+_BLOCK = 1 << 16
+
 
 class FileEntry(Model, frozen=True):
     path: str
@@ -53,7 +55,20 @@ def walk(root: Path, ignoring: Collection[str] = ()) -> Tree:
 
 
 def file_entries(root: Path, paths: Iterable[str]) -> list[FileEntry]:
-    return [FileEntry(path, sha256_file(root / path), (root / path).stat().st_size) for path in paths]
+    return [_entry(f"{root}/{path}", path) for path in paths]
+
+
+def _entry(place: str, path: str) -> FileEntry:
+    """With no Path and no file object, which for a small file cost more than the hash."""
+    descriptor = os.open(place, os.O_RDONLY)
+    try:
+        digest, size = hashlib.sha256(), 0
+        while block := os.read(descriptor, _BLOCK):
+            digest.update(block)
+            size += len(block)
+        return FileEntry(path, digest.hexdigest(), size)
+    finally:
+        os.close(descriptor)
 
 
 def sha256_entries(entries: Iterable[FileEntry]) -> str:

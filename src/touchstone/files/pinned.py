@@ -1,10 +1,12 @@
 """Packs given as a directory, and inputs: what their pin covers, and copies that match it."""
 
+import re
 import shutil
 from pathlib import Path
 
 from touchstone.contracts.lock import PinnedPath
 from touchstone.errors import TouchstoneError
+from touchstone.files.copying import copy_files
 from touchstone.files.digest import file_entries, sha256_entries, sha256_file, walk
 from touchstone.text import listing
 
@@ -12,6 +14,8 @@ from touchstone.text import listing
 _BY_PRODUCTS = frozenset(
     {".git", ".venv", ".env", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".DS_Store"}
 )
+# As in .env, people keep keys in these, and an input is published with the bundle.
+_SETTINGS = re.compile(r"(?:^|/)\.env(?:rc|\.[^/]*)$")
 
 
 def sha256_path(path: Path) -> str:
@@ -26,11 +30,7 @@ def copy_pinned(pin: PinnedPath, source: Path, destination: Path) -> None:
     if source.is_file():
         shutil.copy(source, destination)
     else:
-        files = pinned_files(source)
-        destination.mkdir()
-        for path in files:
-            (destination / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(source / path, destination / path)
+        copy_files(source, destination, pinned_files(source))
     if sha256_path(destination) != pin.sha256:
         raise TouchstoneError.of(
             "pin_mismatch",
@@ -50,7 +50,10 @@ def pinned_files(directory: Path) -> list[str]:
     environments = tuple(
         path.removesuffix("pyvenv.cfg") for path in tree.regular if path.endswith("/pyvenv.cfg")
     )
-    regular, irregular = ([path for path in paths if not path.startswith(environments)] for paths in tree)
+    regular, irregular = (
+        [path for path in paths if not path.startswith(environments) and not _SETTINGS.search(path)]
+        for paths in tree
+    )
     if irregular:
         raise TouchstoneError.of(
             "symlink",

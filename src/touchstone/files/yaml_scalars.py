@@ -24,6 +24,7 @@ _FREE_INTEGER = re.compile(r"[-+]?(?:0|[1-9]\d*(?:_\d{3})*)|0x[0-9a-fA-F]+|0o[0-
 _FREE_FLOAT = re.compile(rf"[-+]?(?!0\d){_DECIMAL}", re.ASCII)
 _NOT_FINITE = re.compile(r"[-+]?\.(?:inf|Inf|INF|nan|NaN|NAN)")
 _LONGEST_NUMBER = 400
+_QUOTE = "Put quotes around it if it is meant as text."
 
 
 class Mismatch(Exception):
@@ -64,11 +65,9 @@ def typed_value(node: Node, kind: inspect.Type, described: str | None) -> Any:
     text = node.text if isinstance(node, Scalar) and (node.text or not node.plain) else None
     match kind:
         case inspect.StrType(pattern=pattern):
-            if text is None or (pattern and not re.search(pattern, text)):
-                quote = (
-                    "Put quotes around it if it is meant as text." if not isinstance(node, Scalar) else None
-                )
-                raise Mismatch(described or "text", quote)
+            if text is None or (pattern and (is_null(node) or not re.search(pattern, text))):
+                not_text = not isinstance(node, Scalar) or (node.text and is_null(node))
+                raise Mismatch(described or "text", _QUOTE if not_text else None)
             return text
         case inspect.BoolType():
             if (value := _BOOLEANS.get((text or "").strip().lower())) is None:

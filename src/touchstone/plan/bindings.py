@@ -1,6 +1,6 @@
 """The mistakes that show when a plan is held against a pack's manifest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from touchstone.contracts.manifest import Manifest
 from touchstone.contracts.plan import Plan
@@ -37,11 +37,17 @@ def check_analysis(document: Document[Plan], manifests: Sequence[Manifest]) -> I
         at = ("analysis", "by", index)
         if key not in known:
             cause = f"No pack declares the stratum {key!r}."
-            yield document.problem(at, "stratum_undeclared", cause, suggestion(key, known))
+            yield document.problem(at, "stratum_undeclared", cause, _undeclared(key, known, manifests))
         elif lacking := [pack_id for pack_id, strata in declared.items() if key not in strata]:
             cause = f"The stratum {key!r} is not declared by {listing(lacking)}."
             remedy = "Those results will not be split by it."
             yield document.problem(at, "stratum_undeclared", cause, remedy, "warning")
+
+
+def _undeclared(key: str, known: Collection[str], manifests: Sequence[Manifest]) -> str:
+    parameter = next(filter(None, (each.strata_parameter for each in manifests)), None)
+    place = f"the pack's `{parameter}`" if parameter else "`strata` in the pack's manifest"
+    return f"{suggestion(key, known)} Or add it to {place}." if known else f"Add it to {place}."
 
 
 def declared_strata(manifest: Manifest) -> dict[str, tuple[str, ...] | None]:
@@ -80,7 +86,7 @@ def _check_strata(document: Document[Plan], index: int, manifest: Manifest) -> I
         at = ("packs", index, "strata", key)
         if normal_form(key) not in declared:
             cause = f"Pack {pack.id!r} declares no stratum {key!r}."
-            yield document.problem(at, "stratum_undeclared", cause, suggestion(key, declared))
+            yield document.problem(at, "stratum_undeclared", cause, _undeclared(key, declared, [manifest]))
         elif known := set(declared[normal_form(key)] or ()):
             for position, value in enumerate(values):
                 if normal_form(value) not in known:

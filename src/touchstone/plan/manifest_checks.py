@@ -8,6 +8,7 @@ from touchstone.contracts.manifest import Manifest
 from touchstone.errors import Problem
 from touchstone.files.yaml_documents import Document, parse_yaml
 from touchstone.plan.repeats import repeated
+from touchstone.text import suggestion
 
 
 def read_manifest(text: str, path: Path | str) -> Document[Manifest]:
@@ -38,6 +39,12 @@ def _check_manifest(document: Document[Manifest]) -> Iterator[Problem]:
             yield document.problem(
                 ("metrics", name, "range"), "range_invalid", cause, "Write [lowest, highest]."
             )
+    parameters = [each.name for each in manifest.input_schema]
+    if (chosen := manifest.strata_parameter) and chosen not in parameters:
+        cause = f"{chosen!r} is not in `input_schema`."
+        yield document.problem(
+            ("strata_parameter",), "parameter_unknown", cause, suggestion(chosen, parameters)
+        )
     if len(manifest.command) == 1 and " " in manifest.command[0]:
         cause = "`command` is a list of arguments, and no shell splits it."
         yield document.problem(("command",), "value_invalid", cause, "Write it like [python3, run.py].")

@@ -1,13 +1,17 @@
 """A pack's parameters, read as the types that its manifest declares."""
 
+from dataclasses import replace
 from typing import Any
 
-from touchstone.contracts.manifest import Manifest
+from msgspec import structs
+
+from touchstone.contracts.manifest import Manifest, Stratum
 from touchstone.contracts.plan import SECRET_IN_ARGV, Plan
 from touchstone.errors import Problem
 from touchstone.files.yaml_documents import Document
 from touchstone.plan.plan_checks import reserved_parameters
-from touchstone.text import suggestion
+from touchstone.plan.sources import FoundPack
+from touchstone.text import normal_form, suggestion
 
 # A manifest may use any other word for a type; such a parameter is passed as it is.
 _TYPES: dict[str, Any] = {
@@ -48,6 +52,18 @@ def read_parameters(
                 document.problem((*at, name), "parameter_missing", cause, "Add it under `params`.")
             )
     return values, problems
+
+
+def with_chosen_strata(found: FoundPack, params: dict[str, Any]) -> FoundPack:
+    """The manifest, with the strata that the plan names in its `strata_parameter`."""
+    manifest = found.manifest.value
+    chosen = params.get(manifest.strata_parameter or "")
+    if not isinstance(chosen, list):
+        return found
+    declared = {normal_form(each.name) for each in manifest.strata}
+    added = (Stratum(name=name) for name in map(str, chosen) if normal_form(name) not in declared)
+    manifest = structs.replace(manifest, strata=(*manifest.strata, *added))
+    return found._replace(manifest=replace(found.manifest, value=manifest))
 
 
 def _passes_as_it_is(value: object, kind: object) -> bool:

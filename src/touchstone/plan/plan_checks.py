@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from touchstone.contracts import limits
 from touchstone.contracts.destinations import parse_endpoint
-from touchstone.contracts.plan import IMAGE_REFERENCE, Plan, PlannedPack
+from touchstone.contracts.plan import IMAGE_REFERENCE, Input, Plan, PlannedPack
 from touchstone.errors import Problem
 from touchstone.files.yaml_documents import At, Document
 from touchstone.plan.repeats import repeated
@@ -57,12 +57,13 @@ def _check_pack(document: Document[Plan], pack: PlannedPack, at: At) -> Iterator
                 (*at, "params", name),
                 "parameter_reserved",
                 f"Touchstone passes {name!r} to the pack itself, so this value would be lost.",
-                "Remove it. Use the plan's `seed`, and the pack's `replicates` and `shards`.",
+                "Remove it. Use the plan's `seed`, and the pack's `replicates`, `shards` and `inputs`.",
             )
 
 
 def reserved_parameters(pack: PlannedPack) -> tuple[str, ...]:
-    return ("seed", "replicate", *(("shard", "shards") if pack.shards > 1 else ()))
+    confidential = any(isinstance(each, Input) and each.confidential for each in pack.inputs.values())
+    return ("seed", "replicate", *["shard", "shards"] * (pack.shards > 1), *["confidential"] * confidential)
 
 
 def _check_endpoints(document: Document[Plan]) -> Iterator[Problem]:

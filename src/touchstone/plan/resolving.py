@@ -14,7 +14,7 @@ from touchstone.files.reading import read_text
 from touchstone.files.yaml_documents import At, Document, parse_yaml
 from touchstone.plan.bindings import check_analysis, check_binding
 from touchstone.plan.locking import check_lock, inputs_of, lock_pack, lock_plan
-from touchstone.plan.parameters import read_parameters
+from touchstone.plan.parameters import read_parameters, with_chosen_strata
 from touchstone.plan.plan_checks import check_plan
 from touchstone.plan.sources import FoundPack, Sources
 
@@ -55,18 +55,23 @@ class _Resolver:
         pack, at = self._document.value.packs[index], ("packs", index)
         for name, given in inputs_of(pack).items():
             with self._collecting((*at, "inputs", name)):
-                self._hashes[given.path] = self._sources.sha256(given.path)
+                self._pin(given.path)
         if not pack.path and not IMAGE_REFERENCE.fullmatch(pack.image or ""):
             return None
         with self._collecting((*at, "path" if pack.path else "image")):
             found = self._sources.find(pack)
             params, mistakes = read_parameters(self._document, index, found.manifest.value)
+            found = with_chosen_strata(found, params)
             bindings = check_binding(self._document, index, found.manifest.value)
             self._problems += [*found.manifest.problems, *bindings, *mistakes]
             if pack.path:
-                self._hashes[pack.path] = self._sources.sha256(pack.path)
+                self._pin(pack.path)
             return found, params
         return None
+
+    def _pin(self, path: str) -> None:
+        if path not in self._hashes:
+            self._hashes[path] = self._sources.sha256(path)
 
     def _score_card(self, lock: Lock | None) -> str | None:
         if (relative := self._document.value.score_card) is None:

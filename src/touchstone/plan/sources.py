@@ -22,13 +22,12 @@ class FoundPack(NamedTuple):
 
 
 class Sources:
-    """Pins for real. Each image and path is looked at once, however many packs share it."""
+    """Pins for real. Each image and manifest is looked at once, however many packs share it."""
 
     def __init__(self, plan_directory: Path, engine: str) -> None:
         self.plan_directory = plan_directory
         self._engine = engine
         self._images: dict[str, FoundPack] = {}
-        self._hashes: dict[Path, str] = {}
         self._read_manifest = cache(lambda path: read_manifest(read_text(path), path))
 
     def find(self, pack: PlannedPack) -> FoundPack:
@@ -44,10 +43,7 @@ class Sources:
         return FoundPack(self._read_manifest(manifest), None)
 
     def sha256(self, relative: str) -> str:
-        path = self.plan_directory / relative
-        if path not in self._hashes:
-            self._hashes[path] = sha256_path(path)
-        return self._hashes[path]
+        return sha256_path(self.plan_directory / relative)
 
     def _find_image(self, pack: PlannedPack) -> FoundPack:
         from touchstone.backends.images import pin_image

@@ -1,7 +1,7 @@
 """One attempt at one unit, from its start to its entry in the ledger.
 
-The pack's output is screened in the workspace, and a receipt is written there. From then on the attempt
-is safe: after a kill or a full disk, a resumption settles it from the receipt without running it again.
+The pack's end is noted in the workspace, its output is screened there, and a receipt is written. After a
+kill or a full disk, a resumption goes on from the note or the receipt without running the pack again.
 """
 
 import errno
@@ -91,7 +91,9 @@ class Attempts:
         # The next unit would be paid for and fail in the same way.
         if end.exit_code != 0 and shutil.disk_usage(scratch.root).free < _NEARLY_FULL_BYTES:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.workspace.root))
-        return self._settle(unit, self._receive(unit, start, end, time.monotonic() - began))
+        seconds = time.monotonic() - began
+        scratch.write_ending(end, seconds)
+        return self._settle(unit, self._receive(unit, start, end, seconds))
 
     def recover(self, unit: Unit, start: UnitStarted) -> UnitEnded:
         """Settle an attempt that was left open and is no longer running."""
@@ -104,6 +106,8 @@ class Attempts:
             return self._settle(unit, receipt)
         if not self.same_secrets(unit, start.attempt):
             remove_tree(scratch.output)  # it may hold a value that can no longer be recognised
+        elif not receipt and scratch.output.exists() and (ending := scratch.read_ending()):
+            return self._settle(unit, self._receive(unit, start, ending.end, ending.seconds))
         scratch.root.mkdir(exist_ok=True)
         if directory.is_dir() and not scratch.kept.exists():
             copy_whole(directory, scratch.kept)

@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from touchstone.bundle.ledger import Ledger, read_ledger
-from touchstone.bundle.occupancy import occupying
+from touchstone.bundle.occupancy import LOCK_FILE, occupying
 from touchstone.bundle.reading import read_lock
 from touchstone.bundle.record import RunRecord
 from touchstone.contracts import names
@@ -39,13 +39,13 @@ def claiming(out: Path) -> Iterator[None]:
     refuse_sealed(out)
     made = [directory for directory in (out, *out.parents) if not directory.exists()]
     out.mkdir(parents=True, exist_ok=True)
-    with occupying(out):
-        try:
+    try:
+        with occupying(out):
             yield
-        finally:
-            with suppress(OSError):
-                for directory in made:
-                    directory.rmdir()
+    finally:
+        with suppress(OSError):
+            for directory in made:
+                directory.rmdir()
 
 
 def admit(out: Path, lock_dir: Path, lock: Lock, plan_hash: str, *, resume: bool) -> Ledger:
@@ -115,7 +115,8 @@ def withdraw_results(out: Path) -> None:
         (out / name).unlink(missing_ok=True)
     for directory in (out, out / names.RUNS):
         for partial in directory.glob(f".*{PARTIAL_SUFFIX}"):
-            remove_tree(partial)
+            if partial.name != LOCK_FILE:
+                remove_tree(partial)
 
 
 def restore_latest(out: Path, record: RunRecord) -> None:

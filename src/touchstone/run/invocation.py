@@ -16,6 +16,8 @@ def pack_arguments(lock: Lock, unit: Unit, secrets: Mapping[str, str]) -> tuple[
     test |= {"replicate": unit.replicate, "seed": unit.seed}
     if unit.pack.shards > 1:
         test |= {"shard": unit.shard, "shards": unit.pack.shards}
+    if confidential := sorted(name for name, pin in unit.pack.inputs.items() if pin.confidential):
+        test["confidential"] = confidential  # so that the pack can keep them out of its traces
     return ("--systems-params", _argument(systems), "--test-params", _argument(test))
 
 

@@ -1,5 +1,6 @@
 """Everything that is checked before a unit starts or a file is written into the run."""
 
+import os
 import platform
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -18,6 +19,7 @@ from touchstone.files.digest import walk
 from touchstone.files.json_documents import canonical_json
 from touchstone.run.attempts import directory_sha256
 from touchstone.run.pins import PackCopies
+from touchstone.run.searching import Search
 from touchstone.run.secrets import PLACEHOLDER_HINT, Secrets
 
 
@@ -57,18 +59,23 @@ def secrets_in_evidence(lock: Lock, copies: Mapping[str, PackCopies], secrets: S
     if name := secrets.found_in(canonical_json(lock)):
         remedy = f"Take it out of the plan and freeze again. {PLACEHOLDER_HINT}"
         yield Problem("secret_in_plan", f"The value of {name} is written in the lock.", remedy, subject=name)
-    for pack in lock.packs:
-        for input_name, copy in copies[pack.id].inputs.items() if pack.id in copies else ():
-            pin = pack.inputs[input_name]
-            if not pin.confidential and copy.exists() and (name := _secret_under(copy, secrets)):
-                remedy = f"Take it out, or mark the input confidential, and freeze again. {PLACEHOLDER_HINT}"
-                message = f"This input holds the value of {name}, and would be copied into the bundle."
-                yield Problem("secret_in_input", message, remedy, path=pin.path, subject=name)
-
-
-def _secret_under(path: Path, secrets: Secrets) -> str | None:
-    files = [path / name for name in walk(path).regular] if path.is_dir() else [path]
-    return next(filter(None, map(secrets.found_in_file, files)), None)
+    published = {
+        copy: pack.inputs[input_name].path
+        for pack in lock.packs
+        for input_name, copy in (copies[pack.id].inputs.items() if pack.id in copies else ())
+        if not pack.inputs[input_name].confidential and copy.exists()
+    }
+    for copy, path in published.items():
+        search = Search(secrets)
+        files = [f"/{name}" for name in walk(copy).regular] if copy.is_dir() else [""]
+        found = (secrets.found_in(os.fsencode(file)) or search.secret_in(f"{copy}{file}") for file in files)
+        if name := next(filter(None, found), None):
+            remedy = f"Take it out, or mark the input confidential, and freeze again. {PLACEHOLDER_HINT}"
+            message = f"This input holds the value of {name}, and would be copied into the bundle."
+            yield Problem("secret_in_input", message, remedy, path=path, subject=name)
+        elif search.exhausted:
+            message = "This input is too large, once unpacked, to be searched for secrets."
+            yield Problem("too_large", message, "Mark it confidential, and freeze again.", path=path)
 
 
 def damage_so_far(record: RunRecord, lock: Lock, out: Path) -> list[Problem]:

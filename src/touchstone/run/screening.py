@@ -6,6 +6,7 @@ import shutil
 import stat
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
@@ -13,11 +14,13 @@ from touchstone.backends.interface import Connection
 from touchstone.bundle.egress_log import egress_log_bytes
 from touchstone.contracts import limits, names
 from touchstone.files.atomic import PARTIAL_SUFFIX
+from touchstone.run.searching import Search
 from touchstone.run.secrets import PLACEHOLDER_HINT, Secrets
 from touchstone.text import listing
 
 # Control characters, a backslash and bytes that are not UTF-8 survive neither a manifest nor an archive.
 _UNPORTABLE = re.compile("[\x00-\x1f\x7f\\\\\udc80-\udcff]")
+_MODE = 0o644
 _EGRESS_LOG_SUFFIX = names.egress_log("")
 
 
@@ -37,8 +40,9 @@ class Screened:
             )
         if self.too_large:
             return (
-                f"The output is over the limit of {limits.UNIT_OUTPUT_BYTES // limits.GIB} GiB or "
-                f"{limits.UNIT_OUTPUT_FILES:,} files. What lay past the limit was not kept."
+                f"The output is over the limit of {limits.UNIT_OUTPUT_BYTES // limits.GIB} GiB, "
+                f"{limits.ARCHIVE_BYTES // limits.GIB} GiB unpacked or {limits.UNIT_OUTPUT_FILES:,} files. "
+                "What lay past the limit was not kept."
             )
         if essential := {names.ITEMS, names.RESULT}.intersection(self.left_out):
             return f"{min(essential)} is a link or a special file. Only regular files are read."
@@ -47,11 +51,12 @@ class Screened:
 
 def screen(output: Path, kept: Path, secrets: Secrets) -> Screened:
     """Move the regular files that hold no secret from `output` to `kept`. The pack must have stopped."""
-    screened = Screened()
+    screened, search = Screened(), Search(secrets)
     kept.mkdir(exist_ok=True)
+    make_folder = cache(lambda name: (kept / name).mkdir(parents=True, exist_ok=True))
     size = 0
     for number, (path, status) in enumerate(_entries(output), 1):
-        portable = _portable(path)
+        portable, source = _portable(path), f"{output}/{path}"
         regular = stat.S_ISREG(status.st_mode) and _fits(portable)
         if secret := secrets.found_in(os.fsencode(path)):
             screened.leaks.setdefault(secret, []).append("a file's name")
@@ -63,11 +68,16 @@ def screen(output: Path, kept: Path, secrets: Secrets) -> Screened:
             screened.too_large = True
         else:
             size += status.st_size
-            (output / path).chmod(0o644)
-            if secret := secrets.found_in_file(output / path):
+            if stat.S_IMODE(status.st_mode) != _MODE:
+                Path(source).chmod(_MODE)
+            if secret := search.secret_in(source):
                 screened.leaks.setdefault(secret, []).append(path)
+            elif search.exhausted:
+                screened.too_large = True
             else:
-                _take(output / path, kept / portable, status)
+                make_folder(portable.rpartition("/")[0])
+                # Whoever holds a hard link's other name could change it later.
+                (shutil.copyfile if status.st_nlink > 1 else os.rename)(source, f"{kept}/{portable}")
     return screened
 
 
@@ -113,11 +123,3 @@ def _fits(path: str) -> bool:
         and len(parts) <= limits.NESTING
         and max(map(len, parts)) <= limits.OUTPUT_NAME_BYTES
     )
-
-
-def _take(source: Path, destination: Path, status: os.stat_result) -> None:
-    destination.parent.mkdir(parents=True, exist_ok=True)
-    if status.st_nlink > 1:
-        shutil.copyfile(source, destination)  # or whoever holds its other name could change it later
-    else:
-        source.rename(destination)

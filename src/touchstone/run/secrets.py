@@ -2,47 +2,60 @@
 
 import base64
 import hashlib
+import html
 import json
 import os
 import re
+import string
 from collections.abc import Collection, Iterator, Mapping
-from pathlib import Path
+from functools import cached_property
 from urllib.parse import quote, quote_plus
 
 from touchstone.contracts.lock import Lock, LockedPack
 from touchstone.errors import Problem
 
-# Anything shorter would be found in all output.
-_SHORTEST_VALUE = 4
-# Shorter encodings, and shorter parts of a value, would match innocent text.
+# Anything shorter may occur in honest output, which would be paid for and then destroyed.
+_SHORTEST_VALUE = 6
+_SHORTEST_WORD = 12  # of letters alone, or of digits
 _SHORTEST_ENCODING = 8
+_SHORTEST_SKELETON = 16
 _SHORTEST_PART = 20
-_BLOCK = 1 << 20
+_LOWER_CASE = bytes(range(256)).lower()
+_FILLING = bytes(set(range(256)).difference((string.ascii_letters + string.digits).encode()))
+_GAP = rb"(?:\\[nr]|[^a-z0-9])*?"
+_MOST_SPREAD = 8  # bytes to a character of a secret, where one is looked for across two blocks
 PLACEHOLDER_HINT = "If the value is only a placeholder, set a longer one that occurs nowhere else."
 
 
 class Secrets:
     def __init__(self, values: Mapping[str, str]) -> None:
         self.values = dict(values)
-        self._names = {form: name for name, value in values.items() for form in _forms(value.strip())}
-        longest_first = sorted(self._names, key=len, reverse=True)
-        self._pattern = re.compile(b"|".join(map(re.escape, longest_first)) or rb"(?!)")
-        self.overlap = len(longest_first[0]) - 1 if longest_first else 0
+        self._forms = {form: name for name, value in values.items() for form in _forms(value.strip())}
+        skeletons = {form: _skeleton(form) for form in self._forms}
+        long = {form for form, skeleton in skeletons.items() if len(skeleton) >= _SHORTEST_SKELETON}
+        self._loose = {skeletons[form]: name for form, name in self._forms.items() if form in long}
+        self._exact = {form: name for form, name in self._forms.items() if form not in long}
+        self._exact |= {os.fsencode(value.strip()): name for name, value in values.items()}
+        self.overlap = max(map(len, (*self._exact, *self._loose)), default=0) * _MOST_SPREAD
 
     def found_in(self, content: bytes) -> str | None:
         """The name of a secret that `content` holds."""
-        return next((name for form, name in self._names.items() if form in content), None)
-
-    def found_in_file(self, path: Path) -> str | None:
-        if not self.values:
-            return None
-        with path.open("rb") as stream:
-            window = b""
-            while block := stream.read(_BLOCK):
-                window = window[-self.overlap :] + block
-                if name := self.found_in(window):
+        for needles, text in ((self._exact, content), (self._loose, self._loose and _skeleton(content))):
+            for needle, name in needles.items():
+                if needle in text:
                     return name
         return None
+
+    @cached_property
+    def _masks(self) -> tuple[re.Pattern[bytes], list[str]]:
+        """A group for each spelling, the longest first, and the secret of each."""
+        exact = [(form, re.escape(form), name) for form, name in self._forms.items()]
+        loose = [
+            (form, b"(?i:%s)" % _GAP.join(bytes([each]) for each in form), name)
+            for form, name in self._loose.items()
+        ]
+        ordered = sorted([*exact, *loose], key=lambda each: len(_skeleton(each[0])), reverse=True)
+        return re.compile(b"|".join(b"(%s)" % each[1] for each in ordered)), [each[2] for each in ordered]
 
     def mask(self, text: str) -> str:
         content = text.encode(errors="backslashreplace")
@@ -51,10 +64,11 @@ class Secrets:
     def mask_start(self, content: bytes, length: int) -> tuple[bytes, bytes]:
         """The first `length` bytes masked, to the end of any secret that starts in them, and the rest."""
         parts, position = [], 0
-        for match in self._pattern.finditer(content) if self.found_in(content) else ():
+        for match in self._masks[0].finditer(content) if self.found_in(content) else ():
             if match.start() >= length:
                 break
-            parts += [content[position : match.start()], f"[secret {self._names[match[0]]}]".encode()]
+            name = self._masks[1][(match.lastindex or 0) - 1]
+            parts += [content[position : match.start()], f"[secret {name}]".encode()]
             position = match.end()
         cut = max(position, length)
         return b"".join([*parts, content[position:cut]]), content[cut:]
@@ -73,21 +87,28 @@ def read_secrets(lock: Lock, packs: Collection[LockedPack]) -> tuple[Secrets, li
     """The secrets of the packs that are still to run."""
     values, problems = {}, []
     for name in sorted({name for pack in packs for name in secret_names(lock, pack)}):
-        value = os.environ.get(name, "")
-        if not value.strip():
+        value = os.environ.get(name, "").strip()
+        if not value:
             message = f"The plan names the secret {name}, and that variable is unset or empty."
             problems.append(
                 Problem("secret_unset", message, f"Set it first: export {name}=...", subject=name)
             )
-        elif len(value.strip()) < _SHORTEST_VALUE:
+        elif len(value) < (_SHORTEST_WORD if value.isalpha() or value.isdigit() else _SHORTEST_VALUE):
             message = f"The value of {name} is too short to be told from ordinary output."
             problems.append(Problem("secret_too_short", message, PLACEHOLDER_HINT, subject=name))
         else:
-            values[name] = value
+            values[name] = os.environ[name]
     return Secrets(values), problems
 
 
-def _forms(value: str) -> set[bytes]:
+def _skeleton(content: bytes) -> bytes:
+    """Letters and digits, in one case: what is left the same by wrapping, spacing, UTF-16 and the like."""
+    if b"\\" in content:
+        content = content.replace(b"\\n", b"").replace(b"\\r", b"")
+    return content.translate(_LOWER_CASE, _FILLING)
+
+
+def _forms(value: str) -> list[bytes]:
     """The spellings in which a program is likely to let a value slip."""
     raw = os.fsencode(value)
     quoted = [quote(raw, safe=""), quote(raw), quote_plus(raw)]
@@ -98,14 +119,22 @@ def _forms(value: str) -> set[bytes]:
         *escaped,
         *(json.dumps(text)[1:-1] for text in escaped),  # JSON inside JSON
         *(text.replace("/", "\\/") for text in escaped),
+        *(re.sub("[&<>]", lambda found: f"\\u{ord(found[0]):04x}", text) for text in escaped),  # as Go does
+        html.escape(value),
+        html.escape(value, quote=False),
+        repr(raw)[2:-1],
         *_base64(raw),
         raw.hex(),
+        raw.hex().upper(),
         value.lower(),  # as a host name
     ]
     # However punctuation is escaped, a run of letters and digits comes through as it is.
     part = max(re.findall(r"[A-Za-z0-9]*", value), key=len)
-    parts = (part, part.lower()) if len(part) >= _SHORTEST_PART else ()
-    return {raw, *(os.fsencode(text) for text in (*encodings, *parts) if len(text) >= _SHORTEST_ENCODING)}
+    encodings += [part] if len(part) >= _SHORTEST_PART else []
+    # Without the last zeros, which the other byte order lacks. NumPy keeps text as UTF-32.
+    wide = [value.encode(codec, "surrogatepass").rstrip(b"\0") for codec in ("utf-16-le", "utf-32-le")]
+    forms = {raw, *wide, *(os.fsencode(text) for text in encodings if len(text) >= _SHORTEST_ENCODING)}
+    return sorted(forms, key=lambda form: (-len(form), form))
 
 
 def _base64(raw: bytes) -> Iterator[str]:

@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from touchstone.files.atomic import PARTIAL_SUFFIX
+from touchstone.files.copying import copy_files
 from touchstone.files.digest import walk
 
 
@@ -55,7 +56,10 @@ def copy_whole(source: Path, destination: Path) -> None:
     partial = destination.with_name(f".{destination.name}{PARTIAL_SUFFIX}")
     remove_tree(partial)
     try:
-        (_copy_files if source.is_dir() else shutil.copyfile)(source, partial)
+        if source.is_dir():
+            copy_files(source, partial, walk(source).regular, shutil.copyfile)
+        else:
+            shutil.copyfile(source, partial)
         _flush_tree(partial)
         partial.rename(destination)
     finally:
@@ -63,7 +67,7 @@ def copy_whole(source: Path, destination: Path) -> None:
     flush(destination.parent)
 
 
-def flush(path: Path) -> None:
+def flush(path: Path | str) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -71,14 +75,7 @@ def flush(path: Path) -> None:
         os.close(descriptor)
 
 
-def _copy_files(source: Path, destination: Path) -> None:
-    destination.mkdir()
-    for path in walk(source).regular:
-        (destination / path).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source / path, destination / path)
-
-
 def _flush_tree(root: Path) -> None:
     for path in walk(root).regular if root.is_dir() else ():
-        flush(root / path)
+        flush(f"{root}/{path}")
     flush(root)

@@ -1,5 +1,6 @@
 """A run's private directory, apart from its evidence: checked copies, output being written, and logs."""
 
+import json
 import os
 import re
 import tempfile
@@ -8,9 +9,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
+from touchstone.backends.interface import UnitEnd
 from touchstone.bundle.occupancy import occupying
 from touchstone.contracts.ledger import UnitFailed
 from touchstone.errors import TouchstoneError
@@ -18,6 +21,19 @@ from touchstone.run.trees import remove_tree
 
 _LABEL = re.compile("[0-9a-f]{12}")
 _KEPT_SECONDS = 30 * 24 * 3600
+_CLOCK_SLACK_SECONDS = 2
+
+
+class Ending(NamedTuple):
+    """How a pack ended, noted before its output is collected."""
+
+    end: UnitEnd
+    seconds: float
+    booted: float
+
+
+def _booted() -> float:
+    return time.time() - time.monotonic()
 
 
 @dataclass(frozen=True)
@@ -39,6 +55,18 @@ class Scratch:
     @property
     def fingerprint(self) -> Path:
         return self.root / "fingerprint"
+
+    def write_ending(self, end: UnitEnd, seconds: float) -> None:
+        ending = msgspec.to_builtins(Ending(end, seconds, _booted()))
+        (self.root / "ending.json").write_text(json.dumps(ending))
+
+    def read_ending(self) -> Ending | None:
+        """None after a restart too, since the output may not all have reached the disk before it."""
+        try:
+            ending = msgspec.convert(json.loads((self.root / "ending.json").read_text()), Ending)
+        except (FileNotFoundError, ValueError):
+            return None
+        return ending if abs(ending.booted - _booted()) < _CLOCK_SLACK_SECONDS else None
 
     def write_receipt(self, receipt: UnitFailed) -> None:
         (self.root / "receipt.json").write_bytes(msgspec.json.encode(receipt))
@@ -89,16 +117,19 @@ def open_workspace(label: str | None) -> Iterator[Workspace]:
     home = _home()
     workspace = Workspace(home / (label if label and _LABEL.fullmatch(label) else os.urandom(6).hex()))
     workspace.root.mkdir(mode=0o700, exist_ok=True)
-    with occupying(workspace.root):
-        workspace.attempts.mkdir(exist_ok=True)
-        try:
-            yield workspace
-        finally:
-            # While an attempt is open its pack may still be reading the checked copies.
-            with suppress(OSError):
-                workspace.attempts.rmdir()
-                remove_tree(workspace.pinned)
-                workspace.root.rmdir()
+    try:
+        with occupying(workspace.root):
+            workspace.attempts.mkdir(exist_ok=True)
+            try:
+                yield workspace
+            finally:
+                # While an attempt is open its pack may still be reading the checked copies.
+                with suppress(OSError):
+                    workspace.attempts.rmdir()
+                    remove_tree(workspace.pinned)
+    finally:
+        with suppress(OSError):
+            workspace.root.rmdir()
     _sweep(home)
 
 
