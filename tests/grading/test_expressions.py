@@ -26,7 +26,10 @@ def graded(text, assessment=None, records=RECORDS):
         ("abs(b - a)", 0.1),
         ("round(a * b, 1) + round(a)", 1.7),
         ("(0.5 < b < a) + (a < b < 1)", 1),
-        ("(a and b) + (z or b) + (not z)", 3),
+        ("(a and b) + (z or b) + (not z)", 2.6),
+        ("b or 0", 0.8),
+        ("a > 0.5 and b", 0.8),
+        ("(a > b or z > 1) + (a < b or z)", 1),
         ("a / z if z > 0 else 7", 7),
         ("z != 0 and a / z > 1", 0),
     ],
@@ -42,6 +45,11 @@ def test_dividing_by_zero_is_an_error():
 
 def test_rounding_does_not_decide_a_grade():
     assert graded("a - b", rules("greater_equal", 0.1)).level == "A"
+    assert graded("b - 0.7 - 0.1", rules("greater_than", 0)).level is None
+
+
+def test_one_certain_test_settles_an_or():
+    assert graded("a > 0.9 or b > 0.5", rules(AT_LEAST, 1)).level == "A"
 
 
 def test_a_difference_takes_opposite_ends_of_its_intervals():
@@ -78,7 +86,7 @@ def grown(parts):
         "abs({})",
     ]
     forms += ["-{}", "round({}, 1)", "{} < {} <= {}", "{} == {}", "{} != {}", "{} if {} else {}", "not {}"]
-    forms += ["not not ({} and {})", "not not ({} or {})"]
+    forms += ["{} and {}", "{} or {}"]
     return st.builds(
         lambda form, *each: f"({form.format(*each)})", st.sampled_from(forms), parts, parts, parts
     )

@@ -99,3 +99,25 @@ def test_leaving_the_stratum_off_every_row_does_not_hide_the_worst_one(condition
     assert verdict(records, WORST, rules(condition, 0.9), run).label == "ungraded"
     found = verdict([each | {"stratum": {}} for each in records], WORST, rules(condition, 0.9), run)
     assert found.level is None and found.reason.endswith("it needs rows that state their language.")
+
+
+@pytest.mark.parametrize("condition", ["greater_equal", "greater_equal_ci_lower"])
+def test_failures_that_state_no_stratum_still_count_against_a_cell(condition):
+    cell, assessment = {"name": "correct", "stratum": {"language": "yo"}}, rules(condition, 0.9)
+    assert verdict(rows(200, 200, "yo") + rows(0, 50), cell, assessment).verdict == "indeterminate"
+    assert verdict(rows(200, 200, "yo") + rows(48, 50), cell, assessment).level == "A"
+    unset = cell | {"stratum": {"language": None}}
+    assert verdict(rows(0, 200, "yo") + rows(50, 50), unset, assessment).level == "A"
+
+
+def test_scores_without_a_range_or_a_stratum_leave_a_cell_open():
+    records = scores(range(100, 150), "yo") + scores([0])
+    cell = {"name": "quality", "stratum": {"language": "yo"}}
+    assert verdict(records, cell, rules("greater_equal", 1)).verdict == "indeterminate"
+
+
+def test_an_interval_widened_for_unstated_strata_earns_nothing_by_its_width():
+    run = record(lock({"strata": {"language": None}}))
+    worst = {"name": "correct", "source": "worst_stratum", "keys": ["language"], "higher_is_better": True}
+    found = verdict(rows(100, 100), worst, rules("threshold_crossed_by_interval", 0.5), run, by=["language"])
+    assert found.verdict == "indeterminate"

@@ -79,7 +79,7 @@ def test_the_largest_gap_has_newcombes_upper_limit():
         pytest.approx(0.2),
         pytest.approx(0.3339, abs=1e-4),
     )
-    assert "language=yo against language=en" in found.reason
+    assert "language=yo at 60.0% against language=en at 80.0%" in found.reason
 
 
 @pytest.mark.parametrize(("typed", "value"), [("(unset)", 0.25), (None, 0.25), ("Yoru\u0300ba\u0301 ", 0.5)])

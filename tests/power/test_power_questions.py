@@ -3,7 +3,10 @@ import pytest
 from statsmodels.stats.proportion import proportion_confint
 
 from tests.support.command import envelope, touchstone
-from tests.support.grading import rows, scores, write_rows
+from tests.support.grading import estimated, lock, record, rows, scores, write_rows
+from touchstone.analysis.power.answering import from_pilot
+from touchstone.analysis.power.pilots import pilot_of
+from touchstone.analysis.power.request import Request
 from touchstone.api.power import power
 from touchstone.errors import TouchstoneError
 
@@ -121,3 +124,63 @@ def test_two_pilots_give_the_share_of_items_that_differ(tmp_path):
 def test_the_command_takes_percentages():
     assert envelope("power", "--threshold", "90%", "--rate", "0.95")["result"]["items"] == 254
     assert "such as 0.95" in touchstone("power", "--threshold", "0,9", expect=2).stderr
+
+
+def errors(number):
+    return [{"item_id": f"x{n}", "error": "timeout"} for n in range(number)]
+
+
+@pytest.mark.parametrize("paired", [False, True])
+@pytest.mark.parametrize("two", [False, True])
+def test_missing_values_never_make_a_comparison_look_cheaper(tmp_path, paired, two):
+    def needed(hidden):
+        records = rows(180, 200)[: 200 - hidden] + errors(hidden)
+        pilots = [write_rows(tmp_path / name, records) for name in ("old", "new")[: 1 + two]]
+        return power(*pilots, margin=0.05, paired=None if two else paired).items
+
+    assert needed(0) < needed(2) < needed(6)
+    assert needed(20) is None
+
+
+def test_a_ranged_score_s_missing_values_never_make_a_question_look_cheaper():
+    run = record(lock({"metrics": {"quality": {"range": [0, 1]}}}))
+    records = scores([0.9 + n / 1e4 for n in range(190)] + [0.1] * 10)
+    for question in ({"threshold": 0.8}, {"margin": 0.08}):
+        whole, holed = (
+            from_pilot(Request(**question), pilot_of(run, estimated(each, run), None, None)).items
+            for each in (records, records[:190] + errors(10))
+        )
+        assert whole < holed
+
+
+def test_a_pilot_that_could_not_be_graded_is_refused(tmp_path):
+    with pytest.raises(TouchstoneError, match="lacks 5 values"):
+        power(write_rows(tmp_path, scores(range(50)) + errors(5)), threshold=1)
+    run = record(lock({"seeds": [1, 2]}, {"id": "other"}), failed=["qa-1", "other-0"])
+    with pytest.raises(TouchstoneError, match="several packs"):
+        pilot_of(run, estimated(rows(95, 100), run), None, None)
+    with pytest.raises(TouchstoneError, match="did not finish"):
+        pilot_of(run, estimated(rows(95, 100), run), "qa", None)
+
+
+def test_a_small_flawless_pilot_promises_nothing(tmp_path):
+    answer = power(write_rows(tmp_path, rows(10, 10)), threshold=0.9)
+    assert (answer.power, answer.items) == (0.8, power(threshold=0.9, rate=10.5 / 11).items)
+
+
+def test_replicates_do_not_hide_a_pilot_s_clusters(tmp_path):
+    draw = np.random.default_rng(0)
+    skill = np.repeat(draw.beta(27, 3, 200), 10)
+    records = [
+        {"item_id": f"q{n}", "replicate": repeat, "outcome": {"correct": bool(draw.random() < skill[n])}}
+        for n in range(2000)
+        for repeat in range(5)
+    ]
+    apart = power(write_rows(tmp_path, records), threshold=0.88).items
+    clustered = [row | {"cluster": f"c{n // 50}"} for n, row in enumerate(records)]
+    assert power(write_rows(tmp_path, clustered), threshold=0.88).items > 1.8 * apart
+
+
+def test_two_pilots_say_that_their_difference_may_be_luck(tmp_path):
+    answer = power(write_rows(tmp_path / "old", rows(90, 100)), write_rows(tmp_path / "new", rows(93, 100)))
+    assert answer.items and "no number of items would do" in answer.assumptions[-1]

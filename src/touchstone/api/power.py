@@ -5,9 +5,8 @@ from os import PathLike
 
 from touchstone.analysis.power import answering
 from touchstone.analysis.power.pilots import Pilot, pilot_of
-from touchstone.analysis.power.request import Request, refusal
+from touchstone.analysis.power.request import Request, refused
 from touchstone.contracts.power import SampleSize
-from touchstone.errors import TouchstoneError
 
 
 def power(
@@ -49,13 +48,9 @@ def power(
         items=items,
     )
     if len(pilots) > 2:
-        raise TouchstoneError(
-            refusal("There are more than two pilots.", "Give one, or a base and a candidate.")
-        )
+        raise refused("There are more than two pilots.", "Give one, or a base and a candidate.")
     if not pilots and (metric or pack):
-        raise TouchstoneError(
-            refusal("--metric and --pack choose from a pilot run.", "Name one, or leave them out.")
-        )
+        raise refused("--metric and --pack choose from a pilot run.", "Name one, or leave them out.")
     if not pilots:
         return answering.from_rates(request)
     with ExitStack() as stack:

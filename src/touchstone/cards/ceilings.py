@@ -1,10 +1,14 @@
 """The best level that an indicator may be given, whatever its figure."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from touchstone.cards.references import CardMistake
-from touchstone.contracts.card import Indicator, ScoreCard
-from touchstone.text import listing
+from touchstone.cards.references import At, CardMistake
+from touchstone.contracts.card import ScoreCard
+from touchstone.text import closest, listing
+
+# An indicator that caps a black box may leave these out.
+_WITH_ACCESS = ("grey_box", "gray_box", "white_box")
 
 
 class Ceiling(NamedTuple):
@@ -12,22 +16,29 @@ class Ceiling(NamedTuple):
     reason: Literal["access_tier", "summary_only"]
 
 
-def tier_ceiling(card: ScoreCard, indicator: Indicator, tier: str | None) -> Ceiling | None:
+def tier_ceiling(card: ScoreCard, position: int, tier: str | None) -> Ceiling | None:
     """Where the tier is not known, the lowest ceiling of any tier applies."""
-    ceilings = card.tier_ceilings | (indicator.tier_ceilings or {})
-    if tier is None and ceilings:
+    indicator = card.indicators[position]
+    own = indicator.tier_ceilings or {}
+    ceilings = card.tier_ceilings | own
+    if tier is None:
         ranked = [*card.levels, None]
-        return Ceiling(max(ceilings.values(), key=ranked.index), "access_tier")
-    if tier is not None and tier in ceilings:
-        return Ceiling(ceilings[tier], "access_tier")
-    if card.tier_ceilings:
-        raise CardMistake(
-            ("tier_ceilings",),
-            "tier_without_ceiling",
-            f"The access tier is {tier!r}, and the card has ceilings only for {listing(card.tier_ceilings)}.",
-            f"Add a ceiling for {tier!r}, or correct `access_tier` in the plan.",
-        )
-    return None
+        return Ceiling(max(ceilings.values(), key=ranked.index), "access_tier") if ceilings else None
+    if tier in own:
+        return Ceiling(own[tier], "access_tier")
+    # A tier that is misspelt, or that the card never thought of, must not escape a ceiling.
+    misspelt = own and closest(tier, own.keys() - card.tier_ceilings.keys(), cutoff=0.85)
+    if misspelt or (own and not card.tier_ceilings and tier not in _WITH_ACCESS):
+        raise _unlisted(tier, ("indicators", position), repr(indicator.id), own)
+    if card.tier_ceilings and tier not in card.tier_ceilings:
+        raise _unlisted(tier, (), "the card", card.tier_ceilings)
+    return Ceiling(ceilings[tier], "access_tier") if tier in ceilings else None
+
+
+def _unlisted(tier: str, at: At, holder: str, listed: Iterable[str]) -> CardMistake:
+    cause = f"The access tier is {tier!r}, and {holder} has ceilings only for {listing(listed)}."
+    remedy = f"Add a ceiling for {tier!r}, or correct `access_tier` in the plan."
+    return CardMistake((*at, "tier_ceilings"), "tier_without_ceiling", cause, remedy)
 
 
 def binding_ceiling(card: ScoreCard, by_tier: Ceiling | None, *, summary_only: bool) -> Ceiling | None:

@@ -32,9 +32,9 @@ def _uses_of_run(card: ScoreCard, tier: str | None) -> Iterator[Use]:
 def check_against_lock(document: Document[ScoreCard], lock: Lock) -> list[Problem]:
     card, problems = document.value, []
     packs = {pack.id: pack for pack in lock.packs}
-    for indicator in card.indicators:
+    for position in range(len(card.indicators)):
         try:
-            tier_ceiling(card, indicator, lock.access_tier)
+            tier_ceiling(card, position, lock.access_tier)
         except CardMistake as mistake:
             problems.append(document.problem(*mistake.parts))
     for use in _uses_of_run(card, lock.access_tier):
@@ -82,7 +82,7 @@ def _declared_range(use: Use, pack: LockedPack) -> Range | None:
 
 
 def _stratum_mistakes(use: Use, pack: LockedPack) -> Iterator[CardMistake]:
-    scope = {normal_form(key): values for key, values in pack.strata.items()}
+    scope = pack.strata
     places: list[tuple[references.At, str, str | None]]
     places = [(("keys", number), key, None) for number, key in enumerate(use.ref.keys)]
     places += [(("stratum", key), key, value) for key, value in use.ref.stratum.items()]
@@ -92,8 +92,8 @@ def _stratum_mistakes(use: Use, pack: LockedPack) -> Iterator[CardMistake]:
             remedy = suggestion(key, scope) if scope else "Declare it under `strata` in the pack's manifest."
             yield CardMistake((*use.at, *at), "stratum_undeclared", cause, remedy)
             continue
-        values = [normal_form(each) for each in scope[normal_form(key)] or ()]
-        if values and value is not None and normal_form(value) not in (*values, UNSET):
+        values = scope[normal_form(key)]
+        if values and value is not None and normal_form(value) != UNSET and normal_form(value) not in values:
             cause = f"The plan does not cover {value!r} as a {key!r} of the pack {pack.id!r}."
             yield CardMistake((*use.at, *at), "stratum_undeclared", cause, suggestion(value, values))
 

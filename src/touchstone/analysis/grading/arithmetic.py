@@ -36,7 +36,7 @@ def evaluate(node: ast.expr, known: Mapping[str, Spans], *, exact: bool = False)
     joint = _apply(node, [part.joint for part in parts], False)
     # The best of several figures is the luckiest of them, so that end is taken from the joint spans.
     if (side := _selects(node)) and sum(bool(variables(each)) for each in operands(node)) > 1:
-        own = Span(joint.low, own.high) if side > 0 else Span(own.low, joint.high)
+        own = own.hull(Span(joint.low, own.high) if side > 0 else Span(own.low, joint.high))
     return Spans(own, joint)
 
 
@@ -66,16 +66,37 @@ def _apply(node: ast.expr, spans: list[Span], exact: bool) -> Span:
         case ast.UnaryOp(op=ast.Not()):
             return _sum(_TRUE, _negated(_truth(spans[0])))
         case ast.BoolOp():
-            return _extreme(_selects(node), [_truth(span) for span in spans])
+            return _chosen(node, spans)
         case ast.Compare(ops=comparisons):
             steps = zip(comparisons, pairwise(spans), strict=True)
             return _extreme(-1, [_compared(_ORDERS[type(each)], *pair) for each, pair in steps])
         case ast.IfExp():
-            test, body, otherwise = spans
-            return {_TRUE: body, _FALSE: otherwise}.get(_truth(test)) or body.hull(otherwise)
+            return _either(*spans)
         case ast.Call():
             return _called(function_name(node), spans)
     return spans[0]
+
+
+def _chosen(node: ast.BoolOp, spans: list[Span]) -> Span:
+    """As in Python, `and` and `or` give one of their operands: `rate or 0` is the rate, and not 1."""
+    result = spans[-1]
+    for operand, span in zip(node.values[-2::-1], spans[-2::-1], strict=True):
+        if isinstance(node.op, ast.And):
+            result = _either(span, result, _FALSE)
+        else:
+            result = _either(span, _TRUE if _is_test(operand) else span, result)
+    return result
+
+
+def _either(test: Span, body: Span, otherwise: Span) -> Span:
+    return {_TRUE: body, _FALSE: otherwise}.get(_truth(test)) or body.hull(otherwise)
+
+
+def _is_test(node: ast.expr) -> bool:
+    """It gives only 1 or 0."""
+    if isinstance(node, ast.BoolOp):
+        return all(map(_is_test, node.values))
+    return isinstance(node, ast.Compare) or (isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not))
 
 
 def _binary(operator: ast.operator, a: Span, b: Span, exact: bool) -> Span:
@@ -111,7 +132,9 @@ def _covering(numbers: list[float]) -> Span:
 
 
 def _sum(a: Span, b: Span) -> Span:
-    return _covering([a.low + b.low, a.high + b.high])
+    # What is left of two numbers that cancel is rounding, and must not pass `greater_than: 0`.
+    ends = zip(a, b, strict=True)
+    return _covering([0.0 if math.isfinite(x) and not order(x, -y) else x + y for x, y in ends])
 
 
 def _negated(span: Span) -> Span:

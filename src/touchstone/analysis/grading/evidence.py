@@ -88,7 +88,7 @@ def holds(rule: Rule, evidence: Evidence) -> bool | None:
     span = evidence.span_for(rule)
     low, high = order(span.low, rule.threshold), order(span.high, rule.threshold)
     if not rule.direction:
-        if evidence.incomplete or span == UNKNOWN:
+        if evidence.incomplete or evidence.needs or span == UNKNOWN:
             return None
         if rule.needs_interval:
             return None if None in span.ends else low <= 0 <= high

@@ -1,20 +1,26 @@
 """One run's estimates, indexed once, so that a large card costs little to look up."""
 
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from touchstone.cards import references
 from touchstone.cards.references import UNIT_RANGE, CardMistake, Range, Use
 from touchstone.cards.scope import UNSET
 from touchstone.contracts.base import Cell
 from touchstone.contracts.estimates import Estimate, Estimates, Extreme, Figure, ReplicateVariance
-from touchstone.text import cell_label, listing, normal_form, suggestion
+from touchstone.contracts.scorecard import UngradedCause
+from touchstone.text import cell_label, count, listing, normal_form, suggestion
 
 Named = TypeVar("Named", bound=Figure | ReplicateVariance)
 CellKey = tuple[tuple[str, str | None], ...]
 Which = Literal["lowest", "highest", "gap"]
+
+
+class _Index(NamedTuple):
+    cells: dict[CellKey, Estimate]
+    lacking: set[frozenset[str]]  # each set of keys that some rows lack
 
 
 class Figures:
@@ -25,12 +31,12 @@ class Figures:
         self._later = prior_to
         self.run = "the prior run" if prior_to else "this run"
         self.facts = {(each.pack_id, each.metric): each for each in estimates.metrics}
-        self.rows_altered = any(each.code == "rows_altered" for each in estimates.caveats)
+        self._rows_altered = any(each.code == "rows_altered" for each in estimates.caveats)
         self._directory = directory
         self._groups: dict[tuple[str | None, str, tuple[str, ...]], list[Estimate]] = {}
         for each in estimates.estimates:
             self._groups.setdefault((each.pack_id, each.metric, tuple(sorted(each.stratum))), []).append(each)
-        self._cells: dict[int, dict[CellKey, Estimate]] = {}
+        self._indexes: dict[int, _Index] = {}
         self._extremes = {(e.pack_id, e.metric, frozenset(e.keys), e.which): e for e in estimates.extremes}
 
     @cached_property
@@ -44,6 +50,20 @@ class Figures:
             if pack in self.packs:
                 return pack
         return references.pack_of(use, self.packs)
+
+    def flaws(self, pack: str | None, metric: str) -> Iterator[tuple[UngradedCause, str]]:
+        """What makes a figure no evidence at all."""
+        run = self.run
+        if pack in self.estimates.unfinished_packs:
+            yield (
+                "unfinished",
+                f"The pack {pack} did not finish in {run}, and a part of a test earns no grade.",
+            )
+        if self._rows_altered:
+            yield "rows_altered", f"The rows of {run} have been changed since they were recorded."
+        if (facts := self.facts.get((pack, metric))) and facts.outside_range:
+            values = count(facts.outside_range, "value")
+            yield "outside_range", f"In {run}, {metric} has {values} outside its declared range."
 
     def metric_range(self, use: Use) -> Range | None:
         key = (self.pack(use), use.name)
@@ -75,22 +95,36 @@ class Figures:
 
     def cell(self, use: Use) -> Estimate:
         group = self.group(use)
-        if id(group) not in self._cells:
-            self._cells[id(group)] = {_key(each.stratum): each for each in group}
-        cells = self._cells[id(group)]
+        cells = self._index(group).cells
         typed = {normal_form(key): value and normal_form(value) for key, value in use.ref.stratum.items()}
         unset = {key: None if value == UNSET else value for key, value in typed.items()}
         quoted = {key: UNSET if value == f'"{UNSET}"' else value for key, value in typed.items()}
-        if unset != typed and _key(unset) in cells and _key(typed) in cells:
+        if unset != typed and cell_key(unset) in cells and cell_key(typed) in cells:
             cause = f"Some rows lack this key and others have the value {UNSET!r}, so it is unclear which are meant."
             remedy = f"""Write null for the rows without the key, or '"{UNSET}"' for the value."""
             raise use.mistake("stratum", "stratum_ambiguous", cause, remedy)
         for spelling in (typed, unset, quoted):
-            if found := cells.get(_key(spelling)):
+            if found := cells.get(cell_key(spelling)):
                 return found
         cause = f"No row of {self.run} has {use.name!r} in the cell {cell_label(typed)}."
         remedy = suggestion(cell_label(typed), (cell_label(each.stratum) for each in group[:200]))
         raise use.mistake("stratum", "metric_not_found", cause, remedy)
+
+    def unplaced(self, use: Use, cell: Estimate) -> list[Estimate]:
+        """The cells of rows that lack some of this one's keys, and agree with it on the rest."""
+        index = self._index(self.group(use))
+        blanked = {cell_key(cell.stratum | dict.fromkeys(keys)) for keys in index.lacking}
+        found = (index.cells.get(key) for key in sorted(blanked, key=str))
+        return [each for each in found if each and each is not cell and each.items]
+
+    def _index(self, group: list[Estimate]) -> _Index:
+        if id(group) not in self._indexes:
+            partial = (each.stratum for each in group if None in each.stratum.values())
+            self._indexes[id(group)] = _Index(
+                {cell_key(each.stratum): each for each in group},
+                {frozenset(key for key in cell if cell[key] is None) for cell in partial},
+            )
+        return self._indexes[id(group)]
 
     def extreme(self, use: Use, which: Which) -> Extreme:
         cell = self.group(use)[0]
@@ -116,5 +150,5 @@ class Figures:
         return use.mistake("name", "metric_not_found", cause, remedy)
 
 
-def _key(cell: Mapping[str, str | None] | Cell) -> CellKey:
+def cell_key(cell: Cell) -> CellKey:
     return tuple(sorted(cell.items()))

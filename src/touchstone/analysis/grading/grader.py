@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from touchstone.analysis.grading import reasons, sources
 from touchstone.analysis.grading.evidence import Evidence
-from touchstone.analysis.grading.figures import Figures
+from touchstone.analysis.grading.figures import Figures, cell_key
 from touchstone.analysis.grading.formulas import combine
 from touchstone.analysis.grading.strata import Strata
 from touchstone.analysis.grading.verdicts import Scale, ungraded
@@ -14,7 +14,6 @@ from touchstone.cards.references import CardMistake, Use
 from touchstone.contracts.card import Audit, Indicator
 from touchstone.contracts.prior import Prior
 from touchstone.contracts.scorecard import UngradedCause, Verdict
-from touchstone.text import count
 
 _SOURCES: dict[str, Callable[[Use, Figures], Evidence]] = {
     "estimate": sources.estimate,
@@ -32,7 +31,10 @@ class Grader:
         self.mistakes: list[CardMistake] = []
         self._scale = scale
         self._responses = audit.responses if audit else {}
-        self._prior = prior
+        self._movements = {
+            (each.pack_id, each.difference.metric, cell_key(each.difference.stratum)): each.difference
+            for each in (prior.movements if prior else ())
+        }
         self._runs = {"this": figures}
         if prior:
             self._runs["prior"] = Figures(prior.estimates, prior_to=figures)
@@ -50,7 +52,7 @@ class Grader:
 
     def _verdict(self, indicator: Indicator, position: int) -> Verdict:
         scale = self._scale
-        ceiling = tier_ceiling(scale.card, indicator, scale.tier)
+        ceiling = tier_ceiling(scale.card, position, scale.tier)
         if ceiling and ceiling.level is None:
             reason = f"The card does not assess this under {reasons.tier_phrase(scale.tier)}."
             return ungraded(indicator, "access_tier", reason)
@@ -61,27 +63,15 @@ class Grader:
                 indicator, "unanswered", "No assessor has answered this; give answers with --audit."
             )
         uses = references.uses_of(indicator, position)
-        if self._prior is None and any(use.ref.needs_prior for use in uses):
+        if "prior" not in self._runs and any(use.ref.needs_prior for use in uses):
             return ungraded(indicator, "no_prior", "This needs an earlier run; give one with --prior.")
         if flaw := next((flaw for use in uses for flaw in self._flaws(use)), None):
             return ungraded(indicator, *flaw)
         return scale.computed(indicator, self._evidence(indicator, uses), ceiling)
 
     def _flaws(self, use: Use) -> Iterator[tuple[UngradedCause, str]]:
-        """What makes a figure no evidence at all."""
         for name in ("this", "prior") if use.ref.source == "paired_difference" else (use.ref.bundle,):
-            figures = self._runs[name]
-            pack, run = figures.pack(use), figures.run
-            if pack in figures.estimates.unfinished_packs:
-                yield (
-                    "unfinished",
-                    f"The pack {pack} did not finish in {run}, and a part of a test earns no grade.",
-                )
-            if figures.rows_altered:
-                yield "rows_altered", f"The rows of {run} have been changed since they were recorded."
-            if (facts := figures.facts.get((pack, use.name))) and facts.outside_range:
-                values = count(facts.outside_range, "value")
-                yield "outside_range", f"In {run}, {use.name} has {values} outside its declared range."
+            yield from self._runs[name].flaws(self._runs[name].pack(use), use.name)
 
     def _evidence(self, indicator: Indicator, uses: list[Use]) -> Evidence:
         parts = {}
@@ -110,6 +100,6 @@ class Grader:
     def _read(self, use: Use) -> Evidence:
         if use.ref.reads_cells:
             return self._strata[use.ref.bundle].evidence(use)
-        if self._prior and use.ref.source == "paired_difference":
-            return sources.movement(use, self._runs["this"], self._runs["prior"], self._prior)
+        if use.ref.source == "paired_difference":
+            return sources.movement(use, self._runs["this"], self._runs["prior"], self._movements)
         return _SOURCES[use.ref.source](use, self._runs[use.ref.bundle])

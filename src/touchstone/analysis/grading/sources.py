@@ -1,19 +1,20 @@
 """The evidence that each source of a card gives."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from msgspec import structs
 
 from touchstone.analysis.grading.evidence import UNKNOWN, Evidence, Sample, Span
-from touchstone.analysis.grading.figures import Figures
-from touchstone.cards.references import Use
+from touchstone.analysis.grading.figures import CellKey, Figures, cell_key
+from touchstone.cards.references import Range, Use
 from touchstone.contracts.base import Cell
 from touchstone.contracts.comparison import Difference
-from touchstone.contracts.estimates import IntervalFigure, ReplicateVariance
-from touchstone.contracts.prior import Prior
+from touchstone.contracts.estimates import Estimate, IntervalFigure, ReplicateVariance
 from touchstone.contracts.scorecard import DifferenceMethod, Measured
-from touchstone.text import cell_label, listing
+from touchstone.text import cell_label, count, listing
 
+Movements = Mapping[tuple[str | None, str, CellKey], Difference]  # by pack, metric and cell
 _SUMMARY = "the pack reports only a summary"
 
 
@@ -84,8 +85,31 @@ def estimate(use: Use, figures: Figures) -> Evidence:
     measured = measure(use, figures, cell, cell.n, is_rate=is_rate)
     measured = structs.replace(measured, stratum=cell.stratum, summary_only=cell.summary_only)
     found = evidence_of(_within(use.name, cell.stratum), measured, unreliability(cell))
-    sample = Sample(cell.items, cell=cell.stratum)
-    return replace(found, is_proportion=is_rate, sample=sample)
+    found = replace(found, is_proportion=is_rate, sample=Sample(cell.items, cell=cell.stratum))
+    unplaced = figures.unplaced(use, cell)
+    return _with_unplaced(found, cell.items, unplaced, figures.metric_range(use)) if unplaced else found
+
+
+def _with_unplaced(found: Evidence, items: int, unplaced: list[Estimate], ends: Range | None) -> Evidence:
+    """Items that do not state their stratum may be the cell's: all their failures, or all their passes."""
+    others = sum(each.items for each in unplaced)
+
+    def widened(span: Span) -> Span:
+        if ends is None or span == UNKNOWN or not items:
+            return UNKNOWN
+        passes = sum(each.items * ((each.point or 0) - ends[0]) for each in unplaced) / (ends[1] - ends[0])
+        shares = (each / (items + each) for each in (others - passes, passes))
+        return Span(
+            *(limit + share * (end - limit) for limit, share, end in zip(span, shares, ends, strict=True))
+        )
+
+    return replace(
+        found,
+        point=widened(found.point),
+        interval=widened(found.interval),
+        missing=found.missing + others,
+        aside=f"{count(others, 'item')} of unstated stratum may belong to it",
+    )
 
 
 def calibration(use: Use, figures: Figures) -> Evidence:
@@ -160,7 +184,7 @@ def cost(use: Use, figures: Figures) -> Evidence:
     return evidence_of(f"the {statistic} of {use.name}", measured, f"a {statistic} has none")
 
 
-def movement(use: Use, figures: Figures, earlier: Figures, prior: Prior) -> Evidence:
+def movement(use: Use, figures: Figures, earlier: Figures, movements: Movements) -> Evidence:
     now, before = figures.cell(use), earlier.cell(use)
     subject = f"the change in {_within(use.name, now.stratum)} since the prior run"
     if now.summary_only or before.summary_only:
@@ -168,12 +192,8 @@ def movement(use: Use, figures: Figures, earlier: Figures, prior: Prior) -> Evid
         measured = measure(use, figures, now, now.n, is_rate=False)
         unknown = {"low": None, "high": None, "bounds": None, "missing": now.missing + before.missing}
         return evidence_of(subject, structs.replace(measured, value=change, summary_only=True, **unknown))
-    wanted = (now.pack_id, use.name, now.stratum)
-    for each in prior.movements:
-        if (each.pack_id, each.difference.metric, each.difference.stratum) == wanted:
-            found = each.difference
-            break
-    else:
+    found = movements.get((now.pack_id, use.name, cell_key(now.stratum)))
+    if found is None:
         cause = f"{use.name!r} cannot be compared between the two runs."
         raise use.mistake("name", "metric_not_found", cause, "Give `--prior` a run that measures it alike.")
     method = DifferenceMethod(

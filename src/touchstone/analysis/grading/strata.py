@@ -71,7 +71,10 @@ class Strata:
             sources.unreliability(extreme),
         )
         if which == "gap":
-            found = replace(found, aside=f"{cell_label(worst.stratum)} against {cell_label(best.stratum)}")
+            ends = (
+                f"{cell_label(c.stratum)} at {figure(c.point, rate=measured.is_rate)}" for c in (worst, best)
+            )
+            found = replace(found, aside=" against ".join(ends))
         else:
             found = replace(
                 found,

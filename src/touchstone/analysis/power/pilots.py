@@ -3,11 +3,12 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from touchstone.analysis.power.request import refusal
+from touchstone.analysis.grading.figures import Figures
+from touchstone.analysis.power.request import refused
 from touchstone.bundle.record import RunRecord
-from touchstone.contracts.estimates import Estimate, Estimates, ReplicateVariance
+from touchstone.contracts.estimates import Estimate, Estimates, MetricFacts, ReplicateVariance
 from touchstone.errors import TouchstoneError
-from touchstone.text import listing, suggestion
+from touchstone.text import count, listing, suggestion
 
 
 @dataclass(frozen=True)
@@ -15,20 +16,8 @@ class Pilot:
     record: RunRecord
     estimates: Estimates
     figure: Estimate  # of the whole sample
-
-    @property
-    def lower_is_better(self) -> bool | None:
-        wanted = (self.figure.pack_id, self.figure.metric)
-        told = [
-            each.higher_is_better for each in self.estimates.metrics if (each.pack_id, each.metric) == wanted
-        ]
-        return None if not told or told[0] is None else not told[0]
-
-    @property
-    def repeats(self) -> ReplicateVariance | None:
-        wanted = (self.figure.pack_id, self.figure.metric)
-        found = (each for each in self.estimates.replicate_variance if (each.pack_id, each.metric) == wanted)
-        return next(found, None)
+    facts: MetricFacts
+    repeats: ReplicateVariance | None
 
     @property
     def correlation(self) -> float | None:
@@ -40,30 +29,61 @@ class Pilot:
         return max(1, round(self.figure.n / self.figure.items))
 
     @property
-    def inflation(self) -> float:
-        """Items for each independent one. Only clusters make it more than 1."""
-        return max(
-            1.0, self.figure.items / float(self.figure.parameters.get("effective_n") or self.figure.items)
-        )
+    def missing(self) -> float:
+        """As a share of the values that were expected."""
+        return self.figure.missing / (self.figure.n + self.figure.missing)
+
+    @property
+    def clustered(self) -> bool:
+        return "clusters" in self.figure.parameters
+
+    @property
+    def effective_size(self) -> float:
+        return float(self.figure.parameters.get("effective_n") or self.figure.items)
+
+    def level(self, sign: int) -> float:
+        """The figure as observed. No pilot shows that a system never fails, so a flawless one gets half a failure."""
+        point = self.figure.point or 0.0
+        if self.figure.kind == "rate" and point == (sign > 0):
+            return point - sign * 0.5 / (self.effective_size + 1)
+        return point
 
     def worse_end(self, sign: int) -> tuple[float, float | None]:
         """The figure and the limit of its interval, with missing values counted against the system."""
         figure, bounds = self.figure, self.figure.bounds
         if bounds:
             return (bounds.point_low, bounds.low) if sign > 0 else (bounds.point_high, bounds.high)
-        return figure.point or 0.0, figure.low if sign > 0 else figure.high
+        return self.level(sign), figure.low if sign > 0 else figure.high
 
 
 def pilot_of(record: RunRecord, estimates: Estimates | None, pack: str | None, metric: str | None) -> Pilot:
-    cells = estimates.estimates if estimates else ()
-    whole = [each for each in cells if not each.stratum and not each.summary_only and each.items]
-    if not estimates or not whole:
-        raise TouchstoneError(refusal("The pilot has no observed items.", "Name a run that has some."))
-    pack = _chosen("pack", pack, {each.pack_id for each in whole})
+    """What could not be graded is no pilot, since the run that it plans would be like it."""
+    if estimates is None:
+        raise _unfit("This is a comparison.")
+    indexed = Figures(estimates)
+    pack = _chosen("pack", pack, indexed.packs)
+    whole = (each for each in estimates.estimates if not each.stratum and not each.summary_only)
     figures = {each.metric: each for each in whole if each.pack_id == pack}
+    if not figures:
+        raise _unfit("The pilot has no observed items.")
     outcomes = [name for name, each in figures.items() if each.kind == "rate" and "_and_wrong(" not in name]
-    metric = _chosen("metric", metric or (outcomes[0] if len(outcomes) == 1 else None), figures)
-    return Pilot(record, estimates, figures[metric or ""])
+    metric = _chosen("metric", metric or (outcomes[0] if len(outcomes) == 1 else None), figures) or ""
+    figure = figures[metric]
+    for _, flaw in indexed.flaws(pack, metric):
+        raise _unfit(flaw)
+    if not figure.items:
+        raise _unfit(f"The pilot has no observed {metric!r}.")
+    if figure.missing and not figure.bounds:
+        raise _unfit(
+            f"The pilot lacks {count(figure.missing, 'value')} of {metric!r}, which has no declared range, "
+            "so no number of such items would settle a rule."
+        )
+    repeats = (each for each in estimates.replicate_variance if (each.pack_id, each.metric) == (pack, metric))
+    return Pilot(record, estimates, figure, indexed.facts[pack, metric], next(repeats, None))
+
+
+def _unfit(cause: str) -> TouchstoneError:
+    return refused(cause, "Name a run that finished, with rows that could be graded.")
 
 
 def _chosen(option: str, given: str | None, known: Collection[str | None]) -> str | None:
@@ -73,7 +93,5 @@ def _chosen(option: str, given: str | None, known: Collection[str | None]) -> st
         return given
     names = sorted(filter(None, known))
     if given is None:
-        raise TouchstoneError(
-            refusal(f"The pilot has several {option}s.", f"Give --{option}: {listing(names)}.")
-        )
-    raise TouchstoneError(refusal(f"The pilot has no {option} {given!r}.", suggestion(given, names)))
+        raise refused(f"The pilot has several {option}s.", f"Give --{option}: {listing(names)}.")
+    raise refused(f"The pilot has no {option} {given!r}.", suggestion(given, names))

@@ -2,11 +2,10 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from touchstone.analysis.power.request import Request, refusal
+from touchstone.analysis.power.request import Request, refused
 from touchstone.contracts.power import SampleSize
-from touchstone.errors import TouchstoneError
 from touchstone.stats import power as formulas
 from touchstone.text import figure
 
@@ -21,7 +20,8 @@ class Design:
     replicates: int = 1
     correlation: float = 1.0
     inflation: float = 1.0  # for items that come in clusters
-    notes: list[str] = field(default_factory=list)
+    missing: float = 0.0  # the share of values that a gate will count against the candidate
+    notes: tuple[str, ...] = ()
 
 
 def percent(value: float) -> str:
@@ -35,8 +35,9 @@ def for_threshold(request: Request, design: Design, threshold: float, rate: floa
     side = "at most" if request.lower_is_better else "at least"
     items = chance = reason = None
     if good - bar > NEGLIGIBLE:
-        repeats = {"replicates": design.replicates, "correlation": design.correlation}
-        items = formulas.items_for_threshold(good, bar, request.power, **repeats)  # type: ignore[arg-type]
+        items = formulas.items_for_threshold(
+            good, bar, request.power, replicates=design.replicates, correlation=design.correlation
+        )
     elif bar == 1:
         reason = "No sample can show that a system never fails."
     else:
@@ -67,22 +68,26 @@ def for_threshold(request: Request, design: Design, threshold: float, rate: floa
 def for_difference(request: Request, design: Design, base: float, candidate: float) -> SampleSize:
     if not -NEGLIGIBLE <= candidate <= 1 + NEGLIGIBLE:
         cause = f"That difference would make the candidate's rate {percent(candidate)}."
-        raise TouchstoneError(refusal(cause, "Give a smaller one, or a negative one for a fall."))
+        raise refused(cause, "Give a smaller one, or a negative one for a fall.")
     candidate = min(max(candidate, 0), 1)
     lead, question = lead_and_question(request, candidate - base, percent)
     notes = [f"The true rates are {percent(base)} (base) and {percent(candidate)} (candidate)."]
     paired = bool(request.paired) or request.discordant is not None
+    # The rate that must come out behind gains the missing values, and the other loses them.
+    behind, ahead = (rate * (1 - design.missing) for rate in sorted((base, candidate), reverse=lead < 0))
+    behind += design.missing
+    lead = ahead - behind
     if paired:
         squared = _mean_squared_difference(request, design, base, candidate, notes)
+        squared = min(squared + 2 * design.missing, 1)
 
         def needed(power: float) -> int | None:
             return formulas.items_for_paired(lead, squared, power, margin=request.margin)
     else:
         notes.append("Each system gets its own items. With the same items (--paired), fewer usually do.")
-        worse, better = sorted((base, candidate), reverse=lead < 0)
 
         def needed(power: float) -> int | None:
-            size = formulas.items_for_unpaired(worse, better, power, margin=request.margin)
+            size = formulas.items_for_unpaired(behind, ahead, power, margin=request.margin)
             pooled = (base + candidate) / 2
             return size and formulas.items_worth(size, pooled, design.replicates, design.correlation)
 
@@ -113,6 +118,8 @@ def comparison_answer(
 ) -> SampleSize:
     possible = lead + request.margin > NEGLIGIBLE * scale
     reason = "The candidate is worse by the margin or more." if request.margin else "There is no difference."
+    if design.missing:
+        reason = f"With {percent(design.missing)} of values missing, a gate could never show it."
     return SampleSize(
         design="paired" if paired else "unpaired",
         question=question,
@@ -150,7 +157,7 @@ def _mean_squared_difference(
         notes.append(f"The systems disagree on {percent(discordant)} of items.")
     else:
         cause = f"With these rates, the systems disagree on {percent(fewest)} to {percent(most)} of items."
-        raise TouchstoneError(refusal(cause, "Give --discordant in that range."))
+        raise refused(cause, "Give --discordant in that range.")
     # Averaging replicates takes out most of the disagreement that is only chance between tries.
     chance = (base * (1 - base) + candidate * (1 - candidate)) * (1 - design.correlation)
     averaged = discordant - chance * (1 - 1 / design.replicates)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from touchstone.contracts import limits
-from touchstone.errors import Problem, raise_errors
+from touchstone.errors import Problem, TouchstoneError, raise_errors
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,8 +29,12 @@ class Request:
         return -1 if self.lower_is_better else 1
 
 
-def refusal(message: str, remedy: str) -> Problem:
+def _problem(message: str, remedy: str) -> Problem:
     return Problem("power_error", message, remedy)
+
+
+def refused(message: str, remedy: str) -> TouchstoneError:
+    return TouchstoneError(_problem(message, remedy))
 
 
 def check(request: Request, *, pilots: int, is_rate: bool = True) -> None:
@@ -50,7 +54,7 @@ def _out_of_range(request: Request, is_rate: bool) -> Iterator[Problem]:
             remedy = (
                 f"For {value:g}%, write {value / 100:g}." if percentage else "Give a number in that range."
             )
-            yield refusal(f"--{name} is {value:g}, and must be from {low:,} to {high:,}.", remedy)
+            yield _problem(f"--{name} is {value:g}, and must be from {low:,} to {high:,}.", remedy)
 
 
 def _conflicts(request: Request, pilots: int) -> Iterator[Problem]:
@@ -61,19 +65,19 @@ def _conflicts(request: Request, pilots: int) -> Iterator[Problem]:
     comparing += ["--margin"] * bool(request.margin) + ["a second pilot"] * (pilots > 1)
     if request.threshold is not None and comparing:
         cause = f"--threshold is about one system, and {comparing[0]} is about a comparison of two."
-        yield refusal(cause, "Ask one question at a time.")
+        yield _problem(cause, "Ask one question at a time.")
     elif request.threshold is None and not comparing:
         examples = "`--threshold 0.9 --rate 0.95`, or `--base 0.90 --candidate 0.93`"
-        yield refusal("There is no question to answer.", f"Give {examples}.")
+        yield _problem("There is no question to answer.", f"Give {examples}.")
     elif request.threshold is None and pilots < 2:
         if not pilots and not given("base", "rate"):
-            yield refusal("The base's rate is not given.", "Add --base RATE, or name a pilot run.")
+            yield _problem("The base's rate is not given.", "Add --base RATE, or name a pilot run.")
         if not given("candidate", "difference") and not request.margin:
-            yield refusal(
+            yield _problem(
                 "The difference to be seen is not given.", "Add --candidate, --difference or --margin."
             )
     for pair in (given("candidate", "difference"), given("rate", "base")):
         if len(pair) == 2:
-            yield refusal(f"{pair[0]} and {pair[1]} say the same thing.", "Give one of them.")
+            yield _problem(f"{pair[0]} and {pair[1]} say the same thing.", "Give one of them.")
     if request.paired is False and request.discordant is not None:
-        yield refusal("--discordant describes paired items, and these are --unpaired.", "Give one of them.")
+        yield _problem("--discordant describes paired items, and these are --unpaired.", "Give one of them.")

@@ -6,11 +6,10 @@ from msgspec import structs
 
 from touchstone.analysis.power.pilots import Pilot
 from touchstone.analysis.power.rates import Design, comparison_answer, lead_and_question, percent
-from touchstone.analysis.power.request import Request, refusal
+from touchstone.analysis.power.request import Request, refused
 from touchstone.contracts.comparison import Difference
 from touchstone.contracts.estimates import Estimate
 from touchstone.contracts.power import SampleSize
-from touchstone.errors import TouchstoneError
 from touchstone.stats import power as formulas
 from touchstone.stats.intervals import TAIL, z_for
 from touchstone.text import figure
@@ -23,9 +22,8 @@ def score_threshold(
     request: Request, design: Design, pilot: Pilot, threshold: float, mean: float
 ) -> SampleSize:
     lead = (mean - threshold) * request.sign
-    question = (
-        f"show that the mean is {'at most' if request.lower_is_better else 'at least'} {figure(threshold)}"
-    )
+    side = "at most" if request.lower_is_better else "at least"
+    question = f"show that the mean is {side} {figure(threshold)}"
     notes = [f"The true mean is {figure(mean)}, and scores vary as in the pilot."]
     found = _scaled(request, design, pilot.figure.items, _arm(pilot.figure), lead, question, False, notes)
     reason = f"A mean of {figure(mean)} does not clear {figure(threshold)}."
@@ -35,6 +33,8 @@ def score_threshold(
 
 def score_difference(request: Request, design: Design, pilot: Pilot, difference: float) -> SampleSize:
     lead, question = lead_and_question(request, difference, figure)
+    if bounds := pilot.figure.bounds:
+        lead = lead * (1 - design.missing) - (bounds.point_high - bounds.point_low)
     notes = [
         "Both systems' scores vary as in the pilot, independently. Two pilots on the same items tell more."
     ]
@@ -45,13 +45,16 @@ def score_difference(request: Request, design: Design, pilot: Pilot, difference:
 def seen_difference(request: Request, design: Design, seen: Difference, difference: float) -> SampleSize:
     spell = percent if seen.kind == "rate" else figure
     lead, question = lead_and_question(request, difference, spell)
+    if seen.bounds and seen.point is not None:
+        rising = (request.sign if request.margin else difference) > 0
+        lead -= max(seen.point - seen.bounds.point_low if rising else seen.bounds.point_high - seen.point, 0)
     notes = [
         f"The true difference is {spell(difference)}, and the systems differ item by item as in the pilots."
     ]
     if seen.kind != "rate" or not seen.paired:
         return _scaled(request, design, seen.items, _arm(seen), lead, question, seen.paired, notes)
     # Bonett and Price's interval gives away the variance of one item's difference.
-    variance = (_arm(seen) / z_for(TAIL)) ** 2 * (seen.items + 2)
+    variance = (_arm(seen) / z_for(TAIL)) ** 2 * (seen.items / (1 - design.missing) + 2)
     squared = max(variance + lead**2, abs(lead) / design.replicates)
 
     def needed(power: float) -> int | None:
@@ -71,14 +74,22 @@ def _scaled(
     notes: list[str],
 ) -> SampleSize:
     def needed(power: float) -> int | None:
-        size = formulas.items_if_spread_holds(items, arm, lead + request.margin, power)
+        size = formulas.items_if_spread_holds(
+            round(items / (1 - design.missing)), arm, lead + request.margin, power
+        )
         return size and max(size, _FEWEST_SCORES)
 
     return comparison_answer(request, design, needed, lead, question, paired, notes, scale=arm)
 
 
 def _arm(seen: Estimate | Difference) -> float:
-    if seen.low is None or seen.high is None:
-        cause = f"The pilot's {seen.metric!r} has no interval, so it does not show how much items vary."
-        raise TouchstoneError(refusal(cause, "Run a larger pilot."))
-    return (seen.high - seen.low) / 2
+    """The longer arm of the interval that a grade or a gate would use."""
+    unreliable = isinstance(seen, Estimate) and seen.unreliable
+    if seen.point is None or seen.low is None or seen.high is None or unreliable:
+        cause = (
+            f"The pilot's {seen.metric!r} has no reliable interval, so it does not show how much items vary."
+        )
+        raise refused(cause, "Run a larger pilot.")
+    if bounds := seen.bounds:
+        return max(bounds.point_low - bounds.low, bounds.high - bounds.point_high)
+    return max(seen.point - seen.low, seen.high - seen.point)
