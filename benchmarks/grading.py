@@ -6,7 +6,7 @@ import random
 import tempfile
 from pathlib import Path
 
-from timing import TOUCHSTONE, measure
+from benchmarks.timing import TOUCHSTONE, measure
 
 CELLS, INDICATORS = 10_000, 1_000
 RULES = """\
@@ -16,8 +16,8 @@ RULES = """\
 """
 
 
-def write_rows(path, rows):
-    draw = random.Random(0)
+def write_rows(path, rows, seed=0):
+    draw = random.Random(seed)
     with path.open("w") as stream:
         for n in range(rows):
             row = {
@@ -28,20 +28,21 @@ def write_rows(path, rows):
             stream.write(json.dumps(row) + "\n")
 
 
-def metric(number):
+def metric(number, name):
     """Eight in ten read one cell, one reads all the cells, and one is an expression."""
-    cell = f"{{name: correct, stratum: {{site: s{number * 7}}}}}"
+    cell = f"{{{name}, stratum: {{site: s{number * 7 % CELLS}}}}}"
     if number % 10 == 0:
-        return f"{{source: worst_stratum, name: correct, keys: [site], min_n: {number + 1}}}"
+        return f"{{source: worst_stratum, {name}, keys: [site], min_n: {number + 1}}}"
     if number % 10 == 1:
-        return f"{{expression: cell / overall, values: {{cell: {cell}, overall: {{name: correct}}}}}}"
+        return f"{{expression: cell / overall, values: {{cell: {cell}, overall: {{{name}}}}}}}"
     return cell
 
 
-def write_card(path):
+def write_card(path, size=INDICATORS, pack_id=None):
+    name = "name: correct" + (f", pack_id: {pack_id}" if pack_id else "")
     indicators = (
-        f"  - id: i{n}\n    metric: {metric(n)}\n" + RULES.format(best=0.6 + n % 300 / 1000)
-        for n in range(INDICATORS)
+        f"  - id: i{n}\n    metric: {metric(n, name)}\n" + RULES.format(best=0.6 + n % 300 / 1000)
+        for n in range(size)
     )
     path.write_text("score_card_name: Large\nlevels: [A, B]\nindicators:\n" + "".join(indicators))
 

@@ -1,4 +1,4 @@
 .PHONY: bench-grading
 
 bench-grading: $(SETUP)
-	$(BIN)/python benchmarks/grading.py
+	$(BIN)/python -m benchmarks.grading

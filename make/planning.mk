@@ -1,0 +1,4 @@
+.PHONY: bench-planning
+
+bench-planning: $(SETUP)
+	$(BIN)/python -m benchmarks.planning $(CASES)
