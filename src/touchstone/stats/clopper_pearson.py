@@ -17,24 +17,26 @@ def least_upper_limit(rate: Floats, n: Floats, tail: float) -> float:
     rate, n = rate[rate < 1], n[rate < 1]
     if len(rate) == 0:
         return 1.0
-    first = int(np.argmin(wilson(rate, n, tail)[1]))
-    least = _upper_limit(float(rate[first]), float(n[first]), tail)
+    guesses = wilson(rate, n, tail)[1]
+    first = int(guesses.argmin())
+    least = _upper_limit(float(rate[first]), float(n[first]), tail, float(guesses[first]))
     # A binomial tail is at least the normal tail at the root of its deviance (Zubkov and Serov 2013),
     # so a cell with a smaller deviance than z^2 cannot have a lower limit than this one.
     passes = rate * np.log(np.maximum(rate, 1e-300) / least)
     deviance = 2 * n * (passes + (1 - rate) * np.log((1 - rate) / (1 - least)))
+    deviance[first] = 0
     rivals = np.flatnonzero((rate < least) & (deviance > 0.99 * z_for(tail) ** 2))
     rivals = rivals[np.argsort(-deviance[rivals])]
-    for p, size in dict.fromkeys(zip(rate[rivals].tolist(), n[rivals].tolist(), strict=True)):
+    for p, size, guess in dict.fromkeys(map(tuple, np.stack([rate, n, guesses]).T[rivals].tolist())):
         if p < least and _log_tail(p, size, least)[0] < log(tail):
-            least = _upper_limit(p, size, tail)
+            least = _upper_limit(p, size, tail, guess)
     return least
 
 
-def _upper_limit(rate: float, n: float, tail: float) -> float:
+def _upper_limit(rate: float, n: float, tail: float, guess: float) -> float:
     """Newton's method on the log of the tail, kept inside a shrinking bracket."""
     below, above = rate, 1 - 2.0**-53
-    guess = min(float(wilson(np.array([rate]), np.array([n]), tail)[1][0]), above)
+    guess = min(guess, above)
     for _ in range(100):
         value, slope = _log_tail(rate, n, guess)
         below, above = (guess, above) if value > log(tail) else (below, guess)

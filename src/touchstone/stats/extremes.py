@@ -14,6 +14,7 @@ from touchstone.stats.methods import Method, Reason
 from touchstone.stats.rates import from_share, to_share, wilson
 
 _PAIRS_AT_ONCE = 1 << 20
+_FEW_CELLS = 32  # trying every pair is quicker than sorting them out
 
 
 def lowest(cells: Intervals) -> Interval:
@@ -65,7 +66,9 @@ def gap_bounds(floor: Intervals, ceiling: Intervals) -> tuple[float, float, floa
     tail = TAIL / (len(floor) * (len(floor) - 1))
     # The narrowest gap takes the higher cell from the floor and the lower one from the ceiling.
     top, bottom = _filled(floor.point, least), _filled(ceiling.point, most)
-    top_end, bottom_end = _limits_at(floor, tail)[0], _limits_at(ceiling, tail)[1]
+    top_end, bottom_end = _limits_at(floor, tail)
+    if ceiling is not floor:
+        bottom_end = _limits_at(ceiling, tail)[1]
     point_low = max(0.0, float(top.max() - bottom.min()))
     low = max(0.0, _best_pair(top, _filled(top_end, least), -bottom, -_filled(bottom_end, most), -1))
     top, bottom = _filled(ceiling.point, most), _filled(floor.point, least)
@@ -106,6 +109,8 @@ def _best_pair(first: Floats, first_end: Floats, second: Floats, second_end: Flo
 def _contenders(point: Floats, end: Floats) -> Ints:
     """A pair's limit rises with a cell's point and with its end, so a cell that two others match on
     both is never needed: one of the two is free to take its place."""
+    if len(point) <= _FEW_CELLS:
+        return np.arange(len(point))
     order = np.lexsort((-end, -point))
     ends = end[order]
     best = np.maximum.accumulate(ends)

@@ -1,6 +1,7 @@
 """The shapes that results take. An undefined number is NaN, beside a reason."""
 
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ Span = tuple[float, float]
 TAIL = 0.025  # the chance allowed on each side of a 95% interval
 
 
+@lru_cache
 def z_for(tail: float) -> float:
     return -NormalDist().inv_cdf(tail)
 
@@ -51,7 +53,7 @@ class Intervals:
     dominated: Bools | None = None  # a few of many items carry most of the spread
     resamples: int = 0  # in the cells whose method is BCA
 
-    @property
+    @cached_property
     def unreliable(self) -> Bools:
         return np.asarray(self.reason == Reason.FEW_UNITS, dtype=np.bool_)
 

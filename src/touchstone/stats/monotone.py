@@ -52,6 +52,8 @@ def _least_if_better(
     # Half the leverage that it takes: a quick sieve, which most units of most data do not pass.
     sieve = weight * (top + away) > units.spread(leverage)
     suspects = np.flatnonzero(sieve & (top - away > 1e-12))
+    if len(suspects) == 0:
+        return least
     cell, w, d, top = units.cell[suspects], weight[suspects], away[suspects], top[suspects]
     change = np.stack([w * (top - d), w * w * (top - d), w * w * (top * top - d * d)])
     alone = limit(*_after(moments, cell, change))
