@@ -23,7 +23,7 @@ seeds = st.integers(0, 2**32)
 
 def random_counts(seed):
     rng = np.random.default_rng(seed)
-    n = rng.integers(1, rng.choice([4, 300]), rng.integers(2, 25))
+    n = rng.integers(1, rng.choice([4, 300]), rng.integers(2, 80))
     return list(zip(rng.binomial(n, rng.beta(3, 1, len(n))), n, strict=True))
 
 
