@@ -223,3 +223,26 @@ def test_the_opening_names_a_signer_only_once_the_signature_is_checked(demo_bund
     assert "Signed by" not in written(archive, tmp_path / "r.md")
     checked = api.report(archive, tmp_path / "r.md", signers=tmp_path / "ada.pub")
     assert "**Signed by:** ada.pub" in checked.path.read_text()
+
+
+def test_unmet_practices_are_one_line_for_a_person_and_warnings_for_a_program(demo_bundle, tmp_path):
+    done = touchstone("report", demo_bundle, "-o", tmp_path / "r.md")
+    assert (done.stderr, "1 of 10 practices as not met" in done.stdout) == ("", True)
+    [problem] = envelope("report", demo_bundle, "-o", tmp_path / "r.md")["problems"]
+    assert (problem["code"], problem["subject"]) == ("practice_not_met", "code_and_image")
+
+
+def test_the_table_behind_a_verdict_comes_first(tmp_path):
+    metric = {"source": "largest_gap", "name": "m60", "keys": ["sex"]}
+    rule = {"level": "A", "condition": "less_equal", "threshold": 1}
+    indicator = {"id": "gap", "metric": metric, "assessment": [rule]}
+    card = {"score_card_name": "c", "levels": ["A", "B"], "indicators": [indicator]}
+    (tmp_path / "card.yaml").write_text(json.dumps(card))
+    (tmp_path / "run").mkdir()
+    rows = (
+        {"item_id": n, "stratum": {"sex": n % 2}, "outcome": {f"m{m:02}": n % 3 == 0 for m in range(61)}}
+        for n in range(80)
+    )
+    (tmp_path / "run/items.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    html = api.evaluate(tmp_path / "run", score_card=tmp_path / "card.yaml", by=["sex"]).report.read_text()
+    assert html.index("<h3>m60 by sex") < html.index("<h3>m00 by sex")

@@ -2,15 +2,15 @@
 
 import tempfile
 from itertools import count
-from os import PathLike
 from pathlib import Path
 
+from touchstone.api.arguments import Location
 from touchstone.api.evaluating import Evaluation, evaluate
 from touchstone.api.starting import init
 from touchstone.backends.local.bubblewrap import is_usable
 
 
-def demo(out: str | PathLike[str] | None = None) -> Evaluation:
+def demo(out: Location | None = None) -> Evaluation:
     """Evaluate the shipped example. The pack is our own, so it may run uncontained, and the outputs then say so."""
     with tempfile.TemporaryDirectory(prefix="touchstone-demo-") as project:
         init(project)

@@ -33,6 +33,7 @@ class Outcome:
     lines: Iterable[str] = ()  # for a person; a generator, so that --json never pays for it
     problems: Sequence[Problem] = ()
     gate: str | None = None  # a GateResult, with --require
+    findings: Sequence[Problem] = ()  # warnings for --json alone, since a person reads them in `lines`
 
     @property
     def ok(self) -> bool:
@@ -96,7 +97,7 @@ def _envelope(outcome: Outcome) -> bytes:
         "envelope": 1,
         "command": " ".join(_command_names(click.get_current_context())),
         "ok": outcome.ok,
-        "problems": outcome.problems,
+        "problems": [*outcome.problems, *outcome.findings],
         "result": outcome.result or {},
     }
     return msgspec.json.format(msgspec.json.encode(envelope, enc_hook=os.fspath), indent=2)

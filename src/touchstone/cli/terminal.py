@@ -48,6 +48,16 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], right: Collectio
         yield line if number else Heading(line)
 
 
+def sparse_table(
+    header: Sequence[str], rows: Sequence[Sequence[str]], right: Collection[str]
+) -> Iterator[str]:
+    """A table without the columns that are empty in every row. `right` names columns."""
+    kept = [at for at in range(len(header)) if any(row[at] for row in rows)]
+    titles = [header[at] for at in kept]
+    numbers = [at for at, title in enumerate(titles) if title in right]
+    return table(titles, ([row[at] for at in kept] for row in rows), numbers)
+
+
 def caveat_lines(caveats: Sequence["Caveat"]) -> Iterator[str]:
     if caveats:
         yield from ("", Heading("Caveats"))

@@ -59,9 +59,8 @@ def pdf(report: Report) -> Rendered:
 RENDERERS: dict[str, Callable[[Report], Rendered]] = {".html": html, ".pdf": pdf, ".md": markdown}
 
 
-def _plain(report: Report) -> dict[str, Any]:
-    plain: dict[str, Any] = _tamed(msgspec.to_builtins(report))
-    return plain
+def _plain(report: Report) -> Any:
+    return _tamed(msgspec.to_builtins(report))
 
 
 def _tamed(value: Any) -> Any:

@@ -42,7 +42,7 @@ def command(base: Path, candidate: Path, out: Path | None, **choices: Any) -> Ou
             "--require no-worse needs --margin: the loss that you would accept, such as 0.02."
         )
     from touchstone.api.comparing import compare_in_full
-    from touchstone.cli.views.comparison import printed_comparison
+    from touchstone.cli.views.comparison import comparison_lines
     from touchstone.contracts.comparison import ComparisonSettings
 
     comparison, sha256, warnings = compare_in_full(base, candidate, ComparisonSettings(**choices), out)
@@ -60,5 +60,5 @@ def command(base: Path, candidate: Path, out: Path | None, **choices: Any) -> Ou
         "gate": comparison.gate,
         "caveats": comparison.caveats,
     }
-    lines = printed_comparison(comparison, out, sha256)
+    lines = comparison_lines(comparison, out, sha256)
     return Outcome(result, lines, warnings, comparison.gate.result if comparison.gate else None)

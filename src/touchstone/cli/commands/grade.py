@@ -1,6 +1,7 @@
 from collections import Counter
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -38,26 +39,20 @@ grading_options = shared(
 @grading_options
 @click.option("-o", "--out", type=DIRECTORY, help="Where to write scorecard.json. Default: DIR.")
 @framed
-def command(
-    run: Path,
-    score_card: Path | None,
-    audit: Path | None,
-    prior: Path | None,
-    require: str | None,
-    out: Path | None,
-) -> Outcome:
+def command(run: Path, audit: Path | None, out: Path | None, **options: Any) -> Outcome:
     """Hold the estimates of the run in DIR against a score card."""
     from touchstone.api.grading import estimates_path, grade
     from touchstone.cli.views.scorecard import scorecard_lines
 
-    scorecard = grade(run, score_card, audit=audit, prior=prior, require=require, out=out)
+    scorecard = grade(run, audit=audit, out=out, **options)
     destination = out or run
     verdicts = Counter(each.verdict for each in scorecard.indicators)
-    problems = [
+    findings = [
         warning("indeterminate", f"The evidence does not settle the grade of {each.id}.", subject=each.id)
         for each in scorecard.indicators
         if each.verdict == "indeterminate"
     ]
+    problems = []
     if audit is None and (destination / names.AUDIT).exists():
         cause = f"{destination / names.AUDIT} was not used for this grade."
         problems.append(warning("audit_unused", cause, "Give it with --audit, or remove it."))
@@ -75,4 +70,4 @@ def command(
     lines = chain(
         scorecard_lines(scorecard), ("", f"Wrote {result['path']}"), caveat_lines(scorecard.caveats)
     )
-    return Outcome(result, lines, problems, scorecard.gate.result if scorecard.gate else None)
+    return Outcome(result, lines, problems, scorecard.gate.result if scorecard.gate else None, findings)

@@ -39,9 +39,12 @@ def command(bundle: Path, out: Path | None, conformance: str, **options: Any) ->
         "practices": {each.code: each.status for each in done.practices},
         "caveats": done.caveats,
     }
-    notes = [
+    findings = [
         warning("practice_not_met", f"Not met: {each.title}. {each.evidence}", subject=each.code)
         for each in unmet
     ]
-    lines = [f"Wrote {done.path}", *caveat_lines(done.caveats), "", Heading(done.conclusion)]
-    return Outcome(result, lines, [*done.warnings, *notes])
+    lines = [f"Wrote {done.path}"]
+    if unmet:
+        lines.append(f"Its checklist has {len(unmet)} of {len(done.practices)} practices as not met.")
+    lines += [*caveat_lines(done.caveats), "", Heading(done.conclusion)]
+    return Outcome(result, lines, done.warnings, findings=findings)

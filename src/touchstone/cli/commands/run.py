@@ -1,9 +1,11 @@
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import click
 
 from touchstone.cli.frame import DIRECTORY, EXISTING_DIRECTORY, Outcome, framed, shared
+from touchstone.cli.terminal import caveat_lines
 from touchstone.contracts import limits
 
 # `evaluate` takes these too. They are named as `run_lock` takes them.
@@ -47,8 +49,10 @@ def command(lock_dir: Path, out: Path, **options: Any) -> Outcome:
     LOCKDIR is what `freeze` wrote. Give a bundle to run its plan again, or an unfinished run with --resume.
     """
     from touchstone.api.running import run_lock
-    from touchstone.cli.views.run import live_progress, run_report, run_summary
+    from touchstone.cli.views.run import live_progress, run_lines, run_summary
 
     with live_progress() as progress:
         result = run_lock(lock_dir, out, progress=progress, **options)
-    return Outcome(run_summary(result), run_report(result), result.problems)
+    return Outcome(
+        run_summary(result), chain(run_lines(result), caveat_lines(result.caveats)), result.problems
+    )

@@ -51,6 +51,4 @@ def command(bundle: Path, require: Level | None, **options: Any) -> Outcome:
     result = {"path": bundle} | {
         name: value for name, value in asdict(verification).items() if name != "problems"
     }
-    return Outcome(
-        result, verification_lines(verification, caveats=True), problems, "not_met" if short else None
-    )
+    return Outcome(result, verification_lines(verification), problems, "not_met" if short else None)

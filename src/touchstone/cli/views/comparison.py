@@ -4,28 +4,30 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from touchstone.cli.terminal import Heading, caveat_lines, table
+from touchstone.cli.terminal import Heading, caveat_lines, sparse_table
 from touchstone.contracts import names
 from touchstone.contracts.comparison import Comparison, Difference, ItemList, Side
+from touchstone.reporting.ordering import worst_first
 from touchstone.text import cell_label, count, figure, interval, listing
 
 _MOST_CELLS = 30
 _MOST_IDS = 4
+_HEADER = (
+    "Cell",
+    "Base",
+    "Candidate",
+    "Change",
+    "95% interval",
+    "Items",
+    "Missing",
+    "Allowing for them",
+    "Finding",
+)
 _DIRECTIONS = {True: "higher is better", False: "lower is better", None: "direction not stated"}
 _MARGINS = {True: ", within margin", False: ", beyond margin", None: ""}
 
 
-def printed_comparison(comparison: Comparison, out: Path | None, sha256: str | None) -> Iterator[str]:
-    yield from comparison_lines(comparison)
-    if out:
-        yield from ("", f"Sealed {out}, with the hash {sha256}")
-    yield from caveat_lines(comparison.caveats)
-    yield ""
-    yield f"Inputs: the base {_level(comparison.base)}; the candidate {_level(comparison.candidate)}."
-
-
-def comparison_lines(comparison: Comparison) -> Iterator[str]:
-    """Without the caveats."""
+def comparison_lines(comparison: Comparison, out: Path | None, sha256: str | None) -> Iterator[str]:
     yield f"Base:      {_described(comparison.base)}"
     yield f"Candidate: {_described(comparison.candidate)}"
     by_metric = defaultdict(list)
@@ -49,34 +51,19 @@ def comparison_lines(comparison: Comparison) -> Iterator[str]:
     yield from ("", *notes) if notes else ()
     if gate := comparison.gate:
         yield from ("", Heading(f"Gate ({gate.requirement}): {gate.result.replace('_', ' ')}"), gate.reason)
+    if out:
+        yield from ("", f"Sealed {out}, with the hash {sha256}")
+    yield from caveat_lines(comparison.caveats)
+    yield ""
+    yield f"Inputs: the base {_level(comparison.base)}; the candidate {_level(comparison.candidate)}."
 
 
 def _table(found: Sequence[Difference]) -> Iterator[str]:
-    shown = found
-    if found[_MOST_CELLS:]:
-        shown = sorted(found, key=_most_pressing)[:_MOST_CELLS]
-    header = [
-        "Cell",
-        "Base",
-        "Candidate",
-        "Change",
-        "95% interval",
-        "Items",
-        "Missing",
-        "Allowing for them",
-        "Finding",
-    ]
-    kept = [at for at in range(len(header)) if at not in (6, 7) or any(each.missing for each in shown)]
-    rows = ([row[at] for at in kept] for row in map(_row, shown))
-    yield from table([header[at] for at in kept], rows, right={1, 2, 3, 5})
+    shown = sorted(found, key=worst_first)[:_MOST_CELLS] if found[_MOST_CELLS:] else found
+    yield from sparse_table(_HEADER, list(map(_row, shown)), right=("Base", "Candidate", "Change", "Items"))
     if len(shown) < len(found):
         yield f"These are the worst {len(shown)} of {len(found):,}; {names.COMPARISON} and --json hold them all."
     yield from (f"Note: {reason}." for reason in dict.fromkeys(each.reason for each in shown if each.reason))
-
-
-def _most_pressing(each: Difference) -> tuple[bool, bool, float]:
-    gain = (each.point or 0) * (-1 if each.higher_is_better is False else 1)
-    return bool(each.stratum), each.finding != "worse", gain
 
 
 def _row(each: Difference) -> list[str]:
@@ -89,7 +76,7 @@ def _row(each: Difference) -> list[str]:
         "+" * ((each.point or 0) > 0) + figure(each.point, rate=rate),
         interval(each.low, each.high, rate=rate),
         f"{each.items:,}",
-        f"{each.missing:,}",
+        f"{each.missing:,}" if each.missing else "",
         bounds if each.missing else "",
         each.finding + _MARGINS[each.within_margin] * (each.finding != "better"),
     ]

@@ -63,11 +63,9 @@ def _with_interval(each: IntervalFigure, rate: bool) -> str:
 
 def _gap(each: Extreme) -> str:
     line = f"{each.metric} by {' x '.join(each.keys)}: {_with_interval(each, each.kind == 'rate')}"
-    return (
-        f"{line}, {' over '.join(map(cell_label, each.named))}"
-        if each.point and len(each.keys) == 1
-        else line
-    )
+    if not each.point or len(each.keys) > 1:
+        return line
+    return f"{line}, from {' down to '.join(map(cell_label, each.named))}"
 
 
 def _judged(each: Judged) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
-from touchstone.cli.terminal import Heading, table
+from touchstone.cli.terminal import Heading, sparse_table
 from touchstone.cli.views.estimate_details import FIGURE_COLUMNS, detail_lines, figure_cells, most
 from touchstone.contracts import limits, names
 from touchstone.contracts.estimates import Estimate, Estimates, MetricFacts
@@ -65,7 +65,9 @@ def _cell_table(metrics: Sequence[tuple[MetricFacts, list[Estimate]]]) -> Iterat
                 name = ""
             if rest and chosen:
                 rows.append(["", f"... {rest}", *[""] * len(FIGURE_COLUMNS), ""])
-    yield from _without_empty_columns(["metric", "cell", *FIGURE_COLUMNS, "note"], rows)
+    yield from sparse_table(
+        ["metric", "cell", *FIGURE_COLUMNS, "note"], rows, ("estimate", "items", "missing")
+    )
     yield from most([f"[{number}] {reason}" for reason, number in notes.items()], "note")
     if left_out := sum(len(cells) for _, cells in metrics) - sum(bool(row[2]) for row in rows):
         more = f", and {count(len(metrics) - len(shown), 'more metric')}" if metrics[len(shown) :] else ""
@@ -103,9 +105,3 @@ def _label(cell: Estimate) -> str:
     label = cell_label(cell.stratum)
     half = _LABEL_WIDTH // 2
     return label if len(label) <= _LABEL_WIDTH else f"{label[:half]}...{label[-half:]}"
-
-
-def _without_empty_columns(header: list[str], rows: list[list[str]]) -> Iterator[str]:
-    kept = [at for at in range(len(header)) if any(row[at] for row in rows)]
-    right = [kept.index(at) for at in kept if header[at] in ("estimate", "items", "missing")]
-    return table([header[at] for at in kept], ([row[at] for at in kept] for row in rows), right)

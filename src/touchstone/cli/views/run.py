@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from touchstone.api.running import RunResult
-from touchstone.cli.terminal import Heading, caveat_lines, table
+from touchstone.cli.terminal import Heading, table
 from touchstone.run.scheduling import Progress
 from touchstone.text import count
 
@@ -26,11 +26,6 @@ def run_summary(result: RunResult) -> dict[str, Any]:
         "logs": result.logs,
         "caveats": result.caveats,
     }
-
-
-def run_report(result: RunResult) -> Iterator[str]:
-    yield from run_lines(result)
-    yield from caveat_lines(result.caveats)
 
 
 def run_lines(result: RunResult) -> Iterator[str]:

@@ -7,7 +7,7 @@ from textwrap import wrap
 
 from touchstone.analysis.grading.reasons import digits_for
 from touchstone.cli.terminal import Heading, table
-from touchstone.contracts.scorecard import Gate, Scorecard, Verdict
+from touchstone.contracts.scorecard import Scorecard, Verdict
 from touchstone.text import figure, inert, interval
 
 _INDENT = "    "
@@ -25,12 +25,11 @@ def scorecard_lines(scorecard: Scorecard) -> Iterator[str]:
         yield row
         reason = f"{verdict.name}: {verdict.reason}" if verdict.name else verdict.reason
         yield from _indented(reason)
-    if scorecard.gate:
-        yield from ("", gate_line(scorecard.gate))
-
-
-def gate_line(gate: Gate) -> Heading:
-    return Heading(f"Required {gate.requirement}: {gate.result.replace('_', ' ')}. {gate.reason}")
+    if gate := scorecard.gate:
+        yield from (
+            "",
+            Heading(f"Required {gate.requirement}: {gate.result.replace('_', ' ')}. {gate.reason}"),
+        )
 
 
 def _row(verdict: Verdict) -> tuple[str, ...]:

@@ -19,7 +19,7 @@ def seal_lines(sealed: Sealed) -> Iterator[str]:
     yield from (f"{label}: {path}" for label, path in written.items() if path)
 
 
-def verification_lines(verification: Verification, *, caveats: bool = False) -> Iterator[str]:
+def verification_lines(verification: Verification) -> Iterator[str]:
     """The last line names the level reached."""
     rows = ((check.name, _RESULTS[check.result], check.detail) for check in verification.checks)
     yield from table(("Check", "Result", "Detail"), rows)
@@ -32,6 +32,5 @@ def verification_lines(verification: Verification, *, caveats: bool = False) -> 
         yield f"The bundle existed by {times['bundle']}."
         if "lock" not in times and verification.kind == "run":
             yield "The plan has no timestamp of its own."
-    if caveats:
-        yield from caveat_lines(verification.caveats)
+    yield from caveat_lines(verification.caveats)
     yield from ("", Heading(verification.conclusion))

@@ -1,6 +1,5 @@
 """The reporting practices of NIST AI 800-2 (initial public draft), each met only by what the bundle holds."""
 
-from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from touchstone.contracts.estimates import Estimates
@@ -53,43 +52,31 @@ def checklist(found: list[Practice]) -> Section:
     return Section("NIST AI 800-2 checklist", [table])
 
 
-def _unless(shortfalls: Iterator[str], shown: str) -> _Finding:
-    found = " ".join(shortfalls)
-    return ("not met", found) if found else ("met", shown)
-
-
 def _uncertainty(evidence: Evidence) -> _Finding:
-    def shortfalls() -> Iterator[str]:
-        if not evidence.overall:
-            yield "There are no figures."
-        if bare := [e.metric for e in evidence.overall if e.low is None or e.high is None or e.unreliable]:
-            yield f"There is no reliable interval for {listing(bare, 5)}."
-
-    return _unless(shortfalls(), "Every overall figure has a 95% interval.")
+    if not evidence.overall:
+        return "not met", "There are no figures."
+    if bare := [e.metric for e in evidence.overall if e.low is None or e.high is None or e.unreliable]:
+        return "not met", f"There is no reliable interval for {listing(bare, 5)}."
+    return "met", "Every overall figure has a 95% interval."
 
 
 def _variation(evidence: Evidence, estimates: Estimates) -> _Finding:
-    def shortfalls() -> Iterator[str]:
-        split = {each.pack_id for each in estimates.replicate_variance if each.components}
-        whole = {each.pack_id for each in evidence.overall} - split
-        if whole or not split or not estimates.uncertainty:
-            yield "Not every pack repeats an outcome, so variation between repeats is not known."
-        if any(caveat.code == "replicates_identical" for caveat in evidence.caveats):
-            yield "The replicates are identical, which a cache would also explain."
-
-    return _unless(shortfalls(), "Variance is split between items and repeats.")
+    split = {each.pack_id for each in estimates.replicate_variance if each.components}
+    if {each.pack_id for each in evidence.overall} - split or not split or not estimates.uncertainty:
+        return "not met", "Not every pack repeats an outcome, so variation between repeats is not known."
+    if any(caveat.code == "replicates_identical" for caveat in evidence.caveats):
+        return "not met", "The replicates are identical, which a cache would also explain."
+    return "met", "Variance is split between items and repeats."
 
 
 def _item_results(evidence: Evidence, estimates: Estimates) -> _Finding:
-    def shortfalls() -> Iterator[str]:
-        if not estimates.items:
-            yield "There are no rows."
-        if any(each.summary_only for each in evidence.overall):
-            yield "A pack reports only a summary."
-        if estimates.unfinished_packs:
-            yield "The run is incomplete."
-
-    return _unless(shortfalls(), f"items.jsonl holds {count(estimates.items, 'row')}.")
+    if estimates.unfinished_packs:
+        return "not met", "The run is incomplete."
+    if any(each.summary_only for each in evidence.overall):
+        return "not met", "A pack reports only a summary."
+    if not estimates.items:
+        return "not met", "There are no rows."
+    return "met", f"items.jsonl holds {count(estimates.items, 'row')}."
 
 
 def _costs(evidence: Evidence) -> _Finding:
@@ -134,8 +121,8 @@ def _assumptions(estimates: Estimates) -> _Finding:
     checked = [each for each in estimates.assumptions if each.result != "not checked"]
     if not checked:
         return "not met", "The rows allow no check."
-    if violated := sum(each.result == "violated" for each in checked):
-        return "not met", f"{violated:,} of {count(len(checked), 'check')} found an assumption violated."
+    if violated := dict.fromkeys(each.statement for each in checked if each.result == "violated"):
+        return "not met", f"The rows contradict this: {' '.join(violated)}"
     return (
         "met",
         f"{len(checked):,} of {len(estimates.assumptions):,} could be checked, and none was violated.",

@@ -6,7 +6,7 @@ from touchstone.contracts.estimates import Calibration, Estimates, ReplicateVari
 from touchstone.reporting.evidence import Evidence
 from touchstone.reporting.model import Badge, Block, Column, Diagram, Paragraph, Section, Table, Text, Value
 from touchstone.reporting.plots import Span, reliability_diagram
-from touchstone.reporting.sections.intervals import spelled
+from touchstone.reporting.sections.intervals import noting_missing, spelled
 from touchstone.text import count, figure, interval, listing
 
 _MOST = 40
@@ -62,9 +62,7 @@ def replicates(evidence: Evidence, estimates: Estimates) -> Section:
 def cost(evidence: Evidence, estimates: Estimates) -> Section:
     rows: list[list[Value]] = [
         [
-            Text(
-                evidence.label(each.pack_id, each.metric), f"{each.missing:,} missing" if each.missing else ""
-            ),
+            noting_missing(evidence.label(each.pack_id, each.metric), each.missing),
             Text(figure(each.total)),
             spelled(Span(each.point, each.low, each.high), rate=False),
             *(Text(figure(each.quantiles.get(name))) for name in ("p50", "p95", "max")),
@@ -109,7 +107,7 @@ def _replicate_row(evidence: Evidence, each: ReplicateVariance) -> list[Value]:
     rates = [true / observed for true, observed in each.rates.values() if observed]
     parts = each.components
     return [
-        Text(evidence.label(each.pack_id, each.metric), f"{each.missing:,} missing" if each.missing else ""),
+        noting_missing(evidence.label(each.pack_id, each.metric), each.missing),
         Text(
             interval(min(rates, default=None), max(rates, default=None), rate=True),
             count(len(rates), "replicate"),

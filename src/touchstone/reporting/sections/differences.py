@@ -6,6 +6,7 @@ from touchstone.bundle.record import RunRecord
 from touchstone.contracts.comparison import Comparison, Difference, ItemList, Side
 from touchstone.reporting.evidence import Evidence
 from touchstone.reporting.model import Badge, Block, Column, Paragraph, Section, Table, Text, Value
+from touchstone.reporting.ordering import worst_first
 from touchstone.reporting.plots import Span
 from touchstone.reporting.sections.intervals import KEY, Line, interval_table
 from touchstone.reporting.sections.subject import systems
@@ -82,7 +83,7 @@ def _by_metric(comparison: Comparison) -> dict[str, list[Difference]]:
     grouped: defaultdict[str, list[Difference]] = defaultdict(list)
     for each in comparison.differences:
         grouped[each.metric].append(each)
-    return {metric: sorted(found, key=_worst_first) for metric, found in grouped.items()}
+    return {metric: sorted(found, key=worst_first) for metric, found in grouped.items()}
 
 
 def _spelled_side(side: Side, record: RunRecord | None) -> str:
@@ -109,14 +110,6 @@ def _from_to(each: Difference) -> str:
     rate = each.kind == "rate"
     unpaired = "" if each.paired else ", unpaired"
     return f"From {figure(each.base, rate=rate)} to {figure(each.candidate, rate=rate)}{unpaired}"
-
-
-def _worst_first(each: Difference) -> tuple[bool, bool, float]:
-    return (
-        bool(each.stratum),
-        each.finding != "worse",
-        (each.point or 0) * (-1 if each.higher_is_better is False else 1),
-    )
 
 
 def _line(each: Difference) -> Line:

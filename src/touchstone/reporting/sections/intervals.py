@@ -44,8 +44,12 @@ def interval_table(
     scale = Scale(values if reference is None else [*values, reference], rate=rate)
 
     def row(line: Line, plot: Value) -> list[Value]:
-        missing = f"{line.missing:,} missing" if line.missing else ""
-        return [line.label, spelled(line.span, rate=rate), plot, Text(f"{line.items:,}", missing)]
+        return [
+            line.label,
+            spelled(line.span, rate=rate),
+            plot,
+            noting_missing(f"{line.items:,}", line.missing),
+        ]
 
     return Table(
         [
@@ -59,6 +63,10 @@ def interval_table(
         note,
         [row(line, Text("")) for line in folded],
     )
+
+
+def noting_missing(text: str, missing: int) -> Text:
+    return Text(text, f"{missing:,} missing" if missing else "")
 
 
 def spelled(span: Span, *, rate: bool) -> Text:

@@ -7,7 +7,14 @@ from touchstone.contracts.estimates import Estimate, Estimates, Extreme
 from touchstone.reporting.evidence import Evidence
 from touchstone.reporting.model import Block, Column, Paragraph, Section, Table, Text, Value
 from touchstone.reporting.plots import Span
-from touchstone.reporting.sections.intervals import KEY, Line, interval_table, line_of, spelled
+from touchstone.reporting.sections.intervals import (
+    KEY,
+    Line,
+    interval_table,
+    line_of,
+    noting_missing,
+    spelled,
+)
 from touchstone.text import cell_label, count, figure, interval
 
 # These keep a report on thousands of cells readable, and a few megabytes at most.
@@ -41,15 +48,18 @@ def strata(evidence: Evidence, estimates: Estimates) -> Section:
             groups[each.pack_id, each.metric, tuple(each.stratum)].append(each)
     gaps = {(e.pack_id, e.metric, frozenset(e.keys)): e for e in estimates.extremes if e.which == "gap"}
     whole = {(each.pack_id, each.metric): each.point for each in evidence.overall}
-    shown = list(groups.items())[:_TABLES]
+    indicators = evidence.scorecard.indicators if evidence.scorecard else ()
+    graded = {(each.ref.name, frozenset(each.stratum)) for verdict in indicators for each in verdict.measured}
+    # The tables behind a verdict come first, so that they are never the ones left out.
+    shown = sorted(groups, key=lambda group: (group[1], frozenset(group[2])) not in graded)[:_TABLES]
     blocks: list[Block] = []
     room = _CELLS_FOLDED
-    for group, cells in shown:
+    for group in shown:
         pack_id, metric, keys = group
         table = _strata_table(
             evidence,
             group,
-            cells,
+            groups[group],
             whole.get((pack_id, metric)),
             gaps.get((pack_id, metric, frozenset(keys))),
             room,
@@ -105,11 +115,10 @@ def _spelled_gap(gap: Extreme, rate: bool) -> str:
 
 
 def _mean_row(evidence: Evidence, each: Estimate) -> list[Value]:
-    missing = f"{each.missing:,} missing" if each.missing else ""
     return [
         Text(evidence.label(each.pack_id, each.metric), each.reason or ""),
         spelled(Span(each.point, each.low, each.high, each.bounds), rate=False),
-        Text("summary only") if each.summary_only else Text(f"{each.items:,}", missing),
+        Text("summary only") if each.summary_only else noting_missing(f"{each.items:,}", each.missing),
     ]
 
 
