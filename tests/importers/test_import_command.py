@@ -49,7 +49,7 @@ def test_the_problems_of_all_files_come_at_once_and_nothing_is_written(tmp_path)
     bad = [write(tmp_path / "other.json", {"a": 1}), write(tmp_path / "empty.json", inspect_log([], ids=[1]))]
     codes = {each.code for each in refusal(tmp_path, [good, *bad, tmp_path / "absent.eval"])}
     assert codes == {"format_unknown", "log_empty", "file_missing"}
-    assert "for a table" in refusal(tmp_path, good, outcome="match")[0].message
+    assert "for a table" in refusal(tmp_path, good, confidence="match")[0].message
 
 
 def test_only_an_untouched_import_is_replaced(tmp_path):

@@ -8,7 +8,7 @@ from tests.support.logs import KEY, Run, inspect_log, refusal, sample, write, wr
 from touchstone.api.comparing import compare
 from touchstone.contracts import limits
 from touchstone.contracts.item import Item
-from touchstone.importers import inspect_files
+from touchstone.importers import streaming
 from touchstone.importers.archives import zstd
 
 WRITERS = {
@@ -21,7 +21,7 @@ WRITERS = {
 
 @pytest.fixture(params=WRITERS)
 def saved(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(inspect_files, "_BLOCK", 256)
+    monkeypatch.setattr(streaming, "_BLOCK", 256)
     return lambda log: WRITERS[request.param](tmp_path, log)
 
 
@@ -103,6 +103,27 @@ def test_partial_credit_is_a_score_and_an_unreadable_value_is_missing(tmp_path):
     assert (found.point, found.k, found.missing) == (0.625, None, 1)
     assert run.imported.record.packs[0].metrics["match"].range == (0, 1)
     assert "scores_unreadable" in run.findings
+
+
+def test_a_number_is_an_outcome_only_where_the_task_or_the_user_says_so(tmp_path):
+    samples = [sample(n, n % 2) for n in range(4)]
+    assert run_of(tmp_path, samples, accuracy=0.5).packs["quiz"].outcomes == ("match",)
+    run = run_of(tmp_path, samples)
+    assert (run.packs["quiz"].scores, run.imported.record.packs[0].metrics["match"].range) == (
+        ("match",),
+        None,
+    )
+    assert [each.code for each in run.imported.problems] == ["scale_unknown"]
+    assert run_of(tmp_path, samples, {"outcome": "match"}).figure("match").k == 2
+    assert run_of(tmp_path, [sample(1, True), sample(2, False)]).figure("match").k == 1
+    run_of(tmp_path, [*samples, sample(9, 7)])
+    assert "no outcome" in refusal(tmp_path, tmp_path / "log.json", outcome="match")[0].message
+
+
+def test_cached_input_and_money_are_costs(tmp_path):
+    usage = {"input_tokens": 5, "input_tokens_cache_read": 100, "output_tokens": 2, "total_cost": 0.25}
+    [row] = run_of(tmp_path, [sample(1, model_usage={"m1": usage, "m2": usage})]).rows
+    assert row["cost"] == {"input_tokens": 210, "output_tokens": 4, "usd": 0.5}
 
 
 def test_an_invalidated_sample_is_missing(tmp_path):
@@ -206,6 +227,7 @@ def test_a_part_of_the_data_set_and_ids_given_after_a_shuffle_are_stated(tmp_pat
         ({"error_retries": [{"message": "503"}]}, "samples_retried"),
         ({"model_fallbacks": [{"model": "m1", "fallback_model": "m2"}]}, "model_fell_back"),
         ({"error": {"message": "crashed"}}, "errors_not_scored"),
+        ({"scores": {"match": {"value": "I", "reason": "grader_failed"}}}, "errors_not_scored"),
     ],
 )
 def test_what_the_log_says_against_a_sample_is_passed_on(tmp_path, fields, code):

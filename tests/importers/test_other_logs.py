@@ -58,12 +58,11 @@ def test_lm_eval_files_that_lack_their_other_half(tmp_path):
     assert [(each.code, each.line) for each in refusal(tmp_path, path)] == [("row_duplicate", 2)]
 
 
-def result(question, reason=0, index=0, **fields):
+def result(question, reason=0, **fields):
     return {
         "provider": {"id": "openai:m1", "config": {"apiKey": KEY}},
         "prompt": {"label": "{{q}}"},
         "promptIdx": 0,
-        "testIdx": index,
         "testCase": {"vars": {"q": question}},
         "response": {"metadata": {"headers": {"authorization": KEY}}},
         "success": not reason,
@@ -78,7 +77,7 @@ def promptfoo_output(home, results, passes, failures, errors, tests=()):
     counts = {"testPassCount": passes, "testFailCount": failures, "testErrorCount": errors}
     summary = {
         "version": 3,
-        "results": results,
+        "results": [{"testIdx": index} | each for index, each in enumerate(results)],
         "prompts": [{"provider": "m1", "label": "{{q}}", "metrics": counts}],
     }
     return write(home / "out.json", {"evalId": "e", "results": summary, "config": {"tests": tests}})
@@ -86,13 +85,13 @@ def promptfoo_output(home, results, passes, failures, errors, tests=()):
 
 def test_promptfoo_repeats_are_replicates_and_only_errors_are_missing(tmp_path):
     attempts = [("a", 0), ("a", 1), ("b", 2), ("b", 0), ("c", 0), ("c", 0)]
-    results = [result(question, reason, index) for index, (question, reason) in enumerate(attempts)]
+    results = [result(*attempt) for attempt in attempts]
     run = Run(tmp_path, promptfoo_output(tmp_path, results, 4, 1, 1))
     found = run.figure("pass", "m1")
     assert (found.k, found.n, found.items, found.missing) == (4, 5, 3, 1)
     assert list(run.findings) == ["errors_not_scored"]
     assert KEY not in run.text()
-    moved = Run(tmp_path, promptfoo_output(tmp_path, [result("c"), result("a", index=1)], 2, 0, 0))
+    moved = Run(tmp_path, promptfoo_output(tmp_path, [result("c"), result("a")], 2, 0, 0))
     assert [row["item_id"] for row in moved.rows] == [run.rows[4]["item_id"], run.rows[0]["item_id"]]
 
 
@@ -123,6 +122,63 @@ def test_older_promptfoo_layouts_and_an_unknown_one(tmp_path):
         assert (found.k, found.n, found.missing) == (1, 2, 1)
     later = write(tmp_path / "d.json", {"evalId": "e", "results": {"version": 4}})
     assert refusal(tmp_path, later)[0].code == "log_version_unknown"
+
+
+def verdict(*parts):
+    return {"pass": False, "componentResults": [{"pass": False} | part for part in parts]}
+
+
+def test_a_promptfoo_judge_that_gave_no_verdict_is_no_failure(tmp_path):
+    outage = {"metadata": {"graderError": True}}
+    results = [
+        result("a", 1, gradingResult=verdict(outage, {"pass": True})),
+        result("b", 1, gradingResult=verdict(outage, {})),
+        result("c"),
+    ]
+    run = Run(tmp_path, promptfoo_output(tmp_path, results, 1, 2, 0))
+    assert [row["outcome"]["pass"] for row in run.rows] == [None, False, True]
+    assert list(run.findings) == ["errors_not_scored"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "passed", "findings"),
+    [
+        ({"score": 0}, None, ["nothing_asserted"]),  # a red team's target gave no output
+        ({"testCase": {"vars": {"q": "b"}, "assert": []}}, None, ["nothing_asserted"]),
+        ({"success": False, "error": "No output"}, False, []),
+        ({"success": False, "error": "503"}, None, ["errors_not_scored"]),
+        ({"gradingResult": verdict({"assertion": {"type": "human"}})}, True, ["scores_edited"]),
+        ({"testCase": {"vars": {"q": "b"}, "provider": {"id": "m2"}}}, True, ["model_fell_back"]),
+        ({"cost": "0.1", "latencyMs": "slow", "response": {"output": "cut \ud83d"}}, True, []),
+    ],
+)
+def test_what_a_promptfoo_result_says_of_itself(tmp_path, fields, passed, findings):
+    odd = result("b", gradingResult=None) | fields
+    run = Run(
+        tmp_path, promptfoo_output(tmp_path, [result("a"), odd], 1 + odd["success"], 1 - odd["success"], 0)
+    )
+    assert (run.rows[1]["outcome"]["pass"], list(run.findings)) == (passed, findings)
+
+
+def test_promptfoo_results_that_cannot_be_told_apart_are_not_repeats(tmp_path):
+    two_providers = [result("a", reason, testIdx=0) for reason in (0, 1)]
+    assert "label" in refusal(tmp_path, promptfoo_output(tmp_path, two_providers, 1, 1, 0))[0].remedy
+    stripped = [result(each, vars={}, testCase={}) for each in "ab"]
+    assert "STRIP_TEST_VARS" in refusal(tmp_path, promptfoo_output(tmp_path, stripped, 2, 0, 0))[0].remedy
+    given = [result(each, testCase={"vars": {}, "providerOutput": each}) for each in "ab"]
+    assert Run(tmp_path, promptfoo_output(tmp_path, given, 2, 0, 0)).figure("pass").items == 2
+
+
+def test_a_gap_in_promptfoos_indexes_is_missing(tmp_path):
+    lines = [result(f"q{index // 2}", testIdx=index) for index in (0, 1, 4, 5)]
+    found = Run(tmp_path, write_lines(tmp_path / "out.jsonl", lines)).figure("pass")
+    assert (found.items, found.n, found.missing) == (2, 4, 2)
+
+
+def test_promptfoo_results_with_no_index_find_their_column_by_name(tmp_path):
+    unplaced = [result(each, promptIdx=None, provider={"label": "m1"}) for each in "ab"]
+    run = Run(tmp_path, promptfoo_output(tmp_path, unplaced, 2, 0, 0))
+    assert (list(run.packs), run.findings) == (["m1"], {})
 
 
 def stat(name, mean, split="test", **more):
@@ -158,6 +214,68 @@ def test_helm_keeps_splits_trials_and_perturbations_apart(tmp_path):
     assert run.packs["mmlu_law_test"].outcomes == ("exact_match", "exact_match/typos")
     assert run.findings["totals_mismatch"].endswith("The rows give 6 rows against its 8.")
     assert run.figure("exact_match", "mmlu_law_valid").k == 1
+
+
+def helm_run(home, stats_by_instance, totals):
+    instances = [{"instance_id": f"id{n}", "stats": stats} for n, stats in enumerate(stats_by_instance)]
+    write(home / "helm/per_instance_stats.json", instances)
+    write(home / "helm/stats.json", [stat("num_instances", len(instances)), *totals])
+    return home / "helm"
+
+
+def test_helm_keeps_a_perturbations_settings_apart_and_averages_its_seeds(tmp_path):
+    def typos(mean, prob, **more):
+        how = {"name": "typos", "robustness": True, "computed_on": "perturbed", "prob": prob}
+        return stat("exact_match", mean, perturbation=how | more)
+
+    stats = [
+        stat("exact_match", 1),
+        typos(1, 0.1),
+        typos(0, 0.5),
+        typos(1, 0.5, seed=1),
+        typos(1, 0.5, seed=2),
+    ]
+    worst = stat("exact_match", 0, perturbation={"name": "robustness", "computed_on": "worst"})
+    run = Run(tmp_path, helm_run(tmp_path, [stats], [*stats, worst, typos(0, 0.1, computed_on="worst")]))
+    assert run.rows[0]["outcome"] == {"exact_match": True, "exact_match/typos(prob=0.1)": True}
+    assert run.rows[0]["score"] == {"exact_match/typos(prob=0.5)": pytest.approx(2 / 3)}
+    assert list(run.findings) == ["metrics_left_out"]
+    run = Run(tmp_path, helm_run(tmp_path, [stats], [typos(0.5, 0.1)]))
+    assert "1 for exact_match/typos(prob=0.1) against its 0.5" in run.findings["totals_mismatch"]
+
+
+def test_helm_totals_weigh_each_annotator_and_name_what_has_no_rows(tmp_path):
+    rows = [
+        [
+            stat("safety_score", 1.0) | {"count": 2},
+            stat("predicted_index", 1),
+            stat("air_category_1_score", 0.5),
+        ],
+        [stat("safety_score", 0.25), stat("predicted_index", 0)],
+    ]
+    totals = [stat("safety_score", 0.75), stat("classification_macro_f1", 0.4), stat("perplexity", 1.0)]
+    run = Run(tmp_path, helm_run(tmp_path, rows, totals))
+    assert (run.packs["helm"].outcomes, run.figure("air_category_1_score").missing) == ((), 0)
+    assert list(run.findings) == ["metrics_left_out"]
+    assert run.findings["metrics_left_out"].endswith(": 'classification_macro_f1'.")
+
+
+def test_a_request_that_failed_in_helm_is_no_harmless_answer(tmp_path):
+    path = helm_run(tmp_path, [[stat("toxic_frac", each)] for each in (0.0, 0.5)], [stat("toxic_frac", 0.25)])
+    states = [{"instance": {"id": f"id{n}", "split": "test"}, "result": {"success": n > 0}} for n in (0, 1)]
+    write(path / "scenario_state.json", {"adapter_spec": {}, "request_states": states})
+    run = Run(tmp_path, path)
+    assert (run.figure("toxic_frac").point, run.figure("toxic_frac").missing) == (0.5, 1)
+    assert list(run.findings) == ["errors_not_scored"]
+
+
+def test_lm_eval_names_that_fit_no_file_and_groups_that_hold_each_other(tmp_path):
+    groups = {f"g{n}": [f"g{each}" for each in range(30)] + ["one"] for n in range(30)}
+    results = {name: {"acc,none": 1.0} for name in ("one", "x" * 300, "g0")}
+    lines = [document(n, acc=1.0, errors=0) for n in range(4)]
+    run = Run(tmp_path, lm_eval_run(tmp_path, results, {"one": lines}, group_subtasks=groups))
+    assert (run.packs["g0"].outcomes, run.packs["g0"].scores) == (("acc",), ("errors",))
+    assert run.figure("acc", "x" * 32).missing == 4
 
 
 def test_an_lm_eval_run_under_a_limit_says_what_it_left_out(tmp_path):

@@ -1,25 +1,22 @@
 """Which importer reads each file, and which files in a directory are results."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-from touchstone.contracts import limits
 from touchstone.errors import Problem, TouchstoneError, raise_errors
 from touchstone.files.reading import require_file
 from touchstone.importers import helm, lm_eval
-from touchstone.importers.documents import Fields, read_document, read_lines
+from touchstone.importers.documents import Fields, read_lines
 from touchstone.importers.inspect import read_inspect
 from touchstone.importers.model import Reading, Request
 from touchstone.importers.promptfoo import read_promptfoo
+from touchstone.importers.streaming import top_keys
 from touchstone.importers.tables.reading import SUFFIXES, read_table
 
 # An importer, and the path that it starts from. All the files of one run lead to the same pair.
 _Source = tuple[Callable[..., Reading], Path]
 
-_INSPECT_START = re.compile(rb'\{\s*("(version|status)"\s*:\s*[\w"]+\s*,\s*)*"eval"\s*:')
 _INDEXES = ("logs.json", "listing.json", "eval-set.json")  # Inspect writes these beside its logs
 _KNOWN = (
     "Give an Inspect log (.eval or .json), lm-evaluation-harness's results and samples, promptfoo's JSON "
@@ -30,23 +27,24 @@ _KNOWN = (
 def read_all(paths: Iterable[Path], request: Request) -> list[Reading]:
     """Raises with the problems of all the files at once."""
     problems: list[Problem] = []
-
-    def attempt(work: Callable[[], Iterable[Any]]) -> list[Any]:
-        try:
-            return list(work())
-        except TouchstoneError as error:
-            problems.extend(error.problems)
-            return []
-
-    found = [source for path in paths for source in attempt(partial(_sources, path))]
-    sources = {path.resolve(): (read, path) for read, path in found}.values()
-    readings = [each for source in sources for each in attempt(partial(_read, *source, request))]
+    sources: dict[Path, _Source] = {}
+    for path in paths:
+        with _gathering(problems):
+            sources.update((start.resolve(), (read, start)) for read, start in _sources(path))
+    readings = []
+    for read, path in sources.values():
+        with _gathering(problems):
+            readings.append(read(path, request) if read is read_table else read(path))
     raise_errors(problems)
     return readings
 
 
-def _read(read: Callable[..., Reading], path: Path, request: Request) -> Iterator[Reading]:
-    yield read(path, request) if read is read_table else read(path)
+@contextmanager
+def _gathering(problems: list[Problem]) -> Iterator[None]:
+    try:
+        yield
+    except TouchstoneError as error:
+        problems.extend(error.problems)
 
 
 def _sources(path: Path) -> list[_Source]:
@@ -89,15 +87,14 @@ def _log(path: Path) -> _Source | None:
 
 
 def _json_log(path: Path) -> _Source | None:
-    with path.open("rb") as stream:
-        start = stream.read(limits.MIB).lstrip()
-    if _INSPECT_START.match(start):
-        return read_inspect, path
-    keys = {} if start.startswith(b"[") else read_document(path, Fields, "a log")
-    if "eval" in keys:
-        return read_inspect, path
-    if "results" in keys and keys.keys() & {"configs", "n-shot", "n-samples"}:
-        return lm_eval.read_lm_eval, path
-    if "results" in keys and keys.keys() & {"evalId", "config", "stats", "shareableUrl"}:
-        return read_promptfoo, path
-    return None
+    keys = set()
+    for key in top_keys(path):
+        keys.add(key)
+        if key == "eval":
+            return read_inspect, path
+        if "results" in keys and keys & {"configs", "n-shot", "n-samples"}:
+            return lm_eval.read_lm_eval, path
+        # lm-evaluation-harness has a config too, further on.
+        if "results" in keys and keys & {"evalId", "stats", "shareableUrl"}:
+            return read_promptfoo, path
+    return (read_promptfoo, path) if {"results", "config"} <= keys else None

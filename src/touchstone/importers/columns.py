@@ -1,12 +1,15 @@
 """A log's rows as columns: which metrics are outcomes, and which metadata makes a stratum."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import polars as pl
 
 from touchstone.contracts.credentials import holds_a_credential, names_a_credential
-from touchstone.errors import Problem, raise_errors
+from touchstone.errors import Problem, TouchstoneError, raise_errors, warning
 from touchstone.importers.model import Label, Pack, Request, Row
+from touchstone.importers.screening import screened
 from touchstone.items.exact import column_name, refuse_too_many_names
 from touchstone.text import normal_form, suggestion
 
@@ -17,13 +20,12 @@ _MOST_WORDS = 8
 
 def check_request(packs: Sequence[Pack], request: Request) -> None:
     """What an option names must be in one of the logs."""
-    keys = {key for pack in packs for row in pack.rows for key in row.metadata}
+    keys = set(chain.from_iterable(row.metadata for pack in packs for row in pack.rows))
     metrics = {name for pack in packs for name in pack.metrics}
     wanted = [(key, keys, "metadata key") for key in filter(None, (*request.strata, request.cluster))]
-    wanted += [(name, metrics, "metric") for name in request.scores]
+    wanted += [(name, metrics, "metric") for name in (*request.outcomes, *request.scores)]
     for_tables = {
         "--id": request.id,
-        "--outcome": request.outcomes,
         "--confidence": request.confidence,
         "--replicate": request.replicate,
         "--sheet": request.sheet,
@@ -50,20 +52,36 @@ def frame_of(pack: Pack, request: Request) -> pl.DataFrame:
         pl.Series("replicate", [row.replicate for row in rows], pl.Int64),
         pl.Series("error", [row.error for row in rows], pl.Boolean),
         pl.Series("cluster", _clusters(rows, request.cluster or pack.cluster), pl.String),
-        *_metrics(pack, {*pack.graded, *request.scores, *request.ranges}),
+        *_metrics(pack, request),
         *_strata(pack, request),
     ]
-    for name in dict.fromkeys(name for row in rows for name, cost in row.cost.items() if cost is not None):
-        columns.append(pl.Series(f"cost.{name}", [row.cost.get(name) for row in rows], pl.Float64))
+    for name in dict.fromkeys(chain.from_iterable(row.cost for row in rows)):
+        if (costs := pl.Series(f"cost.{name}", [row.cost.get(name) for row in rows], pl.Float64)).count():
+            columns.append(costs)
     return pl.DataFrame(columns).with_row_index("line", 1)
 
 
-def _metrics(pack: Pack, graded: set[str]) -> Iterator[pl.Series]:
-    for name in pack.metrics:
+def _metrics(pack: Pack, request: Request) -> Iterator[pl.Series]:
+    """Values of 0 and 1 alone do not make an outcome: the scale may go on, and what is missing with it."""
+    for name, declared in pack.metrics.items():
         values = pl.Series(
             [None if row.error else row.values.get(name) for row in pack.rows], dtype=pl.Float64
         )
-        binary = name not in graded and values.drop_nulls().is_in([0.0, 1.0]).all()
+        binary = values.drop_nulls().is_in([0.0, 1.0]).all()
+        if name in request.outcomes:
+            if not binary:
+                cause = f"{name!r} has values other than 0 and 1, so it is no outcome."
+                raise TouchstoneError.of("import_error", cause, "Leave it out of --outcome.", path=pack.path)
+        elif name in (*request.scores, *request.ranges):
+            binary = False
+        elif binary and values.count() and name not in pack.pass_or_fail:
+            binary = False
+            if not (declared.range or declared.optional):
+                message = (
+                    f"{screened(name)!r} is a score here: its values are 0 and 1, but its scale is not known."
+                )
+                remedy = "If it is pass or fail, name it with --outcome. If not, give its --range."
+                pack.warnings.append(warning("scale_unknown", message, remedy))
         yield values.alias(column_name("outcome" if binary else "score", name))
 
 
@@ -72,23 +90,25 @@ def _clusters(rows: list[Row], key: str | None) -> list[str | None]:
 
 
 def _strata(pack: Pack, request: Request) -> Iterator[pl.Series]:
-    by_key: dict[str, dict[str, Label]] = {}
-    varying = set()
-    for row in pack.rows:
-        for key, value in row.metadata.items():
-            if by_key.setdefault(key, {}).setdefault(row.item_id, value) != value:
-                varying.add(key)
-    for key, by_item in by_key.items():
-        if key in (*pack.strata, *request.strata):
-            if problem := _unfit(key, set(by_item.values()), varies=key in varying):
-                raise_errors([Problem("import_error", problem, "Leave it out.", path=str(pack.path))])
-        elif key in varying or not _groups_items(key, by_item):
+    named = {*pack.strata, *request.strata}
+    pairs = dict.fromkeys(chain.from_iterable(row.metadata.items() for row in pack.rows))
+    for key, distinct in Counter(key for key, _ in pairs).items():
+        if key not in named and not 2 <= distinct <= _MOST_VALUES:
             continue
-        values = [_text(by_item[row.item_id]) if row.item_id in by_item else None for row in pack.rows]
-        yield pl.Series(column_name("stratum", key), values, pl.String)
+        stated = [(row.item_id, row.metadata[key]) for row in pack.rows if key in row.metadata]
+        by_item = dict(stated)
+        values = set(by_item.values())
+        problem = _unfit(key, values, varies=len(stated) > len(by_item) < len(set(stated)))
+        if key in named and problem:
+            raise TouchstoneError.of("import_error", problem, "Leave it out.", path=pack.path)
+        if key in named or (not problem and _groups_items(key, values, len(by_item))):
+            texts = {item: _text(value) for item, value in by_item.items()}
+            yield pl.Series(
+                column_name("stratum", key), [texts.get(row.item_id) for row in pack.rows], pl.String
+            )
 
 
-def _unfit(key: str, values: set[Label], *, varies: bool = False) -> str | None:
+def _unfit(key: str, values: set[Label], *, varies: bool) -> str | None:
     if names_a_credential(key) or any(holds_a_credential(each) for each in map(_text, (key, *values))):
         return "A metadata key that was chosen as a stratum holds a credential."
     if any(isinstance(value, bytes) for value in values):
@@ -96,15 +116,13 @@ def _unfit(key: str, values: set[Label], *, varies: bool = False) -> str | None:
     return f"{key!r} differs between repeats of one item, so it cannot be a stratum." if varies else None
 
 
-def _groups_items(key: str, by_item: dict[str, Label]) -> bool:
+def _groups_items(key: str, values: set[Label], items: int) -> bool:
     """A few short labels that items share: not free text, a measurement, a constant or an id."""
-    values = set(by_item.values())
     return (
-        2 <= len(values) <= min(_MOST_VALUES, len(by_item) / 2)
+        len(values) <= items / 2
         and key == normal_form(key) != ""
         and not key.startswith("_")
         and all(map(_is_short_label, values))
-        and not _unfit(key, values)
     )
 
 

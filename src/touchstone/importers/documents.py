@@ -1,23 +1,22 @@
-"""Other tools' JSON. Only the fields that a model names are decoded, so nothing else can enter a run."""
+"""Other tools' JSON. Only the fields that a model names are kept, so nothing else can enter a run."""
 
 import hashlib
-import math
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 import msgspec
 
 from touchstone.contracts import limits
 from touchstone.errors import TouchstoneError
-from touchstone.files.reading import decode_text, numbered_lines, read_bytes
+from touchstone.files.reading import not_utf8, numbered_lines, read_bytes
 from touchstone.importers.model import Label
 
 T = TypeVar("T")
-Fields = dict[str, msgspec.Raw]
+Fields = dict[str, Any]
 
 COPY_AGAIN = "Copy it again from where it was written, once the tool has finished with it."
 
@@ -26,44 +25,65 @@ _NOT_NUMBERS = [
     re.compile(word + rb"(?<=[:,\[\s]" + word + rb")(?=\s*[,}\]])")
     for word in (b"NaN", b"-Infinity", b"Infinity")
 ]
-_LABEL_BYTES = 1024
+# JavaScript writes half a surrogate pair where text was cut inside an emoji. The groups are what to keep.
+_HALF_PAIR = re.compile(
+    rb"\\(?:(\\|ud[89ab]..\\ud[c-f])|ud[c-f]..|ud[89ab]..(?=[^\\]|\\[^u]|\\u[^d]|\\ud[^c-f]))", re.IGNORECASE
+)
+_LABEL_CHARACTERS = 200
+_LARGEST = 2.0**1023
 _WORDS = {"true": 1.0, "false": 0.0}
 
 
-def decode(content: bytes, model: type[T], path: Path, what: str, first_line: int = 1) -> T:
-    """`what` is the kind of file, as in "an Inspect log"."""
-    content = content.removeprefix(BOM_UTF8)
+def decode(content: bytes, model: type[T], path: Path, what: str, line: int | None = None) -> T:
+    """`what` is the kind of file, as in "an Inspect log". `line` is given for a line of JSON Lines."""
     try:
         try:
             return msgspec.json.decode(content, type=model)
         except msgspec.DecodeError:
-            for pattern in _NOT_NUMBERS:
-                content = pattern.sub(b"null", content)
+            content = mended(content.removeprefix(BOM_UTF8))
             return msgspec.json.decode(content, type=model)
     except msgspec.ValidationError as error:
-        cause = f"This is not laid out as {what} is: {error}."
-        remedy = "Give the file as the tool wrote it. If it is, save its results as a table and import that."
-        line = None if b"\n" in content.rstrip() else first_line
-        raise TouchstoneError.of("log_malformed", cause, remedy, path=path, line=line) from None
+        raise misshapen(str(error), path, what, line) from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise _broken(content, str(error), path, first_line) from None
+        if not content.strip():
+            raise empty(path) from None
+        raise broken(content, str(error), path, line or 1) from None
 
 
-def _broken(content: bytes, error: str, path: Path, first_line: int) -> TouchstoneError:
-    if not content.strip():
-        return TouchstoneError.of("log_empty", "This file is empty.", COPY_AGAIN, path=path)
-    if "truncated" in error:
-        return cut_off(path, first_line + content.rstrip().count(b"\n"))
-    decode_text(content, path)
-    offset = re.search(r" \(byte (\d+)\)", error)
-    line = first_line + (content.count(b"\n", 0, int(offset[1])) if offset else 0)
-    cause = f"This is not JSON: {error[: offset.start() if offset else None].rpartition(': ')[2]}."
+def mended(content: bytes) -> bytes:
+    """Without what tools write and msgspec refuses. The content may end in the middle of a value."""
+    for pattern in _NOT_NUMBERS:
+        content = pattern.sub(b"null", content)
+    return _HALF_PAIR.sub(lambda found: found[0] if found[1] else rb"\ufffd", content)
+
+
+def misshapen(error: str, path: Path, what: str, line: int | None) -> TouchstoneError:
+    cause = f"This is not laid out as {what} is: {error}."
+    remedy = "Give the file as the tool wrote it. If it is, save its results as a table and import that."
+    return TouchstoneError.of("log_malformed", cause, remedy, path=path, line=line)
+
+
+def empty(path: Path) -> TouchstoneError:
+    return TouchstoneError.of("log_empty", "This file is empty.", COPY_AGAIN, path=path)
+
+
+def broken(content: bytes, error: str, path: Path, line: int) -> TouchstoneError:
+    """`content` starts on `line`, and `error` is what msgspec said of it."""
+    offset, end = error_offset(error), len(content.rstrip())
+    if "truncated" in error or (offset >= end and "trailing" not in error):
+        cause = "This file is cut off: it ends in the middle of its JSON."
+        line += content.count(b"\n", 0, end)
+        return TouchstoneError.of("log_cut_off", cause, COPY_AGAIN, path=path, line=line)
+    if "codec" in error:
+        return not_utf8(line, path)
+    cause = f"This is not JSON: {error.partition(' (byte')[0].rpartition(': ')[2]}."
+    line += content.count(b"\n", 0, offset)
     return TouchstoneError.of("log_malformed", cause, COPY_AGAIN, path=path, line=line)
 
 
-def cut_off(path: Path, line: int) -> TouchstoneError:
-    cause = "This file is cut off: it ends in the middle of its JSON."
-    return TouchstoneError.of("log_cut_off", cause, COPY_AGAIN, path=path, line=line)
+def error_offset(error: str) -> int:
+    _, found, number = error.rpartition(" (byte ")
+    return int(number[:-1]) if found else 0
 
 
 def read_document(path: Path, model: type[T], what: str) -> T:
@@ -72,7 +92,7 @@ def read_document(path: Path, model: type[T], what: str) -> T:
 
 def read_lines(path: Path, model: type[T], what: str) -> Iterator[tuple[int, T]]:
     for number, line in numbered_lines(path, limits.LOG_SAMPLE_BYTES):
-        if line.removeprefix(BOM_UTF8).strip():
+        if not line.removeprefix(BOM_UTF8).isspace():
             yield number, decode(line, model, path, what, number)
 
 
@@ -82,23 +102,15 @@ def unknown_version(path: Path, what: str, version: object, known: str) -> Touch
     return TouchstoneError.of("log_version_unknown", cause, remedy, path=path)
 
 
-def labels(fields: Mapping[str, msgspec.Raw] | None) -> dict[str, Label]:
-    """Metadata without its bulk, and without a hold on the buffer that it was read from."""
-    found: dict[str, Label] = {}
-    for key, raw in (fields or {}).items():
-        value = plain(raw) if len(raw) <= _LABEL_BYTES else []
-        if isinstance(value, str | int | float):
-            found[key] = value
-        elif value is not None:
-            found[key] = hashlib.sha256(raw).digest()[:8]
-    return found
+def labels(fields: Mapping[str, Any] | None) -> dict[str, Label]:
+    """Metadata without its bulk."""
+    return {key: _label(value) for key, value in (fields or {}).items() if value is not None}
 
 
-def plain(raw: msgspec.Raw) -> object:
-    try:
-        return msgspec.json.decode(raw)
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        return []
+def _label(value: Any) -> Label:
+    if len(value) > _LABEL_CHARACTERS if isinstance(value, str) else isinstance(value, (list, dict)):
+        return hashlib.sha256(msgspec.json.encode(value)).digest()[:8]
+    return cast(Label, value)
 
 
 def number(value: object) -> float | None:
@@ -106,4 +118,4 @@ def number(value: object) -> float | None:
     if isinstance(value, str):
         with suppress(ValueError):
             value = _WORDS[value.lower()] if value.lower() in _WORDS else float(value)
-    return float(value) if isinstance(value, int | float) and abs(value) < math.ldexp(1, 1023) else None
+    return float(value) if isinstance(value, (int, float)) and abs(value) < _LARGEST else None

@@ -1,21 +1,23 @@
 """A HELM run's directory. HELM never pools its splits, so each one is a pack."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from functools import lru_cache
 from pathlib import Path
-from statistics import fmean
+from statistics import mean
 
 from msgspec import Struct, field
 
-from touchstone.contracts.base import Repeats
+from touchstone.contracts.base import Count, Repeats
 from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.errors import TouchstoneError
-from touchstone.importers.documents import read_document
+from touchstone.importers.documents import Fields, decode, read_document
 from touchstone.importers.model import Pack, Reading, Row
-from touchstone.importers.totals import Totals, mean_over_items, note_no_totals
+from touchstone.importers.streaming import around_list
+from touchstone.importers.totals import Totals, note_left_out, note_no_totals, note_scored_errors
 
 INSTANCES = "per_instance_stats.json"
-FILES = (INSTANCES, "stats.json", "run_spec.json")
+FILES = (INSTANCES, "stats.json", "run_spec.json", "scenario_state.json")
 
 _WHAT = "a HELM run's file"
 _COSTS = {
@@ -23,38 +25,40 @@ _COSTS = {
     "num_output_tokens": "output_tokens",
     "inference_runtime": "seconds",
 }
-# What HELM records of the request, and not of the answer's merit.
+# What HELM records of every request, and not of the answer's merit.
 _BOOKKEEPING = re.compile(
-    r"num_|training_|finish_reason_|inference_|(batch_size|prompt_truncated|logprob|max_prob)$"
+    r"(max_|estimated_)?num_|training_|finish_reason_|inference_|logprob|ref\d+_rank"
+    r"|(batch_size|prompt_truncated|prompt_length|max_prob|predicted_index|perplexity|bits_per_byte)$"
 )
-_FROM_0_TO_1 = re.compile(r"f1_|rouge_|bleu_")
+_FROM_0_TO_1 = re.compile(r"(chinese_)?(f1|rouge|bleu|iou)_")
+_PASS_OR_FAIL = re.compile(r"match|equiv|acc|correct|success|^pass|^max_\w+_probability")
+_FOR_SOME_INSTANCES = re.compile(r"/|^air_category_|_given_")
+# The rest of a perturbation's description are its settings.
+_NOT_SETTINGS = ("name", "robustness", "fairness", "computed_on", "seed")
 
 
-class _Perturbation(Struct):
-    name: str
-
-
-class _Name(Struct):
+class _Name(Struct, gc=False):
     name: str
     split: str | None = None
     sub_split: str | None = None
-    perturbation: _Perturbation | None = None
+    perturbation: Fields | None = None
 
 
-class _Stat(Struct):
+class _Stat(Struct, gc=False):
     name: _Name
     mean: float | None = None
+    count: Count = 1
 
 
 class _Instance(Struct):
     instance_id: str
     stats: list[_Stat]
     train_trial_index: Repeats = 0
-    perturbation: _Perturbation | None = None
 
 
 class _Adapter(Struct):
     model: str | None = None
+    model_deployment: str | None = None
     num_train_trials: Repeats = 1
 
 
@@ -63,52 +67,136 @@ class _Spec(Struct):
     adapter_spec: _Adapter = field(default_factory=_Adapter)
 
 
+class _Asked(Struct):
+    id: str | None = None
+    split: str | None = None
+
+
+class _Answer(Struct):
+    success: bool = True
+
+
+class _Request(Struct):
+    instance: _Asked
+    train_trial_index: int = 0
+    result: _Answer | None = None
+
+
+class _Split:
+    """Gathers rows. An instance has an entry for each class of metric and each perturbation."""
+
+    def __init__(self, path: Path) -> None:
+        self.rows: dict[tuple[str, int], Row] = {}
+        self._path = path
+        self._seeds: Counter[tuple[str, int, str]] = Counter()
+        # By metric and sub-split, then by trial: the sum and the count that HELM's total is made of.
+        self._sums: dict[tuple[str, str | None], dict[int, tuple[float, int]]] = defaultdict(dict)
+
+    def take(self, instance: _Instance, stat: _Stat) -> None:
+        key, name = (instance.instance_id, instance.train_trial_index), stat.name
+        if (row := self.rows.get(key)) is None:
+            row = self.rows[key] = Row(*key, metadata={"split": name.split} if name.split else {})
+            if name.sub_split:
+                row.metadata["sub_split"] = name.sub_split
+        if name.name in _COSTS and not name.perturbation:
+            row.cost[_COSTS[name.name]] = stat.mean
+        elif not _is_bookkeeping(name.name) and stat.mean is not None:
+            self._observe(row, stat, stat.mean)
+
+    def _observe(self, row: Row, stat: _Stat, value: float) -> None:
+        metric = _metric(stat.name)
+        before = row.values.get(metric)
+        if before is None:
+            row.values[metric] = value
+        elif stat.name.perturbation:
+            self._seeds[key := (row.item_id, row.replicate, metric)] += 1
+            row.values[metric] = before + (value - before) / (self._seeds[key] + 1)
+        elif before != value:
+            cause = f"Instance {row.item_id!r} has two values of {metric!r} in one trial."
+            raise TouchstoneError.of(
+                "row_duplicate", cause, "Give the file as HELM wrote it.", path=self._path
+            )
+        if _has_a_total(stat.name):
+            trials = self._sums[metric, stat.name.sub_split]
+            total, times = trials.get(row.replicate, (0, 0))
+            trials[row.replicate] = total + value * stat.count, times + stat.count
+
+    def total(self, name: _Name) -> float | None:
+        trials = self._sums[_metric(name), name.sub_split].values()
+        return mean(means) if (means := [total / times for total, times in trials if times]) else None
+
+
+@lru_cache(maxsize=1024)
+def _is_bookkeeping(name: str) -> bool:
+    return bool(_BOOKKEEPING.match(name))
+
+
+def _metric(name: _Name) -> str:
+    """Such as exact_match/typos(prob=0.1). A path is of the machine, and says nothing of the perturbation."""
+    if not (given := name.perturbation):
+        return name.name
+    settings = [
+        f"{key}={given[key]}" for key in sorted(given) if key not in _NOT_SETTINGS and "path" not in key
+    ]
+    return f"{name.name}/{given.get('name')}" + (f"({','.join(settings)})" if settings else "")
+
+
+def _has_a_total(name: _Name) -> bool:
+    """HELM adds a total for each further seed, and for the worst and the original of each perturbation."""
+    given = name.perturbation
+    return not given or (given.get("computed_on") == "perturbed" and given.get("seed") is None)
+
+
 def read_helm(directory: Path) -> Reading:
-    path, stats_path, spec_path = files = [directory / name for name in FILES]
+    path, stats_path, spec_path, state_path = files = [directory / name for name in FILES]
     if not path.exists():
         cause = f"This HELM run has no {INSTANCES}, and its totals alone give no rows."
         raise TouchstoneError.of("log_empty", cause, "Put the run's files in one directory.", path=directory)
-    rows = _rows(read_document(path, list[_Instance], _WHAT), path)
-    if not any(row.values for each in rows.values() for row in each):
-        cause = "This run is unscored: no instance has a metric."
-        raise TouchstoneError.of("log_unscored", cause, "Run it again with its metrics.", path=path)
+    splits = _splits(path)
+    if state_path.exists():
+        _mark_errors(state_path, splits)
     spec = read_document(spec_path, _Spec, _WHAT) if spec_path.exists() else _Spec()
-    stats = read_document(stats_path, list[_Stat], _WHAT) if stats_path.exists() else []
-    # Robustness and fairness figures go under the same names as the plain ones.
-    stats = [stat for stat in stats if not stat.name.perturbation and stat.mean is not None]
-    splits = sorted({*rows, *(stat.name.split or "" for stat in stats if stat.name.name == "num_instances")})
-    packs = [_pack(spec, split, rows.get(split, []), path, alone=len(splits) == 1) for split in splits]
-    for split, pack in zip(splits, packs, strict=True):
-        _check_totals(pack, [stat for stat in stats if (stat.name.split or "") == split])
+    stats = defaultdict(list)
+    for stat in read_document(stats_path, list[_Stat], _WHAT) if stats_path.exists() else ():
+        if stat.mean is not None:
+            stats[stat.name.split or ""].append(stat)
+    names = sorted({*splits, *(name for name in stats if _instances(stats[name]))})
+    packs = [
+        _pack(spec, name, list(splits[name].rows.values()), path, alone=len(names) == 1) for name in names
+    ]
+    for name, pack in zip(names, packs, strict=True):
+        note_scored_errors(pack, sum(row.error for row in pack.rows), "HELM")
+        _check_totals(pack, splits[name], stats[name])
     return Reading("HELM", [file for file in files if file.exists()], packs)
 
 
-def _rows(instances: list[_Instance], path: Path) -> dict[str, list[Row]]:
-    """By split. An instance has an entry for each class of metric and each perturbation."""
-    rows: dict[tuple[str, str, int], Row] = {}
-    perturbed: defaultdict[tuple[tuple[str, str, int], str], list[float]] = defaultdict(list)
-    for instance in instances:
+def _splits(path: Path) -> dict[str, _Split]:
+    splits: dict[str, _Split] = defaultdict(lambda: _Split(path))
+
+    def take(content: bytes) -> None:
+        instance = decode(content, _Instance, path, _WHAT)
         for stat in instance.stats:
-            name, perturbation = stat.name, instance.perturbation or stat.name.perturbation
-            key = (name.split or "", instance.instance_id, instance.train_trial_index)
-            if key not in rows:
-                place = {"split": name.split, "sub_split": name.sub_split}
-                rows[key] = Row(key[1], key[2], metadata={k: v for k, v in place.items() if v})
-            if name.name in _COSTS and not perturbation:
-                rows[key].cost[_COSTS[name.name]] = stat.mean
-            elif _BOOKKEEPING.match(name.name) or stat.mean is None:
-                continue
-            elif perturbation:
-                perturbed[key, f"{name.name}/{perturbation.name}"].append(stat.mean)
-            elif rows[key].values.setdefault(name.name, stat.mean) != stat.mean:
-                cause = f"Instance {key[1]!r} has two values of {name.name!r} in one trial."
-                raise TouchstoneError.of("row_duplicate", cause, "Give the file as HELM wrote it.", path=path)
-    for (key, metric), values in perturbed.items():
-        rows[key].values[metric] = fmean(values)
-    by_split = defaultdict(list)
-    for (split, _, _), row in rows.items():
-        by_split[split].append(row)
-    return by_split
+            splits[stat.name.split or ""].take(instance, stat)
+
+    decode(around_list(path, "", take), list, path, _WHAT)
+    if not any(row.values for split in splits.values() for row in split.rows.values()):
+        cause = "This run is unscored: no instance has a metric of its own."
+        remedy = "Run it again with such a metric. Perplexity and macro F1 cannot be imported."
+        raise TouchstoneError.of("log_unscored", cause, remedy, path=path)
+    return splits
+
+
+def _mark_errors(path: Path, splits: dict[str, _Split]) -> None:
+    """HELM scores a request that failed, or that the provider blocked, as an empty answer."""
+
+    def take(content: bytes) -> None:
+        request = decode(content, _Request, path, _WHAT)
+        split = splits.get(request.instance.split or "")
+        row = split and split.rows.get((request.instance.id or "", request.train_trial_index))
+        if row and request.result and not request.result.success:
+            row.error = True
+
+    around_list(path, "request_states", take)
 
 
 def _pack(spec: _Spec, split: str, rows: list[Row], path: Path, *, alone: bool) -> Pack:
@@ -122,30 +210,42 @@ def _pack(spec: _Spec, split: str, rows: list[Row], path: Path, *, alone: bool) 
     return Pack(
         name=name if alone else f"{name[: max(31 - len(split), 1)]}_{split}",
         path=path,
-        system=spec.adapter_spec.model,
+        system=spec.adapter_spec.model or spec.adapter_spec.model_deployment,
         description=f"HELM run {spec.name}, split {split or '(unset)'}",
         rows=rows,
         replicates=spec.adapter_spec.num_train_trials,
         # HELM skips a perturbation that leaves an instance unchanged.
         metrics={
-            each: MetricDeclaration(range=(0, 1) if each in graded else None, optional="/" in each)
+            each: MetricDeclaration(
+                range=(0, 1) if each in graded else None, optional=bool(_FOR_SOME_INSTANCES.search(each))
+            )
             for each in metrics
         },
-        graded=graded,
+        pass_or_fail={each for each in metrics if _PASS_OR_FAIL.search(each.partition("/")[0])} - graded,
         strata=("split",),
     )
 
 
-def _check_totals(pack: Pack, stats: list[_Stat]) -> None:
+def _instances(stats: list[_Stat]) -> int:
+    counts = (
+        stat.mean or 0 for stat in stats if stat.name.name == "num_instances" and not stat.name.perturbation
+    )
+    return round(min(max(sum(counts), 0), 2**63))
+
+
+def _check_totals(pack: Pack, split: _Split, stats: list[_Stat]) -> None:
     if not stats:
         note_no_totals(pack, "its stats.json")
         return
-    totals, seen = Totals(pack, "HELM"), len({row.item_id for row in pack.rows})
-    stated = round(sum(stat.mean or 0 for stat in stats if stat.name.name == "num_instances"))
-    pack.items = max(stated, seen)
+    totals, stated = Totals(pack, "HELM"), _instances(stats)
+    pack.items = max(stated, len({row.item_id for row in pack.rows}))
     totals.count("rows", len(pack.rows), stated * (pack.replicates or 1) or None)
-    for stat in stats:
-        if stat.name.name in pack.metrics:
-            rows = (row for row in pack.rows if row.metadata.get("sub_split") == stat.name.sub_split)
-            totals.mean(stat.name.name, mean_over_items(rows, stat.name.name), stat.mean)
+    perturbed, left_out = any("/" in each for each in pack.metrics), set()
+    for stat in (each for each in stats if not _is_bookkeeping(each.name.name)):
+        if (metric := _metric(stat.name)) in pack.metrics and _has_a_total(stat.name):
+            totals.mean(metric, split.total(stat.name), stat.mean)
+        # The worst cases under the names robustness and fairness are written even with no perturbation.
+        elif metric not in pack.metrics and (perturbed or not stat.name.perturbation):
+            left_out.add(metric)
+    note_left_out(pack, left_out)
     totals.close()

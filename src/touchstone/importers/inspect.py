@@ -1,7 +1,7 @@
 """Inspect logs: a sample is an item, an epoch a replicate, and a scorer a metric."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,8 @@ from touchstone.importers.inspect_files import Dataset, Log, Sample, Score, Scor
 from touchstone.importers.model import Pack, Reading, Row
 from touchstone.importers.totals import (
     Totals,
-    mean_over_items,
     note_left_out,
+    note_marked,
     note_part_run,
     note_scored_errors,
 )
@@ -26,13 +26,7 @@ _ENDINGS = {"cancelled": "was cancelled", "error": "ended in an error", "started
 _ONLY_SCORER = "score"
 _MEANS = ("accuracy", "mean")
 _SPREADS = ("stderr", "bootstrap_stderr", "bootstrap_std", "std", "var")
-# What a log may say of a sample, by the finding that passes it on.
-_MARKS = {
-    "samples_invalidated": "marked as invalid in Inspect, counted as missing",
-    "scores_edited": "whose score was edited after the scorer gave it",
-    "samples_retried": "run again after an error, of which only the last attempt counts",
-    "model_fell_back": "on which another model stood in for the one asked",
-}
+_GRADER_FAILED = ("grader_failed", "scoring_failed")
 
 
 class _Samples:
@@ -48,26 +42,44 @@ class _Samples:
     def take(self, sample: Sample) -> None:
         scores = sample.scores or ({_ONLY_SCORER: sample.score} if sample.score else {})
         values = {name: self._value(name, value) for name, value in _flattened(scores)}
-        cost = {"seconds": sample.total_time}
-        if usage := (sample.model_usage or {}).values():
-            cost["input_tokens"] = sum(each.input_tokens or 0 for each in usage)
-            cost["output_tokens"] = sum(each.output_tokens or 0 for each in usage)
         self.marked["samples_invalidated"] += sample.invalidation is not None
         self.marked["scores_edited"] += any(score.history for score in scores.values())
         self.marked["samples_retried"] += bool(sample.error_retries)
         self.marked["model_fell_back"] += bool(sample.model_fallbacks)
-        self.scored_errors += sample.error is not None and any(each is not None for each in values.values())
-        failed = sample.error is not None or sample.invalidation is not None
-        self.rows.append(Row(str(sample.id), sample.epoch - 1, values, cost, labels(sample.metadata), failed))
+        errored = sample.error is not None or any(
+            score.reason in _GRADER_FAILED and score.value is not None for score in scores.values()
+        )
+        self.scored_errors += errored and any(each is not None for each in values.values())
+        lost = errored or sample.invalidation is not None
+        self.rows.append(
+            Row(str(sample.id), sample.epoch - 1, values, _cost(sample), labels(sample.metadata), lost)
+        )
 
     def _value(self, name: str, value: object) -> float | None:
         if isinstance(value, str) and (known := _GRADES.get(value, _WORDS.get(value.lower()))) is not None:
             return known
         if (found := number(value)) is not None:
-            self.numeric.add(name)
+            if str(value).lower() not in ("true", "false"):
+                self.numeric.add(name)
         elif value is not None:
             self.unreadable[name] += 1
         return found
+
+
+def _cost(sample: Sample) -> dict[str, float | None]:
+    cost = {"seconds": sample.total_time}
+    if usage := (sample.model_usage or {}).values():
+        # Inspect counts cached input apart from the rest.
+        cost["input_tokens"] = sum(
+            (each.input_tokens or 0)
+            + (each.input_tokens_cache_read or 0)
+            + (each.input_tokens_cache_write or 0)
+            for each in usage
+        )
+        cost["output_tokens"] = sum(each.output_tokens or 0 for each in usage)
+        if all(each.total_cost is not None for each in usage):
+            cost["usd"] = sum(each.total_cost or 0 for each in usage)
+    return cost
 
 
 def _flattened(scores: dict[str, Score]) -> Iterator[tuple[str, object]]:
@@ -153,7 +165,9 @@ def _declare(pack: Pack, log: Log, samples: _Samples, read: set[str]) -> None:
     partial = {
         each.name for each in scorers if each.name == "f1" or (each.options or {}).get("partial_credit")
     }
-    pack.graded = partial & read
+    # A number is pass or fail only where the task reports its accuracy.
+    accurate = {_metric_of(score, read) for score in _totals(log) if "accuracy" in score.metrics}
+    pack.pass_or_fail = {name for name in read - partial if name in accurate or name not in samples.numeric}
     for name in sorted(read):
         bounded = name in partial or name not in samples.numeric
         pack.metrics[name] = MetricDeclaration(range=(0, 1) if bounded else None)
@@ -171,8 +185,7 @@ def _note_losses(pack: Pack, log: Log, samples: _Samples, read: set[str]) -> Non
         pack.note(
             "source_stopped", f"comes from a log that {ending}, with {count(len(pack.rows), 'sample')}."
         )
-    for code, times in (+samples.marked).items():
-        pack.note(code, f"has {count(times, 'sample')} {_MARKS[code]}.")
+    note_marked(pack, samples.marked)
     note_scored_errors(pack, samples.scored_errors, "Inspect")
     note_left_out(pack, {*(samples.unreadable.keys() - read), *_other_figures(log)})
     if names := sorted(samples.unreadable.keys() & read):
@@ -210,6 +223,18 @@ def _totals(log: Log) -> list[ScoreTotals]:
     return log.results.scores if log.results else []
 
 
+def _mean_over_items(rows: list[Row], metric: str) -> float | None:
+    by_item = defaultdict(list)
+    for row in rows:
+        if (value := row.values.get(metric)) is not None:
+            by_item[row.item_id].append(value)
+    return sum(sum(each) / len(each) / len(by_item) for each in by_item.values()) if by_item else None
+
+
+def _metric_of(score: ScoreTotals, metrics: Container[str]) -> str | None:
+    return next((each for each in (f"{score.scorer}.{score.name}", score.name) if each in metrics), None)
+
+
 def _check_totals(pack: Pack, log: Log) -> None:
     totals = Totals(pack, "Inspect")
     if pack.complete:
@@ -219,14 +244,12 @@ def _check_totals(pack: Pack, log: Log) -> None:
         )
     reducers = set()
     for score in _totals(log):
-        name = next(
-            (each for each in (f"{score.scorer}.{score.name}", score.name) if each in pack.metrics), None
-        )
+        name = _metric_of(score, pack.metrics)
         reducer = score.reducer or (log.eval.config.epochs_reducer or ["mean"])[0]
         if reducer != "mean" and pack.replicates != 1:
             reducers.add(reducer)
         elif name and (reported := score.metrics.get("accuracy") or score.metrics.get("mean")):
-            totals.mean(name, mean_over_items(pack.rows, name), number(reported.value))
+            totals.mean(name, _mean_over_items(pack.rows, name), number(reported.value))
     totals.close()
     if reducers:
         pack.note(

@@ -1,22 +1,22 @@
 """lm-evaluation-harness: a results file, and beside it a samples file for each task."""
 
-import glob
 import re
+from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Struct, ValidationError, convert, field
 
 from touchstone.contracts.base import Count
 from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.errors import TouchstoneError
-from touchstone.importers.documents import Fields, decode, labels, number, plain, read_document, read_lines
+from touchstone.importers.documents import Fields, labels, misshapen, number, read_document, read_lines
 from touchstone.importers.model import Pack, Reading, Row
 from touchstone.importers.totals import (
     Totals,
     agree,
-    mean_over_items,
     note_left_out,
     note_no_totals,
     note_part_run,
@@ -32,7 +32,7 @@ _NOT_METRICS = frozenset(
 )
 # A document holds its right answer too, which describes no group of items.
 _ANSWER_KEYS = re.compile(r"answer|label|target|gold|correct|solution|choice|option", re.IGNORECASE)
-_GRADED = re.compile(r"(f1|bleu|rouge|chrf|mc2|bleurt)(?!.*acc)", re.IGNORECASE)
+_PASS_OR_FAIL = re.compile(r"(^|_)(acc|accuracy|em|match|correct|pass|verify)(_|@|$)", re.IGNORECASE)
 
 
 class _Aggregation(Struct):
@@ -64,14 +64,21 @@ class _Results(Struct):
         keys = (key for key in self.results.get(name, {}) if "," in key and "_stderr," not in key)
         return {key.removesuffix(",none"): number(self.results[name][key]) for key in keys}
 
-    def tasks(self, name: str, above: tuple[str, ...] = ()) -> list[str]:
-        members = [each for each in self.group_subtasks.get(name, ()) if each not in (*above, name)]
-        return list(dict.fromkeys(t for each in members for t in self.tasks(each, (*above, name)))) or [name]
+    def tasks(self, name: str) -> list[str]:
+        seen, waiting, found = set(), [name], []
+        while waiting:
+            if (each := waiting.pop()) not in seen:
+                seen.add(each)
+                if members := self.group_subtasks.get(each):
+                    waiting += reversed(members)
+                else:
+                    found.append(each)
+        return found or [name]
 
 
 class _Key(Struct):
     doc_id: int | str
-    doc: Fields | str | None = None
+    doc: Any = None
     filter: str | None = None
     metrics: list[str] | None = None
 
@@ -85,12 +92,15 @@ def results_beside(samples: Path) -> Path | None:
 def read_lm_eval(path: Path) -> Reading:
     """`path` is a results file, or a samples file that has none beside it."""
     if path.suffix.lower() == ".jsonl":
-        task = _STAMP.sub("", path.stem).removeprefix("samples_")
+        task = _task_of(path)
         pack = _pack(task, {task: path}, _Results(), path)
         note_no_totals(pack, "its results file")
         return Reading(_PRODUCER, [path], _scored([pack], path))
     results = read_document(path, _Results, "a results file of lm-evaluation-harness")
-    files = {task: _samples_beside(path, task) for name in results.results for task in results.tasks(name)}
+    beside = _samples_beside(path)
+    files = {
+        task: beside.get(task.replace("/", "_")) for name in results.results for task in results.tasks(name)
+    }
     if not any(files.values()):
         cause = (
             "This results file has only totals, and no samples_<task>_<time>.jsonl of its time is beside it."
@@ -114,11 +124,16 @@ def _scored(packs: list[Pack], path: Path) -> list[Pack]:
     raise TouchstoneError.of("log_unscored", cause, remedy, path=path)
 
 
-def _samples_beside(results: Path, task: str) -> Path | None:
+def _task_of(samples: Path) -> str:
+    return _STAMP.sub("", samples.stem).removeprefix("samples_")
+
+
+def _samples_beside(results: Path) -> dict[str, Path]:
+    """By task. A results file with no time in its name takes those of which there is only one."""
     stamp = _STAMP.search(results.stem)
-    pattern = glob.escape(f"samples_{task}".replace("/", "_")) + (stamp[0] if stamp else "_????-??-??T*")
-    found = list(results.parent.glob(f"{pattern}.jsonl"))
-    return found[0] if len(found) == 1 else None
+    found = list(results.parent.glob(f"samples_*{stamp[0] if stamp else '_????-??-??T*'}.jsonl"))
+    times = Counter(map(_task_of, found))
+    return {_task_of(path): path for path in found if times[_task_of(path)] == 1}
 
 
 def _wholes(results: _Results) -> Iterator[str]:
@@ -154,7 +169,7 @@ def _pack(name: str, files: dict[str, Path | None], results: _Results, path: Pat
                 higher_is_better=directions.get(metric.partition(",")[0]),
                 optional=any(metric not in each for each in usable.values()),
             )
-    pack.graded = {metric for metric in pack.metrics if _GRADED.match(metric) or "mc2" in name}
+    pack.pass_or_fail = {metric for metric in pack.metrics if _PASS_OR_FAIL.search(metric.partition(",")[0])}
     given = {metric for row in pack.rows for metric in row.values}
     note_left_out(pack, given.union(*map(results.reported, files)) - pack.metrics.keys())
     if absent := [task for task, file in files.items() if not file]:
@@ -169,13 +184,13 @@ def _rows(task: str, path: Path) -> list[Row]:
     """A document has one line for each filter, and they make one row."""
     rows: dict[int | str, Row] = {}
     for line, fields in read_lines(path, Fields, _SAMPLE):
-        wanted = b",".join(
-            b'"%b":%b' % (key.encode(), fields[key]) for key in _Key.__struct_fields__ if key in fields
-        )
-        key = decode(b"{%b}" % wanted, _Key, path, _SAMPLE, line)
+        try:
+            key = convert(fields, _Key)
+        except ValidationError as error:
+            raise misshapen(str(error), path, _SAMPLE, line) from None
         if key.doc_id not in rows:
             doc = key.doc if isinstance(key.doc, dict) else {}
-            metadata = labels({name: doc[name] for name in doc if not _ANSWER_KEYS.search(name)})
+            metadata = labels({name: doc[name] for name in _described(tuple(doc))})
             rows[key.doc_id] = Row(f"{task}/{key.doc_id}", metadata=metadata | {"task": task})
         values = rows[key.doc_id].values
         for metric in key.metrics or [name for name in fields if name not in _NOT_METRICS]:
@@ -184,8 +199,13 @@ def _rows(task: str, path: Path) -> list[Row]:
                 cause = f"Document {key.doc_id} has {name!r} a second time, with no other filter to tell them apart."
                 remedy = "Give the file as it was written, by lm-evaluation-harness 0.4.6 or later."
                 raise TouchstoneError.of("row_duplicate", cause, remedy, path=path, line=line)
-            values[name] = number(plain(fields[metric])) if metric in fields else None
+            values[name] = number(fields.get(metric))
     return list(rows.values())
+
+
+@lru_cache(maxsize=64)
+def _described(keys: tuple[str, ...]) -> list[str]:
+    return [key for key in keys if not _ANSWER_KEYS.search(key)]
 
 
 def _averaged(task: str, rows: list[Row], results: _Results) -> list[str]:
@@ -201,12 +221,17 @@ def _averaged(task: str, rows: list[Row], results: _Results) -> list[str]:
     given = dict.fromkeys(name for row in rows for name in row.values)
     found = []
     for name in given | reported:
-        metric, mean = name.partition(",")[0], mean_over_items(rows, name)
+        metric, mean = name.partition(",")[0], _mean(rows, name)
         aggregation = how.get(metric) or ("perplexity" if "perplexity" in metric else "mean")
         is_mean = aggregation in ("mean", "nanmean") and (mean is not None or name not in given)
         if is_mean or ((theirs := reported.get(name)) is not None and agree(mean, theirs)):
             found.append(name)
     return found
+
+
+def _mean(rows: list[Row], metric: str) -> float | None:
+    values = [value for row in rows if (value := row.values.get(metric)) is not None]
+    return sum(values) / len(values) if values else None
 
 
 def _check_totals(pack: Pack, rows: dict[str, list[Row]], results: _Results) -> None:
@@ -219,10 +244,8 @@ def _check_totals(pack: Pack, rows: dict[str, list[Row]], results: _Results) -> 
         for name, theirs in results.reported(task).items():
             if its_rows and name in pack.metrics:
                 what = name if task == pack.name else f"{name} of {task}"
-                totals.mean(what, mean_over_items(its_rows, name), theirs)
+                totals.mean(what, _mean(its_rows, name), theirs)
     for name, theirs in results.reported(pack.name).items() if pack.name not in rows else ():
         if name in pack.metrics:
-            totals.mean(
-                f"{name} with each item of the group weighted alike", mean_over_items(pack.rows, name), theirs
-            )
+            totals.mean(f"{name} with each item of the group weighted alike", _mean(pack.rows, name), theirs)
     totals.close()

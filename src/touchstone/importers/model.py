@@ -58,7 +58,7 @@ class Pack:
     complete: bool = True
     calibrates: str | None = None
     metrics: dict[str, MetricDeclaration] = field(default_factory=dict)
-    graded: set[str] = field(default_factory=set)  # scores, even where every value is 0 or 1
+    pass_or_fail: set[str] = field(default_factory=set)  # by their kind; outcomes if their values agree
     strata: tuple[str, ...] = ()  # metadata keys that are strata whatever their values
     cluster: str | None = None  # the metadata key by which the producer clusters
     totals_matched: int = 0

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import polars as pl
 from msgspec.structs import replace
 
+from touchstone.contracts import limits
 from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.imported import ImportedPack, PackSummary
 from touchstone.contracts.manifest import MetricDeclaration
@@ -60,6 +61,9 @@ def _slug(name: str) -> str:
 def finish(pack: Pack, pack_id: str, request: Request) -> Finished:
     items = _items(pack, pack_id, request)
     seen = items.frame["item"].n_unique()
+    if (pack.items or 0) > limits.LARGEST_COUNT:
+        cause = f"This log counts more items than the limit of {limits.LARGEST_COUNT:,}."
+        raise TouchstoneError.of("too_large", cause, "Check that it is the file you meant.", path=pack.path)
     record = ImportedPack(
         id=pack_id,
         description=pack.description and screened(pack.description)[:_DESCRIPTION_LENGTH],

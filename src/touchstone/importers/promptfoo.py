@@ -1,6 +1,8 @@
 """promptfoo's JSON and JSON Lines output. Each provider with each prompt is a pack."""
 
 from collections import Counter, defaultdict
+from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from statistics import multimode
 from typing import Any
@@ -13,76 +15,101 @@ from touchstone.contracts.credentials import names_a_credential
 from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.errors import TouchstoneError
 from touchstone.files.digest import sha256_bytes
-from touchstone.importers.documents import (
-    Fields,
-    decode,
-    labels,
-    number,
-    read_document,
-    read_lines,
-    unknown_version,
-)
+from touchstone.importers.documents import Fields, decode, labels, number, read_lines, unknown_version
 from touchstone.importers.model import Pack, Reading, Row
-from touchstone.importers.totals import Totals, note_no_totals, note_scored_errors
+from touchstone.importers.streaming import around_list
+from touchstone.importers.totals import Totals, note_marked, note_no_totals, note_scored_errors
 from touchstone.text import count
 
 _WHAT = "promptfoo's output"
 _VERSIONS = (None, 1, 2, 3)
-_ERROR = 2  # failureReason: 0 is none, and 1 a failed assertion
+_FAILED, _ERROR = 1, 2  # values of failureReason
 
 
-class _Named(Struct):
+class _Named(Struct, gc=False):
     id: str | None = None
     label: str | None = None
     display: str | None = None
-    raw: str | None = None
 
     @property
     def name(self) -> str:
-        return self.label or self.display or self.id or self.raw or ""
+        return self.label or self.display or self.id or ""
 
 
-class _Assertion(Struct):
+class _Assertion(Struct, gc=False):
     type: str | None = None
     value: Any = None
 
 
-class _Test(Struct):
+class _Test(Struct, gc=False, rename="camel"):
     description: str | None = None
-    vars: dict[str, Any] | None = None
+    vars: Fields | None = None
     assertions: list[_Assertion] | None = field(name="assert", default=None)
     metadata: Fields | None = None
-    prompts: Any = None
+    prompts: Any = None  # these two keep a test to some columns
     providers: Any = None
+    provider: Any = None  # answers in place of the column's
+    provider_output: Any = None
 
 
-class _Result(Struct, rename="camel"):
+class _Kind(Struct, gc=False):
+    type: str | None = None
+
+
+class _Marks(Struct, gc=False, rename="camel"):
+    grader_error: Any = None
+
+
+class _Grading(Struct, gc=False, rename="camel"):
+    """The verdict on a result, or one assertion's part in it."""
+
+    passed: Any = field(name="pass", default=None)
+    reason: object = None
+    assertion: _Kind | None = None
+    metadata: _Marks | None = None
+    component_results: "list[_Grading | None] | None" = None
+
+
+class _Result(Struct, gc=False, rename="camel"):
     success: bool
-    score: float | None = None
-    named_scores: dict[str, Any] | None = None
+    score: Any = None
+    named_scores: Fields | None = None
     failure_reason: int | None = None
     error: Any = None
-    grading_result: Fields | None = None
+    grading_result: _Grading | None = None
     provider: _Named = field(default_factory=_Named)
     prompt: _Named = field(default_factory=_Named)
     prompt_idx: int | None = None
-    test_idx: int = 0
+    test_idx: Count | None = None
     test_case: _Test = field(default_factory=_Test)
-    vars: dict[str, Any] | None = None
-    cost: float | None = None
-    latency_ms: float | None = None
+    vars: Fields | None = None
+    cost: Any = None
+    latency_ms: Any = None
+
+    @property
+    def parts(self) -> list[_Grading]:
+        return list(filter(None, (self.grading_result and self.grading_result.component_results) or ()))
 
     @property
     def errored(self) -> bool:
-        """`error` is set on an ordinary failure too."""
-        if self.failure_reason is not None:
+        """`error` is set on an ordinary failure too, and a judge that gave no verdict makes one."""
+        if self.success or self.failure_reason == _ERROR:
             return self.failure_reason == _ERROR
-        return bool(self.error) and not self.success and not self.grading_result
+        if self.grading_result is None:
+            return self.failure_reason != _FAILED and bool(self.error) and self.error != "No output"
+        failed = [each for each in self.parts if not each.passed]
+        return bool(failed) and all(each.metadata and each.metadata.grader_error for each in failed)
 
     @property
     def unchecked(self) -> bool:
-        """promptfoo passes a test that asserts nothing."""
-        return bytes((self.grading_result or {}).get("reason", b"")) == b'"No assertions"'
+        """promptfoo passes a test that asserts nothing, and in a red team one that got no answer."""
+        if self.grading_result:
+            return self.grading_result.reason == "No assertions"
+        return self.success and (self.score == 0 or self.test_case.assertions == [])
+
+    @property
+    def rated_by_hand(self) -> bool:
+        return any(each.assertion and each.assertion.type == "human" for each in self.parts)
 
 
 class _Counts(Struct, rename="camel"):
@@ -97,91 +124,135 @@ class _Column(Struct):
     metrics: _Counts | None = None
 
 
+class _Config(Struct):
+    tests: list[msgspec.Raw] | str | Fields | None = None
+
+
 class _Summary(Struct):
-    results: list[_Result]
-    prompts: list[_Column] = []
-    stats: dict[str, Any] | None = None
+    """Older files have it at the top, and newer ones under `results`."""
 
-
-class _Top(Struct):
-    results: msgspec.Raw = msgspec.Raw()
+    results: "_Summary | list[Any]" = []
     version: Any = None
-    config: Fields | None = None
-    metadata: dict[str, Any] | None = None
+    prompts: list[_Column] = []
+    stats: Fields | None = None
+    config: _Config | None = None
+    metadata: Fields | None = None
 
 
 def read_promptfoo(path: Path) -> Reading:
-    summary, listed_tests, version = _read(path)
-    if not summary.results:
-        raise TouchstoneError.of(
-            "log_empty", "This file holds no results.", "Run the tests first.", path=path
-        )
-    if all(each.errored or each.unchecked for each in summary.results):
-        cause = "These results are unscored: each ended in an error, or its test has no assertions."
-        raise TouchstoneError.of("log_unscored", cause, "Mend that, and run the tests again.", path=path)
-    columns: defaultdict[object, list[_Result]] = defaultdict(list)
-    for result in sorted(summary.results, key=lambda each: (each.prompt_idx or 0, each.test_idx)):
-        by_name = (result.provider.name, result.prompt.name)
-        columns[by_name if result.prompt_idx is None else result.prompt_idx].append(result)
-    headings = {key: _Column(each[0].provider.name, each[0].prompt.name) for key, each in columns.items()}
-    headings.update(enumerate(summary.prompts))
-    ids = {key: list(map(_test_id, columns[key])) for key in headings}
+    top, summary, results = _read(path)
+    _refuse_unusable(results, path)
+    headings, columns = _columns(summary, results)
+    ids = [list(map(_test_id, column)) for column in columns]
     # --repeat is not recorded, and gives every repeat an index of its own.
-    repeats = max(multimode(times for each in ids.values() for times in Counter(each).values()))
-    rows = {key: _rows(columns[key], ids[key], repeats) for key in headings}
-    pairs = [pair for key in headings for pair in zip(columns[key], rows[key], strict=True)]
+    repeats = max(multimode(times for each in ids for times in Counter(each).values()))
+    rows = [_rows(column, its_ids, repeats) for column, its_ids in zip(columns, ids, strict=True)]
+    pairs = list(zip(chain(*columns), chain(*rows), strict=True))
     for_all = {row.item_id for each, row in pairs if not (each.test_case.prompts or each.test_case.providers)}
-    never_run = max(listed_tests - len({row.item_id for _, row in pairs}), 0)
+    never_run = max(_planned_tests(top, results, repeats) - len({row.item_id for _, row in pairs}), 0)
     packs = []
-    for key, heading in headings.items():
-        pack = _pack(path, heading, list(headings.values()), rows[key])
-        pack.items, pack.replicates = (
-            len(for_all.union(row.item_id for row in pack.rows)) + never_run,
-            repeats,
-        )
+    for heading, column, its_rows in zip(headings, columns, rows, strict=True):
+        pack = _pack(path, heading, headings, its_rows)
+        pack.items = len(for_all.union(row.item_id for row in its_rows)) + never_run
+        pack.replicates = repeats
         if never_run:
             pack.note(
-                "samples_absent", f"has no result for {count(never_run, 'test')} in promptfoo's config."
+                "samples_absent", f"has no result for {count(never_run, 'test')} that promptfoo planned."
             )
-        if unchecked := sum(each.unchecked for each in columns[key]):
-            pack.note(
-                "nothing_asserted",
-                f"has {count(unchecked, 'result')} with no assertions. promptfoo passes them; here they are missing.",
-            )
-        note_scored_errors(pack, sum(each.errored for each in columns[key]), "promptfoo")
-        _check_totals(pack, columns[key], heading.metrics, summary)
+        marked = {
+            "nothing_asserted": sum(each.unchecked for each in column),
+            "scores_edited": sum(each.rated_by_hand for each in column),
+            "model_fell_back": sum(bool(each.test_case.provider) for each in column),
+        }
+        note_marked(pack, marked)
+        note_scored_errors(pack, sum(row.error for row in its_rows), "promptfoo")
+        _check_totals(pack, column, heading.metrics, summary.stats, results)
         packs.append(pack)
-    return Reading(f"promptfoo {version}".strip(), [path], [pack for pack in packs if pack.items])
+    producer = f"promptfoo {(top.metadata or {}).get('promptfooVersion', '')}".strip()
+    return Reading(producer, [path], [pack for pack in packs if pack.items])
 
 
-def _read(path: Path) -> tuple[_Summary, int, str]:
-    """The results, how many tests the config spells out, and promptfoo's version."""
+def _read(path: Path) -> tuple[_Summary, _Summary, list[_Result]]:
     if path.suffix.lower() == ".jsonl":
-        return _Summary([result for _, result in read_lines(path, _Result, _WHAT)]), 0, ""
-    top = read_document(path, _Top, _WHAT)
-    content = bytes(top.results)
-    # Older files have the summary at the top.
-    nested = content.startswith(b"{")
-    version = decode(content, _Top, path, _WHAT).version if nested else top.version
-    if version not in _VERSIONS:
-        raise unknown_version(path, _WHAT, version, "versions 1 to 3")
-    summary = decode(content, _Summary, path, _WHAT) if nested else read_document(path, _Summary, _WHAT)
-    tests = decode(bytes((top.config or {}).get("tests", b"[]")), object, path, _WHAT)
-    spelt_out = sum(isinstance(test, dict) for test in tests) if isinstance(tests, list) else 0
-    return summary, spelt_out, str((top.metadata or {}).get("promptfooVersion", ""))
+        return _Summary(), _Summary(), [result for _, result in read_lines(path, _Result, _WHAT)]
+    results: list[_Result] = []
+    try:
+        rest = around_list(path, "results", lambda each: results.append(decode(each, _Result, path, _WHAT)))
+    except TouchstoneError:
+        _summaries(around_list(path, "results", len), path)
+        raise
+    return *_summaries(rest, path), results
+
+
+def _summaries(content: bytes, path: Path) -> tuple[_Summary, _Summary]:
+    top = decode(content, _Summary, path, _WHAT)
+    summary = top.results if isinstance(top.results, _Summary) else top
+    if summary.version not in _VERSIONS:
+        raise unknown_version(path, _WHAT, summary.version, "versions 1 to 3")
+    return top, summary
+
+
+def _refuse_unusable(results: list[_Result], path: Path) -> None:
+    places = [
+        (each.prompt_idx, each.test_idx) for each in results if None not in (each.prompt_idx, each.test_idx)
+    ]
+    if not results:
+        code, cause, remedy = "log_empty", "This file holds no results.", "Run the tests first."
+    elif all(each.errored or each.unchecked for each in results):
+        code, remedy = "log_unscored", "Mend that, and run the tests again."
+        cause = "These results are unscored: each ended in an error, or its test has no assertions."
+    elif len(set(places)) < len(places):
+        code = "row_duplicate"
+        cause = "One test has two results in one column, which may be of two systems or two runs."
+        remedy = "Give each provider and each prompt a label of its own, and each run a new output file."
+    elif all(
+        each.vars == {} and each.test_case.vars is None and not each.test_case.description for each in results
+    ):
+        code, cause = (
+            "log_malformed",
+            "The tests' variables were stripped, so the tests cannot be told apart.",
+        )
+        remedy = "Export it again without PROMPTFOO_STRIP_TEST_VARS, or give each test a description."
+    else:
+        return
+    raise TouchstoneError.of(code, cause, remedy, path=path)
+
+
+def _columns(summary: _Summary, results: list[_Result]) -> tuple[list[_Column], list[list[_Result]]]:
+    """Each provider with each prompt, and its results in the order of the tests."""
+    headings: dict[object, _Column] = dict(enumerate(summary.prompts))
+    places = {(each.provider, each.label): at for at, each in headings.items()}
+    columns = defaultdict(list)
+    for result in sorted(results, key=lambda each: (each.prompt_idx or 0, each.test_idx or 0)):
+        names = result.provider.name, result.prompt.name
+        place = places.get(names, names) if result.prompt_idx is None else result.prompt_idx
+        if place not in headings:
+            headings[place] = _Column(*names)
+        columns[place].append(result)
+    return list(headings.values()), [columns[place] for place in headings]
+
+
+def _planned_tests(top: _Summary, results: list[_Result], repeats: int) -> int:
+    """At least those that the config spells out, and those up to the last index."""
+    tests = top.config and top.config.tests
+    spelt_out = sum(bytes(test).startswith(b"{") for test in tests) if isinstance(tests, list) else 0
+    return max(spelt_out, max(each.test_idx or 0 for each in results) // repeats + 1)
 
 
 def _test_id(result: _Result) -> str:
     """From what the test asks and asserts, so that it is the same wherever the test stands in a file."""
     test = result.test_case
     given = (result.vars or {}) if test.vars is None else test.vars
-    # promptfoo adds variables of its own at run time.
-    kept = {
-        k: v for k, v in given.items() if not (k.startswith("_") or k == "sessionId" or names_a_credential(k))
-    }
-    return sha256_bytes(msgspec.json.encode([test.description, kept, test.assertions or []], order="sorted"))[
-        :16
-    ]
+    asked = {name: value for name, value in given.items() if _is_the_tests_own(name)} or test.provider_output
+    return sha256_bytes(
+        msgspec.json.encode([test.description, asked, test.assertions or []], order="sorted")
+    )[:16]
+
+
+@lru_cache(maxsize=1024)
+def _is_the_tests_own(variable: str) -> bool:
+    """promptfoo adds variables at run time."""
+    return not (variable.startswith("_") or variable == "sessionId" or names_a_credential(variable))
 
 
 def _rows(results: list[_Result], ids: list[str], repeats: int) -> list[Row]:
@@ -200,8 +271,8 @@ def _rows(results: list[_Result], ids: list[str], repeats: int) -> list[Row]:
                 replicate,
                 values={}
                 if result.unchecked
-                else {"pass": float(result.success), "score": result.score} | values,
-                cost={"usd": result.cost, "latency_ms": result.latency_ms},
+                else {"pass": float(result.success), "score": number(result.score)} | values,
+                cost={"usd": number(result.cost), "latency_ms": number(result.latency_ms)},
                 metadata=labels(result.test_case.metadata),
                 error=result.errored,
                 cluster=test if times[test] > repeats else None,
@@ -228,27 +299,27 @@ def _pack(path: Path, heading: _Column, headings: list[_Column], rows: list[Row]
         rows=rows,
         # A named score belongs to an assertion, which only some tests make.
         metrics=metrics | dict.fromkeys(named, MetricDeclaration(optional=True)),
-        graded={"score", *named},
+        pass_or_fail={"pass"},
     )
 
 
-def _check_totals(pack: Pack, own: list[_Result], stated: _Counts | None, summary: _Summary) -> None:
+def _check_totals(
+    pack: Pack, own: list[_Result], stated: _Counts | None, stats: Fields | None, whole: list[_Result]
+) -> None:
     totals = Totals(pack, "promptfoo")
     if stated:
         results = stated.test_pass_count + stated.test_fail_count + (stated.test_error_count or 0)
         pack.items = max(pack.items or 0, -(-results // (pack.replicates or 1)))
         totals.count("results", len(pack.rows), results)
         totals.count("passes", sum(each.success for each in own), stated.test_pass_count)
-        totals.count("errors", sum(row.error for row in pack.rows), stated.test_error_count)
-    elif summary.stats:
-        passes, *others = (
-            int(number(summary.stats.get(key)) or 0) for key in ("successes", "failures", "errors")
-        )
+        totals.count("errors", sum(each.failure_reason == _ERROR for each in own), stated.test_error_count)
+    elif stats:
+        passes, *others = (int(number(stats.get(key)) or 0) for key in ("successes", "failures", "errors"))
         # The file does not say whose results are gone, so any of them may be this pack's.
-        gone = max(passes + sum(others) - len(summary.results), 0)
+        gone = max(passes + sum(others) - len(whole), 0)
         pack.items = max(pack.items or 0, -(-(len(pack.rows) + gone) // (pack.replicates or 1)))
-        totals.count("results in the whole file", len(summary.results), passes + sum(others))
-        totals.count("passes in the whole file", sum(each.success for each in summary.results), passes)
+        totals.count("results in the whole file", len(whole), passes + sum(others))
+        totals.count("passes in the whole file", sum(each.success for each in whole), passes)
     else:
         note_no_totals(pack, "promptfoo's totals")
     totals.close()

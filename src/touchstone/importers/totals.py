@@ -1,22 +1,20 @@
 """Holding the rows against the totals that their producer wrote."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from touchstone.importers.model import Pack, Row
+from touchstone.importers.model import Pack
 from touchstone.text import count, figure, listing
 
-MISMATCH = "totals_mismatch"
 _MOST_SHOWN = 5
-
-
-def mean_over_items(rows: Iterable[Row], metric: str) -> float | None:
-    by_item = defaultdict(list)
-    for row in rows:
-        if (value := row.values.get(metric)) is not None:
-            by_item[row.item_id].append(value)
-    return sum(sum(each) / len(each) / len(by_item) for each in by_item.values()) if by_item else None
+# What a log may say of a sample, by the finding that passes it on.
+_MARKS = {
+    "samples_invalidated": "marked as invalid, counted as missing",
+    "scores_edited": "whose score was edited after the scorer gave it",
+    "samples_retried": "run again after an error, of which only the last attempt counts",
+    "model_fell_back": "on which another model stood in for the one asked",
+    "nothing_asserted": "that passed with nothing checked, counted as missing",
+}
 
 
 def agree(ours: float | None, theirs: float) -> bool:
@@ -52,7 +50,15 @@ class Totals:
         if found := self._counts + self._means:
             rest = f"; and {len(found) - _MOST_SHOWN:,} more" if len(found) > _MOST_SHOWN else ""
             shown = "; ".join(found[:_MOST_SHOWN]) + rest
-            self._pack.note(MISMATCH, f"disagrees with {self._producer}'s own totals. The rows give {shown}.")
+            self._pack.note(
+                "totals_mismatch", f"disagrees with {self._producer}'s own totals. The rows give {shown}."
+            )
+
+
+def note_marked(pack: Pack, marked: Mapping[str, int]) -> None:
+    for code, times in marked.items():
+        if times:
+            pack.note(code, f"has {count(times, 'sample')} {_MARKS[code]}.")
 
 
 def note_no_totals(pack: Pack, lacking: str) -> None:
