@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from touchstone.cards.references import At, CardMistake
+from touchstone.cards.references import CardMistake
 from touchstone.contracts.card import ScoreCard
+from touchstone.files.yaml_problems import At
 from touchstone.text import closest, listing
 
 # An indicator that caps a black box may leave these out.

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from touchstone.cards import expressions
-from touchstone.cards.references import At, CardMistake, Use, rules_direction, threshold_mistakes, uses_of
+from touchstone.cards.references import CardMistake, Use, rules_direction, threshold_mistakes, uses_of
 from touchstone.contracts.card import Indicator, Metric, Ref, Rule, ScoreCard
+from touchstone.files.yaml_problems import At
 from touchstone.text import suggestion
 
 # The keys that mean something only to some sources.

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from touchstone.cards import expressions
 from touchstone.contracts.card import Indicator, Ref, ScoreCard
+from touchstone.files.yaml_problems import At
 from touchstone.text import figure, listing, normal_form, suggestion
 
-At = tuple[str | int, ...]
+Parts = tuple[At, str, str, str]
 Range = tuple[float, float]
 UNIT_RANGE = (0.0, 1.0)
 _PROPORTIONS = ("calibration", "replicate_variance", "judge_corrected", "pass_at_k", "pass_all_k")
@@ -18,7 +19,7 @@ class CardMistake(Exception):
 
     def __init__(self, at: At, code: str, message: str, remedy: str) -> None:
         super().__init__(at, code, message, remedy)
-        self.parts = (at, code, message, remedy)
+        self.parts: Parts = (at, code, message, remedy)
 
 
 class Use(NamedTuple):

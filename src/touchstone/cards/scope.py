@@ -12,6 +12,7 @@ from touchstone.contracts.estimates import TRIES
 from touchstone.contracts.lock import Lock, LockedPack
 from touchstone.errors import Problem
 from touchstone.files.yaml_documents import Document
+from touchstone.files.yaml_problems import At
 from touchstone.text import closest, normal_form, suggestion
 
 UNSET = "(unset)"
@@ -83,7 +84,7 @@ def _declared_range(use: Use, pack: LockedPack) -> Range | None:
 
 def _stratum_mistakes(use: Use, pack: LockedPack) -> Iterator[CardMistake]:
     scope = pack.strata
-    places: list[tuple[references.At, str, str | None]]
+    places: list[tuple[At, str, str | None]]
     places = [(("keys", number), key, None) for number, key in enumerate(use.ref.keys)]
     places += [(("stratum", key), key, value) for key, value in use.ref.stratum.items()]
     for at, key, value in places:

@@ -4,26 +4,19 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, TypeVar
 
 from msgspec import inspect
 
 from touchstone.errors import Problem, TouchstoneError
 from touchstone.files.yaml_nodes import Mapping, Node, Scalar, Sequence, compose
-from touchstone.files.yaml_problems import Reporter
+from touchstone.files.yaml_problems import At, Reporter, Severity, dotted
 from touchstone.files.yaml_scalars import Mismatch, free_value, is_null, old_boolean, typed_value
 from touchstone.text import suggestion
 
 T = TypeVar("T")
-At = tuple[str | int, ...]
 
-_COLLECTIONS = (
-    inspect.StructType,
-    inspect.DictType,
-    inspect.VarTupleType,
-    inspect.TupleType,
-    inspect.ListType,
-)
+_COLLECTIONS = (inspect.StructType, inspect.DictType, inspect.VarTupleType, inspect.TupleType)
 _UNREADABLE: Any = object()
 _type_info: Callable[[Any], inspect.Type] = cache(inspect.type_info)
 
@@ -31,30 +24,26 @@ _type_info: Callable[[Any], inspect.Type] = cache(inspect.type_info)
 @dataclass(frozen=True)
 class Document(Generic[T]):
     value: T
-    path: str
     problems: list[Problem]  # errors that did not stop the reading, such as an unknown key
     root: Node
     reporter: Reporter
 
-    def problem(
-        self, at: At, code: str, message: str, remedy: str, severity: Literal["error", "warning"] = "error"
-    ) -> Problem:
-        """A problem placed at the keys and indexes `at`, or as near to them as the file goes."""
-        place, _ = self._find(at)
-        return self.reporter.problem(place, code, message, remedy, _dotted(at) or None, severity)
+    def problem(self, at: At, code: str, message: str, remedy: str, severity: Severity = "error") -> Problem:
+        """A problem placed at `at`, or as near to it as the file goes."""
+        return self.reporter.report(self._find(at)[0].place, at, code, message, remedy, severity)
 
     def read_as(self, at: At, kind: Any) -> tuple[Any, list[Problem]]:
         """Read a free-form value again, now that its type is known."""
-        reader = _Reader(self.reporter)
-        value = reader.read(self._find(at)[1], _type_info(kind), at)
-        return (None if value is _UNREADABLE else value), reader.problems
+        before = len(self.reporter.errors)
+        value = _Reader(self.reporter).read(self._find(at)[1], _type_info(kind), at)
+        return (None if value is _UNREADABLE else value), list(self.reporter.errors)[before:]
 
     def doubtful_words(self, at: At) -> Iterator[Problem]:
         """Warnings for a free-form value, where nothing says whether `no` means false or Norwegian."""
         for place, scalar in _scalars(self._find(at)[1], at):
             if (meant := old_boolean(scalar)) is not None:
                 word = str(meant).lower()
-                cause = f"{_dotted(place)} is passed as the text {scalar.text!r}, not as {word}."
+                cause = f"{dotted(place)} is passed as the text {scalar.text!r}, not as {word}."
                 remedy = f"Write `{word}` if you mean that, or put quotes around the text."
                 yield self.problem(place, "text_not_boolean", cause, remedy, "warning")
 
@@ -72,13 +61,12 @@ class Document(Generic[T]):
 
 def parse_yaml(text: str, model: type[T], path: Path | str) -> Document[T]:
     reporter = Reporter(str(path))
-    root, duplicates = compose(text, reporter)
-    reader = _Reader(reporter)
-    value = reader.read(root, _type_info(model), ())
-    problems = sorted(duplicates + reader.problems, key=lambda problem: problem.line or 0)
+    root = compose(text, reporter)
+    value = _Reader(reporter).read(root, _type_info(model), ())
+    problems = sorted(reporter.errors, key=lambda problem: problem.line or 0)
     if value is _UNREADABLE:
         raise TouchstoneError(*problems)
-    return Document(value, str(path), problems, root, reporter)
+    return Document(value, problems, root, reporter)
 
 
 def _scalars(node: Node, at: At) -> Iterator[tuple[At, Scalar]]:
@@ -92,27 +80,22 @@ def _scalars(node: Node, at: At) -> Iterator[tuple[At, Scalar]]:
             yield from _scalars(child, (*at, name))
 
 
-def _dotted(at: At) -> str:
-    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in at).removeprefix(".")
-
-
 def _bare(kind: inspect.Type) -> inspect.Type:
     return kind.type if isinstance(kind, inspect.Metadata) else kind
 
 
 class _Reader:
     def __init__(self, reporter: Reporter) -> None:
-        self._reporter = reporter
-        self.problems: list[Problem] = []
+        self._report = reporter.report
 
     def read(self, node: Node, kind: inspect.Type, at: At) -> Any:
         try:
             return self._value(node, kind, at)
         except Mismatch as mismatch:
             # The value itself is never repeated: it may be a credential in the wrong place.
-            cause = f"{_dotted(at) or 'The file'} must be {mismatch.expected}."
+            cause = f"{dotted(at) or 'The file'} must be {mismatch.expected}."
             self._report(
-                node, at, "value_invalid", cause, mismatch.remedy or "Correct the value on this line."
+                node.place, at, "value_invalid", cause, mismatch.remedy or "Correct the value on this line."
             )
             return _UNREADABLE
 
@@ -130,10 +113,7 @@ class _Reader:
                 if len(_entries(node)) < (least or 0):
                     raise Mismatch(f"a mapping of at least {least}", "Add the missing entries.")
                 return self._dict(node, key_kind, value_kind, at)
-            case (
-                inspect.VarTupleType(item_type=item, min_length=least)
-                | inspect.ListType(item_type=item, min_length=least)
-            ):
+            case inspect.VarTupleType(item_type=item, min_length=least):
                 return self._list(node, item, least or 0, at)
             case inspect.TupleType(item_types=kinds):
                 if not isinstance(node, Sequence) or len(node.items) != len(kinds):
@@ -174,21 +154,18 @@ class _Reader:
         values, readable = {}, True
         for name, (key, child) in entries.items():
             if (known := fields.get(name)) is None:
-                cause = f"{name!r} is not a key of {_dotted(at) or 'this file'}."
-                self._report(key, (*at, name), "key_unknown", cause, suggestion(name, fields))
+                cause = f"{name!r} is not a key of {dotted(at) or 'this file'}."
+                self._report(key.place, (*at, name), "key_unknown", cause, suggestion(name, fields))
             elif (value := self.read(child, known.type, (*at, name))) is not _UNREADABLE:
                 values[known.name] = value
             elif known.required or not isinstance(child, Scalar) or known.default is None:
                 # Going on without this value would only produce errors that are not there.
                 readable = False
         for name in (name for name, known in fields.items() if known.required and name not in entries):
-            cause = f"{_dotted(at) or 'This file'} lacks {name!r}."
-            self._report(node, (*at, name), "key_missing", cause, f"Add `{name}:` with its value.")
+            cause = f"{dotted(at) or 'This file'} lacks {name!r}."
+            self._report(node.place, (*at, name), "key_missing", cause, f"Add `{name}:` with its value.")
             readable = False
         return kind.cls(**values) if readable else _UNREADABLE
-
-    def _report(self, place: Node, at: At, code: str, message: str, remedy: str) -> None:
-        self.problems.append(self._reporter.problem(place, code, message, remedy, _dotted(at) or None))
 
 
 def _entries(node: Node) -> dict[str, tuple[Scalar, Node]]:

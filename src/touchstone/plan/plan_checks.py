@@ -6,7 +6,8 @@ from touchstone.contracts import limits
 from touchstone.contracts.destinations import parse_endpoint
 from touchstone.contracts.plan import IMAGE_REFERENCE, Input, Plan, PlannedPack
 from touchstone.errors import Problem
-from touchstone.files.yaml_documents import At, Document
+from touchstone.files.yaml_documents import Document
+from touchstone.files.yaml_problems import At
 from touchstone.plan.repeats import repeated
 from touchstone.plan.secrets import check_secrets
 from touchstone.text import suggestion

@@ -11,7 +11,8 @@ from touchstone.contracts.lock import Lock
 from touchstone.contracts.plan import IMAGE_REFERENCE, Plan
 from touchstone.errors import Problem, TouchstoneError, raise_errors
 from touchstone.files.reading import read_text
-from touchstone.files.yaml_documents import At, Document, parse_yaml
+from touchstone.files.yaml_documents import Document, parse_yaml
+from touchstone.files.yaml_problems import At
 from touchstone.plan.bindings import check_analysis, check_binding
 from touchstone.plan.locking import check_lock, inputs_of, lock_pack, lock_plan
 from touchstone.plan.parameters import read_parameters, with_chosen_strata

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from touchstone.contracts.credentials import holds_a_credential, literal_credentials
 from touchstone.contracts.plan import SECRET_IN_ARGV, Plan
 from touchstone.errors import Problem
-from touchstone.files.yaml_documents import At, Document
+from touchstone.files.yaml_documents import Document
+from touchstone.files.yaml_problems import At
 
 _REMEDY = (
     "Remove it, name an environment variable in the system's `secrets: [MY_API_KEY]`, and set that variable "

@@ -52,7 +52,7 @@ def compute_scorecard(
         Scale(card, tier), Figures(estimates, directory=str(record.directory or "DIR")), audit, prior
     )
     verdicts = grader.verdicts()
-    raise_errors(in_file_order([document.problem(*mistake.parts) for mistake in grader.mistakes]))
+    raise_errors(in_file_order([document.problem(*parts) for parts in grader.mistakes]))
     frozen = _is_frozen(card, card_text, record)
     return Scorecard(
         scorecard_format=1,

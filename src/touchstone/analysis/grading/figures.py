@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from touchstone.cards import references
 from touchstone.cards.references import UNIT_RANGE, CardMistake, Range, Use
@@ -37,6 +37,7 @@ class Figures:
         for each in estimates.estimates:
             self._groups.setdefault((each.pack_id, each.metric, tuple(sorted(each.stratum))), []).append(each)
         self._indexes: dict[int, _Index] = {}
+        self._named: dict[str, Any] = {}
         self._extremes = {(e.pack_id, e.metric, frozenset(e.keys), e.which): e for e in estimates.extremes}
 
     @cached_property
@@ -132,10 +133,12 @@ class Figures:
 
     def among(self, use: Use, figures: Iterable[Named], kind: str, hint: str = "") -> Named:
         pack = self.pack(use)
-        named = {each.metric: each for each in figures if each.pack_id == pack}
-        if use.name not in named:
-            raise self._not_found(use, kind, named, hint)
-        return named[use.name]
+        if kind not in self._named:
+            self._named[kind] = {(each.pack_id, each.metric): each for each in figures}
+        named: dict[tuple[str | None, str], Named] = self._named[kind]
+        if (pack, use.name) not in named:
+            raise self._not_found(use, kind, (name for owner, name in named if owner == pack), hint)
+        return named[pack, use.name]
 
     def estimate_again(self, *options: str) -> str:
         if self._later:

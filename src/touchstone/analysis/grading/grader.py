@@ -10,7 +10,8 @@ from touchstone.analysis.grading.strata import Strata
 from touchstone.analysis.grading.verdicts import Scale, ungraded
 from touchstone.cards import references
 from touchstone.cards.ceilings import tier_ceiling
-from touchstone.cards.references import CardMistake, Use
+from touchstone.cards.references import CardMistake, Parts, Use
+from touchstone.contracts import limits
 from touchstone.contracts.card import Audit, Indicator
 from touchstone.contracts.prior import Prior
 from touchstone.contracts.scorecard import UngradedCause, Verdict
@@ -28,7 +29,7 @@ _SOURCES: dict[str, Callable[[Use, Figures], Evidence]] = {
 
 class Grader:
     def __init__(self, scale: Scale, figures: Figures, audit: Audit | None, prior: Prior | None) -> None:
-        self.mistakes: list[CardMistake] = []
+        self.mistakes: dict[Parts, None] = {}  # each once, in order
         self._scale = scale
         self._responses = audit.responses if audit else {}
         self._movements = {
@@ -47,7 +48,10 @@ class Grader:
             try:
                 found.append(self._verdict(indicator, position))
             except CardMistake as mistake:
-                self.mistakes.append(mistake)
+                self.mistakes[mistake.parts] = None
+                # No more would be shown, and a suggestion for each is slow.
+                if len(self.mistakes) > limits.YAML_ERRORS:
+                    break
         return found
 
     def _verdict(self, indicator: Indicator, position: int) -> Verdict:
@@ -83,7 +87,7 @@ class Grader:
             except CardMistake as mistake:
                 mistakes.append(mistake)
         if mistakes:
-            self.mistakes += mistakes[:-1]
+            self.mistakes |= dict.fromkeys(each.parts for each in mistakes)
             raise mistakes[-1]
         if indicator.metric.expression is None:
             return parts[""]
