@@ -3,6 +3,8 @@
 import errno
 import os
 import shutil
+import sys
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -10,6 +12,8 @@ from pathlib import Path
 from touchstone.files.atomic import PARTIAL_SUFFIX
 from touchstone.files.copying import copy_files
 from touchstone.files.digest import walk
+
+_MANY_FILES = 200
 
 
 def remove_tree(root: Path) -> None:
@@ -67,15 +71,27 @@ def copy_whole(source: Path, destination: Path) -> None:
     flush(destination.parent)
 
 
-def flush(path: Path | str) -> None:
+def flush(path: Path | str, sync: Callable[[int], None] = os.fsync) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        sync(descriptor)
     finally:
         os.close(descriptor)
 
 
 def _flush_tree(root: Path) -> None:
-    for path in walk(root).regular if root.is_dir() else ():
+    paths = walk(root).regular if root.is_dir() else []
+    # On Linux, one flush of the whole file system is quicker than a wait for each of many files.
+    if len(paths) > _MANY_FILES and sys.platform == "linux":
+        flush(root, _sync_file_system)
+        return
+    for path in paths:
         flush(f"{root}/{path}")
     flush(root)
+
+
+def _sync_file_system(descriptor: int) -> None:
+    import ctypes
+
+    if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
