@@ -3,6 +3,9 @@ import pty
 import shutil
 import subprocess
 import sys
+import tempfile
+import time
+from pathlib import Path
 
 import pytest
 
@@ -150,3 +153,64 @@ def test_a_passphrase_is_asked_for_at_the_terminal_of_a_desktop(run, signer):
         os.write(terminal, b"open sesame\n")
     os.close(terminal)
     assert (sealing.returncode, verify(run, signers=signer.allowed).signer) == (0, "auditor@example.org")
+
+
+def keygen(*arguments):
+    subprocess.run(["ssh-keygen", "-q", *arguments], check=True)
+
+
+def test_a_key_that_is_listed_for_git_first_is_still_found(run, signer):
+    seal(run, sign=signer.key)
+    key = signer.public.read_text()
+    signer.allowed.write_text(
+        f'dev@example.org namespaces="git" {key}!bot@example.org,auditor@example.org {key}'
+    )
+    assert verify(run, signers=signer.allowed).signer == "auditor@example.org"
+
+
+def test_a_certificate_is_trusted_through_its_authority(run, signer, tmp_path):
+    issuer = new_signer(tmp_path / "issuer")
+    keygen("-s", issuer.key, "-I", "test", "-n", "auditor@example.org", "-V", "-1d:+1d", signer.public)
+    seal(run, sign=signer.key.with_name("key-cert.pub"))
+    issuer.allowed.write_text(f"*@example.org cert-authority {issuer.public.read_text()}")
+    assert verify(run, signers=issuer.allowed).signer == "auditor@example.org"
+    assert verify(run, signers=issuer.allowed, identity="boss@example.org").level is None
+    issuer.allowed.write_text(f"!auditor@example.org,{issuer.allowed.read_text()}")
+    assert codes(verify(run, signers=issuer.allowed)) == {"signer_untrusted"}
+
+
+def test_a_key_that_only_an_agent_holds(run, signer, monkeypatch):
+    with tempfile.TemporaryDirectory() as short:  # a socket's path has a low limit
+        monkeypatch.setenv("SSH_AUTH_SOCK", socket := f"{short}/agent")
+        with subprocess.Popen(["ssh-agent", "-D", "-a", socket], stdout=subprocess.PIPE) as agent:
+            try:
+                while not Path(socket).exists() and agent.poll() is None:
+                    time.sleep(0.01)
+                subprocess.run(["ssh-add", "-q", signer.key], check=True)
+                signer.key.unlink()
+                seal(run, sign=signer.public)
+            finally:
+                agent.terminate()
+    assert verify(run, signers=signer.allowed).signer == "auditor@example.org"
+
+
+@pytest.mark.parametrize("text", ["", "SHA256:a-fingerprint", "@revoked {key}"])
+def test_a_signers_file_that_cannot_mean_what_it_says_is_the_readers_fault(run, signer, text):
+    seal(run, sign=signer.key)
+    signer.allowed.write_text(text.format(key=signer.public.read_text()))
+    assert codes(refusal(verify, run, signers=signer.allowed)) == {"signers_malformed"}
+
+
+def test_a_key_that_came_in_the_bundle_is_not_trusted(run, signer):
+    (run / "attachments").mkdir()
+    enclosed = shutil.copy(signer.public, run / "attachments")
+    seal(run, sign=signer.key)
+    assert codes(refusal(verify, run, signers=enclosed)) == {"trust_from_bundle"}
+
+
+def test_an_old_openssh_does_not_accuse_the_bundle(run, signer, tmp_path, monkeypatch):
+    seal(run, sign=signer.key)
+    (tmp_path / "ssh-keygen").write_text('#!/bin/sh\necho "usage: ssh-keygen [-q] [-b bits]" >&2; exit 1\n')
+    (tmp_path / "ssh-keygen").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert codes(refusal(verify, run, signers=signer.allowed)) == {"ssh_keygen_missing"}

@@ -59,21 +59,27 @@ class Authority:
         argv = ["openssl", *arguments.split()]
         return subprocess.run(argv, cwd=self.directory, check=True, capture_output=True).stdout
 
-    def reply(self, _path, query):
+    def reply(self, _path, query, settings=""):
+        (self.directory / "tsa.cnf").write_text(f"{_AUTHORITY}{settings}\n")
         (self.directory / "query.tsq").write_bytes(query)
         return self.openssl("ts -reply -config tsa.cnf -queryfile query.tsq")
 
 
 @contextmanager
 def serving(answer):
-    """The URL of a loopback server that answers a POST with `answer(path, body)`, or 503 for None."""
+    """The URL of a loopback server that answers a POST with `answer(path, body)`.
+
+    For None it answers 503, and for text it redirects there.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = answer(self.path, self.rfile.read(int(self.headers["Content-Length"])))
-            self.send_response(503 if body is None else 200)
+            self.send_response({bytes: 200, str: 302}.get(type(body), 503))
+            if isinstance(body, str):
+                self.send_header("Location", body)
             self.end_headers()
-            self.wfile.write(body or b"")
+            self.wfile.write(body if isinstance(body, bytes) else b"")
 
         def log_message(self, *_):
             pass

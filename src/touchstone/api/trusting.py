@@ -1,8 +1,10 @@
 """Authentic: holding a bundle against what its reader already trusts."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from touchstone.bundle.layout import beside
 from touchstone.bundle.manifest import GET_IT_AGAIN, BundleManifest
@@ -11,6 +13,9 @@ from touchstone.errors import Problem, TouchstoneError, warning
 from touchstone.files.reading import read_bytes
 from touchstone.verification.contents import Contents
 from touchstone.verification.levels import Finding
+
+if TYPE_CHECKING:
+    from touchstone.notary.timestamps import Stamped
 
 # Faults in what the reader gave, which say nothing about the bundle.
 _READERS_OWN = {"file_missing", "not_utf8", "signers_malformed", "ssh_keygen_missing"}
@@ -30,6 +35,13 @@ class Trust:
         if self.identity is not None and self.signers is None:
             cause = "An identity means nothing without the file that gives its key."
             raise TouchstoneError.of("signers_missing", cause, "Add --signers FILE.")
+
+    def refuse_from_within(self, bundle: Path) -> None:
+        for path in filter(None, (self.signers, self.tsa_cert)):
+            if path.resolve().is_relative_to(bundle.resolve()):
+                cause = "This came with the bundle, so whoever made the bundle chose it."
+                remedy = "Get it from the signer or the authority, by another way."
+                raise TouchstoneError.of("trust_from_bundle", cause, remedy, path=path)
 
 
 @dataclass(frozen=True)
@@ -82,15 +94,13 @@ def _signer(seal: Seal, signers: Path, identity: str | None) -> str:
 
 def trusted_times(
     seal: Seal, contents: Contents, tsa_cert: Path | None
-) -> tuple[dict[str, str], list[Problem]]:
+) -> tuple[dict[str, "Stamped"], list[Problem]]:
     """When the authority saw the "lock" and the "bundle", and what is wrong with the timestamps."""
     stamps = {}
     if names.LOCK_TIMESTAMP in contents.paths and names.LOCK in contents.paths:
-        stamp = read_bytes(contents.directory / names.LOCK_TIMESTAMP, limits.PROOF_BYTES)
         stamps["lock"] = (
             names.LOCK_TIMESTAMP,
-            stamp,
-            read_bytes(contents.directory / names.LOCK, limits.JSON_BYTES),
+            *_proof_and_subject(contents, names.LOCK_TIMESTAMP, names.LOCK),
         )
     if found := seal.detached(names.TIMESTAMP_SUFFIX):
         stamps["bundle"] = (*found, seal.content)
@@ -103,7 +113,7 @@ def trusted_times(
     if not stamps:
         cause = f"There is no timestamp to check against {tsa_cert}."
         return {}, [Problem("timestamp_missing", cause, "Ask the bundle's author for it.")]
-    times: dict[str, str] = {}
+    times: dict[str, Stamped] = {}
     problems: list[Problem] = []
     for subject, (name, stamp, content) in stamps.items():
         try:
@@ -113,17 +123,29 @@ def trusted_times(
     return times, problems
 
 
-def anchor_problems(contents: Contents) -> list[Problem]:
-    if contents.kind != "run" or names.LOCK_ANCHOR not in contents.paths:
-        return []
-    from touchstone.notary.anchors import anchors
+def anchor_problems(contents: Contents) -> Iterator[Problem]:
+    """Whether the plan's proofs are of this plan, which takes nobody's trust."""
+    if contents.kind != "run":
+        return
+    if names.LOCK_TIMESTAMP in contents.paths:
+        from touchstone.notary.timestamps import stamps
 
-    proof, plan_hash = (
-        read_bytes(contents.directory / name, limits.PROOF_BYTES)
-        for name in (names.LOCK_ANCHOR, names.PLAN_HASH)
+        if not stamps(*_proof_and_subject(contents, names.LOCK_TIMESTAMP, names.LOCK)):
+            message = "This is not a timestamp of this plan."
+            yield Problem("anchor_disagrees", message, GET_IT_AGAIN, path=names.LOCK_TIMESTAMP)
+    if names.LOCK_ANCHOR in contents.paths:
+        from touchstone.notary.anchors import anchors
+
+        if anchors(*_proof_and_subject(contents, names.LOCK_ANCHOR, names.PLAN_HASH)):
+            remedy = "Check it with `ots upgrade` and `ots verify`."
+            yield warning("anchor_unchecked", "The time of the plan's anchor was not checked.", remedy)
+        else:
+            message = "This is not an OpenTimestamps proof for this plan."
+            yield Problem("anchor_disagrees", message, GET_IT_AGAIN, path=names.LOCK_ANCHOR)
+
+
+def _proof_and_subject(contents: Contents, proof: str, subject: str) -> tuple[bytes, bytes]:
+    directory = contents.directory
+    return read_bytes(directory / proof, limits.PROOF_BYTES), read_bytes(
+        directory / subject, limits.JSON_BYTES
     )
-    if anchors(proof, plan_hash):
-        remedy = "Check it with `ots upgrade` and `ots verify`."
-        return [warning("anchor_unchecked", "The time of the plan's anchor was not checked.", remedy)]
-    message = "This is not an OpenTimestamps proof for this plan."
-    return [Problem("anchor_disagrees", message, GET_IT_AGAIN, path=names.LOCK_ANCHOR)]

@@ -58,13 +58,11 @@ def opened(
             return
         verification, contents = _verify(source, trust, inputs, stack)
         if contents is None or not verification.ok:
-            refusal = Problem(
-                "bundle_unverified",
-                verification.conclusion,
-                "Use one that passes `touchstone verify`.",
-                path=str(source),
-            )
-            raise TouchstoneError(*verification.problems, refusal)
+            remedy = "Use one that passes `touchstone verify`."
+            refusal = Problem("bundle_unverified", verification.conclusion, remedy, path=str(source))
+            # A wrong key or hash has said all that there is to say, and may be the reader's own mistake.
+            at_fault = any(check.result == "failed" for check in verification.checks[:-1])
+            raise TouchstoneError(*verification.problems, *[refusal] * at_fault)
         contents.verification = verification
         yield contents
 
@@ -97,6 +95,7 @@ def _verify(
         inside = sorted(source.glob(f"*/{names.MANIFEST}"))  # as in an unpacked archive
         remedy = f"Did you mean {inside[0].parent}?" if inside else "Seal a run with `touchstone bundle`."
         raise TouchstoneError.of("bundle_error", cause, remedy, path=source)
+    trust.refuse_from_within(source)
     try:
         directory, seal = _unseal(source, stack)
     except TouchstoneError as error:
@@ -118,9 +117,12 @@ def _verify(
     return replace(
         verification,
         signer=signer,
-        timestamps=times,
+        timestamps={subject: time.latest for subject, time in times.items()},
         problems=tuple(about_times),
-        caveats=(*verification.caveats, *_stamped_late(contents, times.get("lock"))),
+        caveats=(
+            *verification.caveats,
+            *_stamped_late(contents, times["lock"].stated if "lock" in times else None),
+        ),
     ), contents
 
 

@@ -1,6 +1,7 @@
 """OpenTimestamps proofs, as the `ots` client writes them. Upgrading and checking one is left to it."""
 
 import hashlib
+import io
 import os
 
 from touchstone.errors import Problem, TouchstoneError
@@ -10,8 +11,9 @@ CALENDARS_VARIABLE = "TOUCHSTONE_CALENDARS"
 _PUBLIC_CALENDARS = ("https://a.pool.opentimestamps.org", "https://b.pool.opentimestamps.org")
 
 _HEADER = b"\x00OpenTimestamps\x00\x00Proof\x00\xbf\x89\xe2\xe8\x84\xe8\x92\x94\x01"
-_SHA256, _APPEND, _FORK = b"\x08", b"\xf0", b"\xff"
-_PENDING_ATTESTATION = b"\x00\x83\xdf\xe3\x0d\x2e\xf9\x0c\x8e"
+_ATTESTATION, _SHA256, _APPEND, _PREPEND, _FORK = b"\x00", b"\x08", b"\xf0", b"\xf1", b"\xff"
+_WITHOUT_ARGUMENT = (b"\x02", b"\x03", _SHA256, b"\x67", b"\xf2", b"\xf3")  # four hashes, reverse and hexlify
+_ATTESTATION_TAG_BYTES = 8
 _NONCE_BYTES = 16
 
 
@@ -43,7 +45,32 @@ def _branch(digest: bytes, calendar: str) -> bytes:
     answer = post(
         f"{calendar.rstrip('/')}/digest", hashlib.sha256(digest + nonce).digest(), accept, "anchor_failed"
     )
-    if _PENDING_ATTESTATION not in answer:
+    if not _is_whole(answer):
         cause = f"{calendar} did not answer as an OpenTimestamps calendar does."
         raise TouchstoneError.of("anchor_failed", cause, "Check the address.")
     return _APPEND + bytes([_NONCE_BYTES]) + nonce + _SHA256 + answer
+
+
+def _is_whole(tree: bytes) -> bool:
+    """Every branch ends in an attestation. One that did not would spoil the other calendars' branches too."""
+    stream, open_branches = io.BytesIO(tree), 1
+    while open_branches:
+        if (tag := stream.read(1)) == _FORK:
+            open_branches += 1
+        elif tag in (_APPEND, _PREPEND):
+            _skip_argument(stream)
+        elif tag == _ATTESTATION:
+            stream.seek(_ATTESTATION_TAG_BYTES, io.SEEK_CUR)
+            _skip_argument(stream)
+            open_branches -= 1
+        elif tag not in _WITHOUT_ARGUMENT:
+            return False
+    return stream.tell() == len(tree)
+
+
+def _skip_argument(stream: io.BytesIO) -> None:
+    """Its length comes first, in one or two groups of seven bits. Past the end, it moves further past it."""
+    size = ord(stream.read(1) or b"\x01")
+    if size > 0x7F:
+        size += (ord(stream.read(1) or b"\x01") - 1) << 7
+    stream.seek(size, io.SEEK_CUR)

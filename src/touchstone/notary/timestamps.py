@@ -1,22 +1,26 @@
 """RFC 3161 timestamps: asking an authority for one, and checking it offline."""
 
 import hashlib
-from datetime import UTC
+from datetime import UTC, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 from cryptography import x509
-from rfc3161_client import (
-    HashAlgorithm,
-    PKIStatus,
-    TimestampRequestBuilder,
-    VerificationError,
-    VerifierBuilder,
-    decode_timestamp_response,
-)
+from rfc3161_client import HashAlgorithm, TimestampRequestBuilder, VerificationError, VerifierBuilder
 
 from touchstone.contracts import limits
 from touchstone.errors import TouchstoneError
 from touchstone.files.reading import read_bytes
+from touchstone.notary.tokens import Token, check_signature, read_token
+
+_HASH_NAMES = {f"2.16.840.1.101.3.4.2.{n}": name for n, name in enumerate(("sha256", "sha384", "sha512"), 1)}
+# A damaged certificate raises any of these.
+_UNREADABLE = (ValueError, KeyError, TypeError, OverflowError, x509.InvalidVersion)
+
+
+class Stamped(NamedTuple):
+    stated: str
+    latest: str  # allowing for the accuracy that the authority states
 
 
 def request_timestamp(content: bytes, url: str) -> bytes:
@@ -28,28 +32,31 @@ def request_timestamp(content: bytes, url: str) -> bytes:
         url, request.as_bytes(), {"Content-Type": "application/timestamp-query"}, "timestamp_failed"
     )
     try:
-        response = decode_timestamp_response(answer)
-        answered = response.status == PKIStatus.GRANTED and (
-            (response.tst_info.nonce, response.tst_info.message_imprint.message)
-            == (request.nonce, request.message_imprint.message)
-        )
-    except ValueError:
-        answered = False
-    if not answered:
-        cause = "The answer is not an RFC 3161 timestamp for this request."
-        raise TouchstoneError.of(
-            "timestamp_failed", cause, "Check that the address is a timestamp authority's."
-        )
+        if _signed_over(answer, content).response.tst_info.nonce != request.nonce:
+            raise ValueError("it answers another request")
+    except _UNREADABLE as error:
+        remedy = "Check that the address is a timestamp authority's, or try another."
+        raise TouchstoneError.of("timestamp_failed", f"The answer is of no use: {error}.", remedy) from None
     return answer
 
 
 def stamps(timestamp: bytes, content: bytes) -> bool:
     """Whoever the authority is."""
     try:
-        imprint = decode_timestamp_response(timestamp).tst_info.message_imprint.message
-    except ValueError:
+        _signed_over(timestamp, content)
+    except _UNREADABLE:
         return False
-    return any(imprint == hashlib.new(name, content).digest() for name in ("sha256", "sha384", "sha512"))
+    return True
+
+
+def _signed_over(timestamp: bytes, content: bytes) -> Token:
+    token = read_token(timestamp)
+    imprint = token.response.tst_info.message_imprint
+    algorithm = _HASH_NAMES.get(imprint.hash_algorithm.dotted_string)
+    if not algorithm or imprint.message != hashlib.new(algorithm, content).digest():
+        raise ValueError("it was made for other content")
+    check_signature(token)
+    return token
 
 
 def read_certificates(path: Path) -> list[x509.Certificate]:
@@ -58,23 +65,26 @@ def read_certificates(path: Path) -> list[x509.Certificate]:
         if b"-----BEGIN" in content:
             return x509.load_pem_x509_certificates(content)
         return [x509.load_der_x509_certificate(content)]
-    except ValueError:
+    except _UNREADABLE:
         remedy = "Give the timestamp authority's root certificate, as PEM or DER."
         raise TouchstoneError.of(
             "certificate_malformed", "There is no certificate in this file.", remedy, path=path
         ) from None
 
 
-def trusted_time(timestamp: bytes, content: bytes, roots: list[x509.Certificate], name: str) -> str:
+def trusted_time(timestamp: bytes, content: bytes, roots: list[x509.Certificate], name: str) -> Stamped:
     """When the authority saw the hash of `content`."""
     try:
-        response = decode_timestamp_response(timestamp)
+        response = _signed_over(timestamp, content).response
         VerifierBuilder(roots=roots).build().verify_message(response, content)
-    except (ValueError, VerificationError) as error:
-        raise TouchstoneError.of(
-            "timestamp_invalid",
-            f"This timestamp is for other content, or not from the authority that you trust ({error}).",
-            "Check that --tsa-cert holds that authority's root certificate.",
-            path=name,
-        ) from None
-    return response.tst_info.gen_time.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        stated = latest = response.tst_info.gen_time.astimezone(UTC)
+        if within := response.tst_info.accuracy:
+            latest += timedelta(0, within.seconds or 0, within.micros or 0, within.millis or 0)
+    except _UNREADABLE as error:
+        cause, remedy = f"This timestamp is of no use: {error}.", "Ask the bundle's author for the right one."
+    except VerificationError:
+        cause = "This timestamp is not from an authority that those certificates vouched for at its time."
+        remedy = "Give --tsa-cert one file with the authority's root and any intermediate certificates."
+    else:
+        return Stamped(*(time.strftime("%Y-%m-%dT%H:%M:%SZ") for time in (stated, latest)))
+    raise TouchstoneError.of("timestamp_invalid", cause, remedy, path=name)
