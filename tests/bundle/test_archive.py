@@ -4,6 +4,7 @@ import stat
 import struct
 import tempfile
 import zipfile
+import zlib
 from pathlib import Path
 
 import pytest
@@ -59,6 +60,7 @@ def test_a_bundle_that_someone_zipped_themselves_verifies(archive, tmp_path, wit
         ("bundle/../../left", "path_outside_bundle"),
         ("{tmp}/left", "path_outside_bundle"),
         ("bundle//items.jsonl", "path_outside_bundle"),
+        ("__MACOSX/../bundle/items.jsonl", "path_outside_bundle"),
         ("report.html", "path_outside_bundle"),
         ("other/MANIFEST.json", "path_outside_bundle"),
         ("bundle/items.jsonl", "path_repeated"),
@@ -102,3 +104,14 @@ def test_someone_elses_file_of_the_same_name_is_not_replaced(tmp_path):
     (tmp_path / "run.zip").write_text("mine")
     assert codes(refusal(seal, rows_directory(tmp_path / "run"), archive=True)) == {"file_exists"}
     assert (tmp_path / "run.zip").read_text() == "mine"
+
+
+@pytest.mark.parametrize("second", ["bundle/items.jsonl", "bundle/../../../left"])
+def test_a_member_with_a_second_name_is_refused(archive, tmp_path, second):
+    member = zipfile.ZipInfo("bundle/extra")
+    field = struct.pack("<BI", 1, zlib.crc32(member.filename.encode())) + second.encode()
+    member.extra = struct.pack("<HH", 0x7075, len(field)) + field
+    with zipfile.ZipFile(archive, "a") as stream:
+        stream.writestr(member, "x")
+    assert codes(verify(archive)) == {"archive_malformed"}
+    assert not list(tmp_path.rglob("left"))

@@ -2,8 +2,9 @@
 
 import shutil
 import stat
+import struct
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
@@ -17,6 +18,7 @@ from touchstone.text import listing
 _ROOT = "bundle"
 _UNIX = 3
 _DAMAGE = (BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
+_UNICODE_PATH = 0x7075
 _FINDER_METADATA = "__MACOSX/"
 
 
@@ -54,10 +56,12 @@ def extract_archive(path: Path, scratch: Path) -> Path:
     """The bundle's directory under `scratch`. Every member is checked before any is expanded."""
     try:
         with ZipFile(path) as archive:
-            members = [each for each in archive.infolist() if not each.filename.startswith(_FINDER_METADATA)]
+            members = archive.infolist()
             _check_sizes(members, path, scratch)
             _check_kinds(members, path)
-            files = [member for member in members if not member.is_dir()]
+            files = [
+                each for each in members if not (each.is_dir() or each.filename.startswith(_FINDER_METADATA))
+            ]
             root = _root([member.filename for member in files], path)
             destination = scratch / "expanded"
             for member in files:
@@ -104,11 +108,27 @@ def _fits(name: bytes) -> bool:
 
 def _check_kinds(members: list[ZipInfo], path: Path) -> None:
     raise_errors(path_problems([member.orig_filename.removesuffix("/") for member in members], str(path)))
+    if twofold := [
+        each.orig_filename for each in members if {*_names(each)} != {each.orig_filename.encode()}
+    ]:
+        cause = f"These members have a second name, which some programs would use: {listing(twofold)}."
+        raise _refusal("archive_malformed", cause, path)
     plain = (0, stat.S_IFREG, stat.S_IFDIR)
     if special := [each.filename for each in members if stat.S_IFMT(each.external_attr >> 16) not in plain]:
         raise _refusal("symlink", f"These members are links or special files: {listing(special)}.", path)
     if any(member.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for member in members):
         raise _refusal("archive_malformed", "A member is neither stored nor deflated.", path)
+
+
+def _names(member: ZipInfo) -> Iterator[bytes]:
+    """`unzip`, and Python from 3.12, prefer the name in an extra field."""
+    yield member.filename.encode()
+    start = 0
+    while start + 4 <= len(member.extra):
+        kind, size = struct.unpack_from("<HH", member.extra, start)
+        if kind == _UNICODE_PATH and size > 5:
+            yield member.extra[start + 9 : start + 4 + size]  # after a version and a checksum
+        start += 4 + size
 
 
 def _root(files: list[str], path: Path) -> str:
