@@ -165,6 +165,26 @@ def test_a_copy_of_a_confidential_input_is_refused_even_as_an_attachment(run):
     assert codes(refused(run)) == {"confidential_copy"}
 
 
+def test_so_is_a_copy_of_a_confidential_folder(tmp_path):
+    project = project_copy(tmp_path / "project")
+    (project / "answers/part").mkdir(parents=True)
+    (project / "answers.txt").rename(project / "answers/part/one.txt")
+    plan = project / "plan.yaml"
+    plan.write_text(plan.read_text().replace("answers.txt", "answers"))
+    freeze(plan, tmp_path / "lock")
+    run = run_lock(tmp_path / "lock", tmp_path / "run", uncontained=True).path
+    shutil.copytree(project / "answers", run / "attachments/kept")
+    assert codes(refused(run, allow_incomplete=True)) == {"confidential_copy"}
+
+
+def test_where_the_plan_lay_is_not_handed_over(run, tmp_path):
+    (run / "plan.origin.json").write_text('{"plan_directory": "/home/me/a-client"}')
+    assert codes(refused(run, sign=tmp_path / "no-key")) == {"signing_failed"}
+    seal(run)
+    assert not (run / "plan.origin.json").exists()
+    assert verify(run).ok
+
+
 def test_a_name_that_a_manifest_cannot_hold_is_refused(run):
     (run / "attachments").mkdir()
     (run / "attachments" / os.fsdecode(b"caf\xe9")).touch()

@@ -1,9 +1,10 @@
 """Sealing a run, and signing, stamping and archiving the bundle."""
 
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from touchstone.api.arguments import Location
 from touchstone.api.proving import prove
@@ -12,7 +13,7 @@ from touchstone.bundle.consistency import run_disagreements
 from touchstone.bundle.hashing import hash_files
 from touchstone.bundle.layout import beside, unaccounted
 from touchstone.bundle.manifest import BundleManifest, decode_manifest, encode_manifest, new_manifest
-from touchstone.bundle.occupancy import occupying
+from touchstone.bundle.occupancy import LOCK_FILE, occupying
 from touchstone.contracts import limits, names
 from touchstone.contracts.seal import Sealed
 from touchstone.errors import TouchstoneError, raise_errors
@@ -22,6 +23,13 @@ from touchstone.files.reading import read_bytes
 from touchstone.verification.contents import Contents
 from touchstone.verification.fitness import confidential_copies, own_caveats, unfit
 from touchstone.verification.references import changed_since_recorded, stale_references
+
+
+class _Bundle(NamedTuple):
+    contents: Contents
+    manifest: BundleManifest
+    content: bytes  # the manifest's
+    litter: Sequence[str] = ()
 
 
 def seal(
@@ -51,7 +59,7 @@ def seal(
     with ExitStack() as stack:
         stack.enter_context(occupying(source))
         root = source if out is None else stack.enter_context(_own_copy(source, Path(out), allow_incomplete))
-        contents, manifest, content = _reopen(root) if already else _draw_up(root, allow_incomplete)
+        contents, manifest, content, litter = _reopen(root) if already else _draw_up(root, allow_incomplete)
         proofs = prove(root, content, None if sign is None else Path(sign), timestamp)
         # Every file is written in full before any takes its place, and the manifest takes its place last.
         if not already:
@@ -60,6 +68,8 @@ def seal(
             stack.enter_context(replacing(beside(root, suffix))).write(proof)
         if archive:
             _archive(root, manifest, content, proofs.kept | proofs.fresh)
+        for path in litter:
+            (root / path).unlink()
     places = {suffix: str(beside(root, suffix)) for suffix in proofs.kept | proofs.fresh}
     return Sealed(
         path=str(root),
@@ -74,12 +84,12 @@ def seal(
     )
 
 
-def _draw_up(root: Path, allow_incomplete: bool) -> tuple[Contents, BundleManifest, bytes]:
+def _draw_up(root: Path, allow_incomplete: bool) -> _Bundle:
     tree = walk(root)
     paths = [path for path in tree.regular if not _is_litter(path)]
     contents = Contents(root, dict.fromkeys(paths))
     raise_errors(unfit(contents, tree.irregular, allow_incomplete=allow_incomplete))
-    litter = [path for path in tree.regular if path not in contents.paths]
+    litter = [path for path in tree.regular if path not in contents.paths and path != LOCK_FILE]
     entries = hash_files(root, paths)
     files = {entry.path: entry for entry in entries}
     stale = (*stale_references(contents, files), *changed_since_recorded(contents, files))
@@ -90,25 +100,25 @@ def _draw_up(root: Path, allow_incomplete: bool) -> tuple[Contents, BundleManife
             *confidential_copies(contents, entries),
         ]
     )
-    for path in litter:
-        (root / path).unlink()
     manifest = new_manifest(entries)
-    return contents, manifest, encode_manifest(manifest)
+    return _Bundle(contents, manifest, encode_manifest(manifest), litter)
 
 
 def _is_litter(path: str) -> bool:
     """What a pack wrote, or was given, is part of its record whatever it is called."""
+    if path == names.PLAN_ORIGIN:  # it names a folder on the operator's machine
+        return True
     litter = path.endswith(PARTIAL_SUFFIX) or path.rpartition("/")[2] == ".DS_Store"
     return litter and not (path.startswith((f"{names.RUNS}/", f"{names.INPUTS}/")) and path.count("/") > 1)
 
 
-def _reopen(root: Path) -> tuple[Contents, BundleManifest, bytes]:
+def _reopen(root: Path) -> _Bundle:
     """Nobody should put their name to a bundle that fails."""
     from touchstone.api.verifying import opened
 
     content = read_bytes(root / names.MANIFEST, limits.JSON_BYTES)
     with opened(root) as contents:
-        return contents, decode_manifest(content), content
+        return _Bundle(contents, decode_manifest(content), content)
 
 
 @contextmanager
@@ -122,7 +132,7 @@ def _own_copy(source: Path, out: Path, allow_incomplete: bool) -> Iterator[Path]
     tree = walk(source)
     contents = Contents(source, dict.fromkeys(tree.regular))
     strays = {
-        names.PLAN_ORIGIN,
+        *filter(_is_litter, tree.regular),
         *unaccounted(contents.kind, [*tree.regular, *tree.irregular], contents.record),
     }
     own = Contents(source, dict.fromkeys(path for path in tree.regular if path not in strays))

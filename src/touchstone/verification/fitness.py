@@ -1,6 +1,7 @@
 """Whether a directory is fit to be sealed, as far as can be told without reading its rows."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from touchstone.bundle.credentials import credentials_in
@@ -8,7 +9,7 @@ from touchstone.bundle.layout import unaccounted
 from touchstone.contracts import names
 from touchstone.contracts.caveats import Caveat
 from touchstone.errors import Problem
-from touchstone.files.digest import FileEntry
+from touchstone.files.digest import FileEntry, sha256_entries
 from touchstone.text import count, listing
 from touchstone.verification.contents import Contents
 
@@ -60,11 +61,23 @@ def confidential_copies(contents: Contents, files: Iterable[FileEntry]) -> Itera
     packs = contents.record.lock.packs if contents.record.lock else ()
     pins = [pin for pack in packs for pin in pack.inputs.values()]
     withheld = {pin.sha256 for pin in pins} - {pin.sha256 for pin in pins if not pin.confidential}
-    for entry in files:
-        if entry.size and entry.sha256 in withheld:
+    for path, sha256 in _files_and_folders(files) if withheld else ():
+        if sha256 in withheld:
             message = "This is a copy of an input that the plan marks confidential."
             remedy = "Remove it. If a pack wrote it, mend the pack and run again."
-            yield Problem("confidential_copy", message, remedy, path=entry.path)
+            yield Problem("confidential_copy", message, remedy, path=path)
+
+
+def _files_and_folders(files: Iterable[FileEntry]) -> Iterator[tuple[str, str]]:
+    """The path and hash of each that is not empty."""
+    folders = defaultdict(list)
+    for entry in files:
+        if entry.size:
+            yield entry.path, entry.sha256
+        for slash in re.finditer("/", entry.path):
+            inner = FileEntry(entry.path[slash.end() :], entry.sha256, entry.size)
+            folders[entry.path[: slash.start()]].append(inner)
+    yield from ((path, sha256_entries(entries)) for path, entries in folders.items())
 
 
 def own_caveats(contents: Contents) -> Iterator[Caveat]:
