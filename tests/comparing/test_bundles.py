@@ -24,7 +24,7 @@ def test_the_output_is_sealed_and_recomputes_from_its_inputs(sealed, tmp_path):
     assert "unknown_origin" in codes(found)
     assert str(tmp_path) not in (out / "comparison.json").read_text()
     assert not touchstone.verify(out).reaches("recomputed")
-    assert touchstone.verify(out, inputs=sides).reaches("recomputed")
+    assert touchstone.verify(out, inputs=sides).reaches("recomputed", allow_imported=True)
     with pytest.raises(TouchstoneError, match="sealed"):
         touchstone.compare(*sides, out=out)
 

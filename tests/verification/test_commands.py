@@ -1,6 +1,6 @@
 import shutil
 
-from tests.support.bundles import edit_json, reseal
+from tests.support.bundles import FIXTURES, edit_json, reseal
 from tests.support.command import envelope, touchstone
 from tests.support.notaries import Authority, new_signer, serving
 from tests.support.runs_to_seal import graded, ran
@@ -47,3 +47,10 @@ def test_exit_codes_and_the_last_line(bundle):
     assert failed.stdout.splitlines()[-1].startswith("Level reached: none")
     assert "indicators[accuracy].level" in failed.stderr
     assert "\x1b" not in failed.stdout + failed.stderr
+
+
+def test_a_requirement_is_not_met_by_an_import_unless_the_reader_expects_one():
+    required = ("verify", FIXTURES / "format-1/import", "--require")
+    assert "--allow-imported" in touchstone(*required, "recomputed", expect=3).stderr
+    touchstone(*required, "recomputed", "--allow-imported")
+    touchstone(*required, "intact")

@@ -49,7 +49,7 @@ def test_a_comparison_is_recomputed_only_given_both_runs(comparison, sealed_run,
     half = verify(comparison, inputs=[sealed_run])
     assert (half.level, "the candidate" in half.checks[2].detail) == ("intact", True)
     whole = verify(comparison, inputs=[f"{later}.zip", sealed_run])
-    assert (whole.level, whole.kind) == ("recomputed", "comparison")
+    assert (whole.level, whole.kind, whole.from_run) == ("recomputed", "comparison", True)
 
 
 @pytest.mark.parametrize(
@@ -77,5 +77,8 @@ def test_comparing_does_not_launder_bare_rows(tmp_path):
     runs = [rows_directory(tmp_path / str(passing), passing=passing) for passing in (20, 30)]
     compare(*runs, out=tmp_path / "comparison")
     seal(runs[0])
-    conclusion = verify(tmp_path / "comparison", inputs=runs).conclusion
+    verification = verify(tmp_path / "comparison", inputs=runs)
+    assert not verification.reaches("recomputed")
+    assert verification.reaches("recomputed", allow_imported=True)
+    conclusion = verification.conclusion
     assert "Nothing ties the base's rows to a run. Nothing ties the candidate's rows to a run." in conclusion

@@ -10,6 +10,7 @@ from tests.support.forging import edit_lines, rehash
 from tests.support.notaries import PENDING
 from touchstone.api.estimating import estimate
 from touchstone.api.verifying import opened, verify
+from touchstone.items import merge, reader
 from touchstone.notary.anchors import request_anchor
 
 
@@ -108,6 +109,7 @@ def test_an_untouched_run_is_recomputed_and_with_its_hash_authentic(bundle):
     verification = verify(bundle)
     assert (verification.level, verification.kind, verification.problems) == ("recomputed", "run", ())
     assert "wholly fabricated bundle would also pass" in verification.conclusion
+    assert verification.plan_sha256 == sha256((bundle / "plan.lock.json").read_bytes())
     assert "Summary-only figures" in verification.conclusion
     assert verify(bundle, expect=verification.sha256).level == "authentic"
 
@@ -212,6 +214,7 @@ def test_posing_as_an_import_says_that_nothing_ties_the_rows_to_a_run(bundle):
     assert "file_unaccounted" in codes(verify(reseal(bundle)))
     estimate(drop(bundle, *RECORD, *FIGURES, "MANIFEST.json"))
     assert "The rows were imported, and nothing ties them to a run." in verify(reseal(bundle)).conclusion
+    assert (verify(bundle).reaches("intact"), verify(bundle).reaches("consistent")) == (True, False)
     edit_lines(bundle / "items.jsonl", keep_passes)
     assert "items_mismatch" in codes(verify(reseal(bundle)))
 
@@ -269,3 +272,37 @@ def test_an_anchor_of_this_plan_passes_with_its_time_unchecked(bundle, monkeypat
         "recomputed",
         ["anchor_unchecked"],
     )
+
+
+def test_an_honest_runs_rows_are_parsed_once(bundle, monkeypatch):
+    read, parsed = reader.read_rows, []
+    for module in (merge, reader):
+        monkeypatch.setattr(module, "read_rows", lambda path, **how: parsed.append(path) or read(path, **how))
+    assert verify(bundle).level == "recomputed"
+    assert parsed == [bundle / "items.jsonl"]
+
+
+@pytest.mark.parametrize("start", [b"[", b"\xff", b'{"replicate": 0} {', b'{"pack_id": ' + b"[" * 5000])
+def test_a_units_line_that_is_no_row_is_named(bundle, start):
+    path = bundle / "runs/quiz-0/items.jsonl"
+    path.write_bytes(start + path.read_bytes()[1:])
+    assert ("runs/quiz-0/items.jsonl", 1) in {
+        (each.path, each.line) for each in verify(rehash(bundle)).problems
+    }
+
+
+def test_rows_are_held_to_the_range_in_the_lock(bundle):
+    edit_json(
+        bundle / "plan.lock.json", lambda lock: lock["packs"][0]["metrics"]["fluency"].update(range=[0, 1])
+    )
+    assert "value_out_of_range" in codes(verify(rehash(bundle)))
+
+
+def test_rows_cannot_be_credited_to_another_unit(bundle):
+    def shift(events):
+        for event in events:
+            if "harvest" in event:
+                event["harvest"]["rows"] += {"quiz-0": 1, "quiz-1": -1}.get(event["run_id"], 0)
+
+    edit_lines(bundle / LEDGER, shift)
+    assert codes(verify(rehash(bundle))) == {"harvest_mismatch"}

@@ -126,7 +126,7 @@ def _id_ranks(frame: pl.DataFrame) -> NDArray[np.uint32]:
     a_row[item] = np.arange(len(item))
     ranks = np.empty_like(a_row)
     ranks[frame["item_id"].gather(a_row).arg_sort().to_numpy()] = np.arange(len(a_row))
-    return ranks[item]
+    return ranks.take(item)
 
 
 def _dangling(references: set[str | None], directory: Path) -> int:

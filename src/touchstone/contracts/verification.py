@@ -21,8 +21,10 @@ class Check(Model, frozen=True, kw_only=True):
 
 class Verification(Tabular, frozen=True, kw_only=True):
     kind: Kind | None = None  # None unless the bundle is intact
+    from_run: bool = False  # every row that it draws on is tied to the ledger of a sealed run
     files: int
     sha256: str | None
+    plan_sha256: str | None = None  # to hold against a plan that was agreed beforehand
     checks: tuple[Check, ...]
     level: Level | None  # the highest that passed with all below it; None once any check has failed
     conclusion: str  # one sentence that names the level
@@ -34,8 +36,11 @@ class Verification(Tabular, frozen=True, kw_only=True):
     def ok(self) -> bool:
         return self.level is not None
 
-    def reaches(self, level: Level) -> bool:
-        return self.level is not None and LEVELS.index(self.level) >= LEVELS.index(level)
+    def reaches(self, level: Level, *, allow_imported: bool = False) -> bool:
+        """Above intact, only with rows from a run: any run can be stripped of its record and called an import."""
+        if self.level is None or not (self.from_run or allow_imported or level == "intact"):
+            return False
+        return LEVELS.index(self.level) >= LEVELS.index(level)
 
     def __bool__(self) -> bool:
         """So that `if verify(...)` cannot pass a bundle that failed."""

@@ -135,10 +135,16 @@ class Contents:
         given = [each for source in self.sources if (each := self.input_for(source))]
         if self.stored_comparison is None or len(given) < len(self.sources):
             return self.stored_comparison
-        from touchstone.analysis.comparing.compute import recompute_comparison
+        from touchstone.analysis.comparing.compute import compute_comparison
+        from touchstone.analysis.comparing.sides import Input
 
-        base, candidate = ((each.record, each.verification) for each in given)
-        return recompute_comparison(self.stored_comparison, base, candidate)
+        stored = self.stored_comparison
+        # An input that was sealed only afterwards is taken as it was then.
+        base, candidate = (
+            Input(side.name, run.record, run.items, run.verification if side.bundle_sha256 else None)
+            for side, run in zip((stored.base, stored.candidate), given, strict=True)
+        )
+        return compute_comparison(base, candidate, stored.settings)
 
     @cached_property
     def prior(self) -> Prior | None:

@@ -45,6 +45,6 @@ def _within(sitting: str, event: UnitStarted | UnitEnded, pack: LockedPack) -> b
 def _possible(event: UnitStarted | UnitEnded, pack: LockedPack) -> bool:
     """A directory is run by the local backend, which can cut off the network but cannot filter it."""
     if pack.directory is None:
-        return event.isolation not in (*_LOCAL, None)
+        return event.isolation in ("container", "pod")
     enforceable = event.isolation != "none" and not pack.destinations
     return event.isolation in _LOCAL and (enforceable or not event.egress_enforced)

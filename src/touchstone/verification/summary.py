@@ -24,6 +24,8 @@ def summarise(
     trusted = contents if level else None
     return Verification(
         kind=trusted.kind if trusted else None,
+        from_run=trusted is not None and _from_run(trusted),
+        plan_sha256=trusted.record.plan_hash if trusted else None,
         files=len(manifest.files) if manifest else 0,
         sha256=manifest.sha256 if manifest and findings["intact"].result == "passed" else None,
         checks=checks(findings),
@@ -34,12 +36,22 @@ def summarise(
     )
 
 
+def _from_run(contents: Contents) -> bool:
+    given = [each for source in contents.sources if (each := contents.input_for(source))]
+    own = contents.kind == "run" or (contents.kind == "comparison" and len(given) == len(contents.sources))
+    return own and all(map(_is_sealed_run, given))
+
+
+def _is_sealed_run(contents: Contents) -> bool:
+    return contents.kind == "run" and contents.verification is not None
+
+
 def _qualifications(contents: Contents) -> Iterator[str]:
     """What the name of the level would otherwise overstate."""
     if contents.kind in _QUALIFICATIONS:
         yield _QUALIFICATIONS[contents.kind]
     for source in contents.sources:
-        if (given := contents.input_for(source)) and not (given.kind == "run" and given.verification):
+        if (given := contents.input_for(source)) and not _is_sealed_run(given):
             yield f"Nothing ties the {source.role}'s rows to a run."
     if contents.record.unfinished_packs:
         yield "The run is incomplete."

@@ -20,11 +20,8 @@ from touchstone.bundle.record import RunRecord
 from touchstone.contracts.base import Cell
 from touchstone.contracts.comparison import Comparison, ComparisonSettings, Difference, Flips
 from touchstone.contracts.estimates import Settings
-from touchstone.contracts.verification import Verification
 from touchstone.errors import Problem, TouchstoneError, raise_errors
 from touchstone.text import listing
-
-Checked = tuple[RunRecord, Verification | None]
 
 
 def compute_comparison(base: Input, candidate: Input, settings: ComparisonSettings) -> Comparison:
@@ -73,15 +70,6 @@ def compute_comparison(base: Input, candidate: Input, settings: ComparisonSettin
         gate=ruling,
         caveats=caveats,
     )
-
-
-def recompute_comparison(stored: Comparison, base: Checked, candidate: Checked) -> Comparison:
-    """An input that was sealed only afterwards is taken as it was then."""
-    first, second = (
-        Input(side.name, record, rows_of(record), verification if side.bundle_sha256 else None)
-        for side, (record, verification) in ((stored.base, base), (stored.candidate, candidate))
-    )
-    return compute_comparison(first, second, stored.settings)
 
 
 def differences_for(
