@@ -20,6 +20,7 @@ SHAPES = {
     "clusters": (200_000, {"cluster": 20}),
     "missing-values": (200_000, {"lost": 0.05}),
     "clusters-missing": (200_000, {"cluster": 20, "lost": 0.05}),
+    "shuffled-keys": (200_000, {"shuffled": True}),
     "500-packs": (200_000, {"packs": 500}),
 }
 
@@ -52,7 +53,9 @@ def _kept(name, write):
     return directory
 
 
-def _rows(rows, *, values=5, metrics=4, replicates=2, tail=None, text=0, cluster=0, lost=0, packs=1):
+def _rows(
+    rows, *, values=5, metrics=4, replicates=2, tail=None, text=0, cluster=0, lost=0, packs=1, shuffled=False
+):
     rng = random.Random(0)
     outcomes = ["correct", *(f"outcome_{number}" for number in range(1, metrics // 2))]
     scores = [f"score_{number}" for number in range(metrics // 2)]
@@ -64,7 +67,7 @@ def _rows(rows, *, values=5, metrics=4, replicates=2, tail=None, text=0, cluster
             if rng.random() < lost:
                 yield row | {"error": "timeout"}
                 continue
-            yield (
+            row = (
                 row
                 | {
                     "stratum": stratum,
@@ -79,3 +82,4 @@ def _rows(rows, *, values=5, metrics=4, replicates=2, tail=None, text=0, cluster
                 | ({"cluster": f"c{item // cluster}"} if cluster else {})
                 | ({"response": rng.randbytes(text // 2).hex()} if text else {})
             )
+            yield dict(rng.sample(list(row.items()), len(row))) if shuffled else row
