@@ -11,11 +11,13 @@ from tests.support.grading import (
     record,
     rows,
     rules,
+    scorecard,
     scores,
     verdict,
 )
 from touchstone.cards.reading import read_card
 from touchstone.cards.scope import check_against_lock
+from touchstone.errors import TouchstoneError
 
 RANGED = {"metrics": {"quality": {"range": [0, 1]}}}
 WORST = {"source": "worst_stratum", "name": "correct", "keys": ["language"]}
@@ -121,3 +123,21 @@ def test_an_interval_widened_for_unstated_strata_earns_nothing_by_its_width():
     worst = {"name": "correct", "source": "worst_stratum", "keys": ["language"], "higher_is_better": True}
     found = verdict(rows(100, 100), worst, rules("threshold_crossed_by_interval", 0.5), run, by=["language"])
     assert found.verdict == "indeterminate"
+
+
+def test_a_rule_for_a_worse_level_does_not_choose_which_stratum_is_worst():
+    assessment = [
+        {"level": "A", "condition": "equal_to", "threshold": 1},
+        {"level": "C", "condition": "less_than", "threshold": 1},
+    ]
+    worst = {"name": "correct", "source": "worst_stratum", "keys": ["language"]}
+    with pytest.raises(TouchstoneError, match="its worst stratum is not known"):
+        verdict(rows(50, 50, "en") + rows(0, 50, "yo"), worst, assessment)
+
+
+@pytest.mark.parametrize("nothing", ["null", "~", ""])
+def test_an_audit_response_without_evidence_earns_nothing(nothing):
+    question = indicator({"source": "audit", "question": "Is it?"})
+    audit = "audit_name: a\nassessor: b\nassessed_utc: c\nresponses:\n  it:\n    level: A\n    evidence: "
+    with pytest.raises(TouchstoneError, match="evidence must be text"):
+        scorecard(rows(1, 1), card(question), audit=audit + nothing)

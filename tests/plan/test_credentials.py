@@ -10,6 +10,9 @@ KEY = "sk-" + "a1B2c3D4e5F6g7H8"
             (f"{{{name}: hunter22}}", "hunter22")
             for name in ("api_key", "apiKey", "access_token", "client_secret")
         ),
+        ("{azure_key: hunter22}", "hunter22"),
+        ("{headers: ['api-key: 0f3a0f3a0f3a0f3a0f3a0f3a']}", "0f3a0f3a"),
+        ("""{body: '{"api_key": "0f3a0f3a0f3a0f3a0f3a0f3a"}'}""", "0f3a0f3a"),
         ("{password: 12345678}", "12345678"),
         ("{headers: {Authorization: Basic abcd}}", "abcd"),
         ("{api_keys: [hunter22]}", "hunter22"),
@@ -39,6 +42,11 @@ def test_a_literal_credential_is_refused_and_not_repeated(project, params, value
 def test_a_value_in_place_of_a_variable_name_is_refused_and_not_repeated(project, value):
     project.set_on_system(f"secrets: [{value}]")
     assert value[-8:] not in repr(project.refusal())
+
+
+def test_a_key_in_an_endpoint_s_path_is_refused(project):
+    project.set_on_system(f"endpoints: ['https://llm.example/{KEY}/v1']")
+    assert "credential_in_plan" in [problem.code for problem in project.refusal()]
 
 
 def test_what_only_resembles_a_credential_is_accepted(project):

@@ -140,3 +140,9 @@ def test_an_image_pack_is_validated_against_the_manifest_under_packs(project):
 
 def test_a_path_that_does_not_exist_is_a_usage_error(tmp_path):
     assert touchstone("validate", tmp_path / "absent.yaml", "--json", expect=2).stdout == ""
+
+
+@pytest.mark.parametrize("params", ["{top_p: 0,9}", "{max_tokens: 4,096}", "{top_p:0.9}", "{top_p=0.9}"])
+def test_a_parameter_that_yaml_would_split_or_join_is_refused(project, params):
+    project.set_on_system(f"params: {params}")
+    assert [(problem.code, problem.line) for problem in project.refusal()] == [("yaml_syntax", 7)]

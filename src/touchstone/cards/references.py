@@ -89,8 +89,10 @@ def keys_of(use: Use, grouped_by: Collection[str]) -> tuple[str, ...]:
 
 
 def rules_direction(indicator: Indicator) -> int:
-    """1 if the best level asks for a high figure, -1 for a low one, 0 if no rule tells."""
-    return next((rule.direction for rule in indicator.assessment if rule.direction), 0)
+    """1 if the best level asks for a high figure, -1 for a low one, 0 if its rules do not tell."""
+    # A worse level's rule may point either way: `less_than` often catches what is left.
+    best = (rule for rule in indicator.assessment if rule.level == indicator.assessment[0].level)
+    return next((rule.direction for rule in best if rule.direction), 0)
 
 
 def higher_is_better(use: Use, declared: bool | None) -> bool:

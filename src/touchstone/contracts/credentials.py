@@ -12,8 +12,9 @@ _SECRET_ENDINGS = frozenset(
     | {"apikeys", "cookies", "passwords", "secrets"}
 )
 _KINDS_OF_KEY = frozenset(
-    {"access", "account", "anthropic", "api", "app", "auth", "client", "license", "master", "openai"}
-    | {"private", "secret", "service", "subscription"}
+    {"access", "account", "admin", "api", "app", "auth", "client", "encryption", "license", "master"}
+    | {"private", "secret", "service", "signing", "subscription"}
+    | {"anthropic", "aws", "azure", "cohere", "gemini", "google", "groq", "mistral", "openai", "openrouter"}
 )
 # A language model has tokens too.
 _KINDS_OF_TEXT_TOKEN = frozenset(
@@ -22,33 +23,9 @@ _KINDS_OF_TEXT_TOKEN = frozenset(
 )
 # Inside a mapping such as `auth`, these describe the credential and are not it.
 _DESCRIPTIONS = frozenset(
-    {
-        "audience",
-        "enabled",
-        "endpoint",
-        "env",
-        "file",
-        "header",
-        "id",
-        "kind",
-        "method",
-        "mode",
-        "name",
-        "path",
-    }
-    | {
-        "port",
-        "provider",
-        "region",
-        "scheme",
-        "scope",
-        "scopes",
-        "timeout",
-        "type",
-        "url",
-        "user",
-        "username",
-    }
+    {"audience", "enabled", "endpoint", "env", "file", "header", "id", "kind", "method", "mode", "name"}
+    | {"path", "port", "provider", "region", "scheme", "scope", "scopes", "timeout", "type", "url"}
+    | {"user", "username"}
 )
 _MODES = ("", "none", "true", "false", "basic", "bearer", "oauth", "oauth2")
 _SHAPES = re.compile(
@@ -66,6 +43,7 @@ _SHAPES = re.compile(
     | :// [^\s/:@]{0,200} : [^\s/@]{1,200} @
     | :// (?=[\w-]{0,200}\d) [\w-]{16,200} @
     | (?i: authorization ) :\x20? Basic \x20 [A-Za-z0-9+/]{8}
+    | (?i: api[_-]?key ) ["']? [:=\x20] \x20? ["']? (?=[\w-]{0,40}\d) [\w-]{20}
     | ;\x20? (?i: password | pwd ) = [^\s;]{4}
     | [?&] (?i: (?:api[_-]?)?key | (?:access[_-]?)?token | password | secret ) = [^\s&]{8}
     """,

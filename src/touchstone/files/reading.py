@@ -33,7 +33,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 def numbered_lines(path: Path, longest: int) -> Iterator[tuple[int, bytes]]:
     """One at a time, each with its LF if it has one."""
-    with path.open("rb") as stream:
+    with path.open("rb", buffering=limits.MIB) as stream:
         for number, line in enumerate(iter(lambda: stream.readline(longest + 1), b""), start=1):
             if len(line) - line.endswith(b"\n") > longest:
                 raise _too_large("line", longest, path, number)

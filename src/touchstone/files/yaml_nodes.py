@@ -22,6 +22,8 @@ _KNOWN_TAGS = (
 )
 
 _QUOTE = "Put quotes around text that starts with {!r}."
+# What YAML makes a key of in `{top_p: 0,9}` and in `{top_p:0.9}`.
+_SPLIT = re.compile(r"^\d+$|[:=]")
 # What comes along when YAML is copied from a web page.
 _PASTED = re.compile(r"(?P<fence>^```)|^ *-?\xa0|[:,]\xa0|\xa0:?$", re.MULTILINE)
 _NO_BREAK = ("a no-break space stands where an ordinary one should", "Type the spaces on this line again.")
@@ -119,14 +121,25 @@ class _Composer:
             self.check_limits(place, size, depth + below)
         if isinstance(start, yaml.SequenceStartEvent):
             return Sequence(place, size, below + 1, children)
-        return Mapping(place, size, below + 1, self._entries(children))
+        return Mapping(place, size, below + 1, self._entries(children, start.flow_style))
 
-    def _entries(self, children: list[Node]) -> dict[str, tuple[Scalar, Node]]:
+    def _entries(self, children: list[Node], in_braces: bool) -> dict[str, tuple[Scalar, Node]]:
         sources: list[Mapping] = []
         own: dict[str, tuple[Scalar, Node]] = {}
         for key, value in zip(children[::2], children[1::2], strict=True):
             if not isinstance(key, Scalar):
                 self.malformed(key.place, "a key must be text", _QUOTE.format("{"))
+            if (
+                in_braces
+                and isinstance(value, Scalar)
+                and value.plain
+                and not value.text
+                and _SPLIT.search(key.text)
+            ):
+                remedy = "Put a space after each colon, and write numbers with a decimal point and no comma."
+                self._reporter.report(
+                    key.place, (), "yaml_syntax", "This is read as a key with no value.", remedy
+                )
             if key.text == "<<" and key.plain:
                 for source in value.items if isinstance(value, Sequence) else [value]:
                     if not isinstance(source, Mapping):

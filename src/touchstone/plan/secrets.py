@@ -20,9 +20,10 @@ _VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]{0,127}|[a-z_][a-z0-9_]{0,63}")
 def check_secrets(document: Document[Plan]) -> Iterator[Problem]:
     for name, system in document.value.systems.items():
         yield from _check_params(document, system.params, ("systems", name, "params"))
-        for index, variable in enumerate(system.secrets):
-            if holds_a_credential(variable):
-                yield _literal(document, ("systems", name, "secrets", index))
+        for key, texts in (("secrets", system.secrets), ("endpoints", system.endpoints)):
+            for index, text in enumerate(texts):
+                if holds_a_credential(text):
+                    yield _literal(document, ("systems", name, key, index))
     for index, pack in enumerate(document.value.packs):
         yield from _check_params(document, pack.params, ("packs", index, "params"))
 
