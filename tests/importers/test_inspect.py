@@ -63,6 +63,7 @@ def test_a_log_that_is_cut_off_says_so(tmp_path, saved, share):
         ([sample(1, None, error={"message": "x"})], "log_unscored", "every sample ended in an error"),
         ([sample(1, "splendid")], "log_unscored", "a number or a grade"),
         ([sample(1), sample(1)], "row_duplicate", "Item '1' has 2 rows in replicate 0."),
+        ([sample(1, {"a": 1, "a ": 0})], "log_malformed", "only in spaces"),
         ([{"epoch": 1}], "log_malformed", "`id`"),
     ],
 )

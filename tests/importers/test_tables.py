@@ -1,7 +1,14 @@
+import uuid
+from decimal import Decimal
+
+import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from tests.support.logs import KEY, Run, refusal, write_workbook, zipfile
+from touchstone.api.comparing import compare
 from touchstone.contracts import limits
 
 COLUMNS = {"id": "id", "outcome": "ok", "score": "value", "stratum": "group", "pack": "p"}
@@ -235,3 +242,102 @@ def test_a_workbook_is_measured_by_what_it_holds_and_not_by_what_it_declares(tmp
     assert refusal(tmp_path, far('<c r="XFD1048576"><v>1</v></c>', "D4"), **COLUMNS)[0].code == "too_large"
     assert refusal(tmp_path, far("<c/>" * 60 + "<c><v>1</v></c>", "D4"), **COLUMNS)[0].code == "too_large"
     assert "damaged" in refusal(tmp_path, with_sheet(tmp_path, str, understated=1), **COLUMNS)[0].message
+
+
+def parquet(home, **columns):
+    pq.write_table(pa.table(columns), home / "a.parquet")
+    return home / "a.parquet"
+
+
+ONE = "12345678-1234-5678-1234-567812345678"
+
+
+@pytest.mark.parametrize(
+    ("column", "expected"),
+    [
+        (pa.array([2**64 - 1], pa.uint64()), str(2**64 - 1)),
+        (pa.array([2**53 + 1]), str(2**53 + 1)),
+        (pa.array([7.0]), "7"),
+        (pa.array([Decimal(7)], pa.decimal128(38)), "7"),
+        (pa.array([" a "]).dictionary_encode(), "a"),
+        (pa.array([uuid.UUID(ONE).bytes], pa.uuid()), ONE),
+        (pa.array([b"\xff\0"]), "ff00"),
+        (pa.array(["12"], pa.json_()), "12"),
+        (pa.array([1], pa.date32()), "1970-01-02"),
+    ],
+)
+def test_parquet_ids_of_each_type(tmp_path, column, expected):
+    assert Run(tmp_path, parquet(tmp_path, id=column, ok=[True]), outcome="ok").rows[0]["item_id"] == expected
+
+
+@pytest.mark.parametrize("decimal", [None, ","])
+@pytest.mark.parametrize(
+    ("column", "expected"),
+    [
+        (pa.array(np.array([0.25, 1.125], "float16")), [0.25, 1.125]),
+        (pa.array([0.1, float("nan")], pa.float32()), [0.1, None]),
+        (pa.array([Decimal("1.234"), None]), [1.234, None]),
+        (pa.array([1500, 1234], pa.duration("ms")), [1.5, 1.234]),
+    ],
+)
+def test_parquet_scores_of_each_type(tmp_path, column, expected, decimal):
+    rows = Run(tmp_path, parquet(tmp_path, value=column), score="value", decimal=decimal).rows
+    assert [row["score"]["value"] for row in rows] == expected
+
+
+def test_parquet_structs_are_columns_and_lists_are_named_as_such(tmp_path):
+    path = parquet(tmp_path, doc=[{"meta": {"lang": "en"}, "ok": True}, None], tags=[[1], [2]])
+    rows = Run(tmp_path, path, outcome="doc.ok", stratum="doc.meta.lang").rows
+    assert [(row["outcome"]["doc.ok"], row["stratum"]["doc.meta.lang"]) for row in rows] == [
+        (True, "en"),
+        (None, None),
+    ]
+    assert "holds lists" in refusal(tmp_path, path, score="tags")[0].message
+    assert "--outcome doc.ok" in refusal(tmp_path, path)[0].remedy
+
+
+def test_a_workbooks_number_is_not_multiplied_by_the_decimal_option(tmp_path):
+    path = write_workbook(tmp_path / "a.xlsx", Data=[["value"], ["1,234"], [1.234]])
+    assert [each.line for each in refusal(tmp_path, path, score="value", decimal=",")] == [3]
+
+
+def test_a_workbooks_row_of_errors_is_not_dropped(tmp_path):
+    error = ValueError()
+    path = write_workbook(
+        tmp_path / "a.xlsx", Sums=[[1], [], [error]], Data=[*CELLS[:2], [], [8, error, error, "b"]]
+    )
+    assert read(tmp_path, path) == [EXPECTED[0], EXPECTED[2]]
+    path = write_workbook(tmp_path / "a.xlsx", Data=[*CELLS, [error] * 4])
+    assert [each.line for each in refusal(tmp_path, path, **COLUMNS)] == [5]
+
+
+def test_a_column_that_is_headed_like_an_id_is_one(tmp_path):
+    path = saved(tmp_path, "Question ID,ok\n1,1\n1,1\n2,0\n")
+    assert refusal(tmp_path, path, outcome="ok")[0].code == "row_duplicate"
+    assert len(Run(tmp_path, path, outcome="ok", cluster="question_id").rows) == 3
+    assert "--id" in refusal(tmp_path, saved(tmp_path, "doc_id,qid,ok\n1,1,1\n"), outcome="ok")[0].remedy
+
+
+def test_two_tables_without_ids_do_not_pair_by_position(tmp_path):
+    base, candidate = (
+        Run(tmp_path, saved(tmp_path, "ok\n" + "1\n" * k + "0\n" * (40 - k)), outcome="ok") for k in (20, 26)
+    )
+    [found] = compare(base.path, candidate.path).differences
+    assert (found.paired, found.low < 0) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("foot", "line"),
+    [
+        ("Everyone,1,3,all\n", 8),
+        ("Everyone,,3.0,all\nSpread,,1.4,all\n", 8),
+        ("Everyone,1,4,\n", 8),
+        ("\nEveryone,1,4,all\n", 9),
+        ("Whole team,1,4,all\n", 8),
+    ],
+)
+def test_a_totals_row_among_ids_that_are_words(tmp_path, foot, line):
+    rows = zip(["ant", "bee", "cat", "dog", "eel", "fox"], [1, 3, 5, 2, 5, 2], strict=True)
+    text = "id,ok,value,group\n" + "".join(f"{id},1,{value},a\n" for id, value in rows)
+    assert [each.line for each in refusal(tmp_path, saved(tmp_path, text + foot), **COLUMNS)] == [line]
+    assert len(read(tmp_path, saved(tmp_path, text + "gnu,,4,b\n"))) == 7

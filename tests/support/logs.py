@@ -68,7 +68,7 @@ def write_eval(path, log, *, method=zipfile.ZIP_ZSTANDARD, header="header.json")
 
 
 def write_workbook(path, **sheets):
-    """Each sheet is a list of rows. Text, numbers and booleans keep their types."""
+    """Each sheet is a list of rows. Text, numbers and booleans keep their types, and an exception is #N/A."""
     namespace = "http://schemas.openxmlformats.org"
     relation = f"{namespace}/officeDocument/2006/relationships"
     listed = "".join(f'<sheet name="{name}" sheetId="{n}" r:id="s{n}"/>' for n, name in enumerate(sheets, 1))
@@ -99,6 +99,8 @@ def write_workbook(path, **sheets):
 
 
 def _cell(place, value):
+    if isinstance(value, Exception):
+        return f'<c r="{place}" t="e"><v>#N/A</v></c>'
     if isinstance(value, str):
         return f'<c r="{place}" t="inlineStr"><is><t>{escape(value)}</t></is></c>'
     if isinstance(value, bool):

@@ -25,7 +25,7 @@ def opened_archive(path: Path, *, most: int, most_each: int) -> Iterator[ZipFile
     try:
         archive = ZipFile(path)
     except (BadZipFile, NotImplementedError, ValueError):
-        cause = "This file is cut off, or is not the ZIP archive that its name says: its index is not there."
+        cause = "This file is cut off, locked with a password, or not the ZIP archive that its name says."
         raise TouchstoneError.of("log_cut_off", cause, COPY_AGAIN, path=path) from None
     with archive:
         if any(member.header_offset < 0 for member in archive.infolist()):

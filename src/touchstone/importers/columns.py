@@ -58,6 +58,9 @@ def frame_of(pack: Pack, request: Request) -> pl.DataFrame:
     for name in dict.fromkeys(chain.from_iterable(row.cost for row in rows)):
         if (costs := pl.Series(f"cost.{name}", [row.cost.get(name) for row in rows], pl.Float64)).count():
             columns.append(costs)
+    if twice := [name for name, times in Counter(each.name for each in columns).items() if times > 1]:
+        cause = f"Two names differ only in spaces or in how a letter is encoded: {screened(twice[0])!r}."
+        raise TouchstoneError.of("log_malformed", cause, "Rename one, and run it again.", path=pack.path)
     return pl.DataFrame(columns).with_row_index("line", 1)
 
 

@@ -14,6 +14,7 @@ from touchstone.text import normal_form
 
 TITLE_ROWS = 50
 LINE = "line"
+FILLED = pl.any_horizontal(pl.exclude(LINE).is_not_null())
 
 _FIGURE = re.compile(r"[-+]?[\d.,]+%?|true|false", re.IGNORECASE)
 
@@ -30,6 +31,7 @@ class Grid:
     first_column: int = 1
     sheet: str | None = None
     decimal: str | None = "."  # how 1.234 reads, if the kind of file says
+    numeric: Collection[int] = ()  # the columns that the file stores as numbers
 
     def column(self, at: int) -> pl.Series:
         return self.cells[str(at)]
@@ -87,15 +89,16 @@ def check_size(path: Path, rows: int, columns: int, most: int | None = None) -> 
 
 
 def trimmed(cells: pl.DataFrame) -> pl.DataFrame:
-    text = pl.exclude(LINE).str.strip_chars()
-    return cells.with_columns(pl.when(text != "").then(text))
+    # Few columns need it, and searching is quicker than copying.
+    untidy = (each.name for each in cells.drop(LINE, strict=False) if each.str.contains(r"^\s|\s$|^$").any())
+    texts = (pl.col(name).str.strip_chars() for name in untidy)
+    return cells.with_columns(pl.when(text != "").then(text) for text in texts)
 
 
 def under_header(path: Path, cells: pl.DataFrame, wanted: Collection[str]) -> Grid:
     """`cells` is the whole file or sheet, with its title and its header."""
     cells = trimmed(cells)
-    filled = pl.any_horizontal(pl.exclude(LINE).is_not_null())
-    top = cells.lazy().filter(filled).head(TITLE_ROWS).collect() if cells.width > 1 else cells.clear()
+    top = cells.lazy().filter(FILLED).head(TITLE_ROWS).collect() if cells.width > 1 else cells.clear()
     if top.is_empty():
         raise TouchstoneError.of(
             "table_empty", "This table is empty.", "Check that it is the file you meant.", path=path
@@ -113,7 +116,7 @@ def under_header(path: Path, cells: pl.DataFrame, wanted: Collection[str]) -> Gr
 def without_fillers(grid: Grid) -> Grid:
     """Without empty rows, and headers that are repeated further down."""
     headed = [at for at, heading in enumerate(grid.headings) if heading]
-    filled = pl.any_horizontal(pl.exclude(LINE).is_not_null())
+    filled = FILLED
     if grid.header_line is None:
         return grid
     if len(headed) == 1:

@@ -11,7 +11,7 @@ from touchstone.tables.grid import Grid
 _TRUE = "true t yes y pass passed correct wahr vrai verdadero vero verdadeiro waar ja oui sí si sim ✓ ✔"
 _FALSE = "false f no n fail failed incorrect falsch faux falso onwaar nein nee non não ✗ ✘"
 _LABELS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
-_NOTHING = r"(?i)^(n/?a|n\.a\.|<na>|nan|null|none|\\N|[-–—]|#(n/a|nv|div/0!|value!|ref!|num!|name\?|null!))$"
+_NOTHING = r"(?i)^(n/?a|n\.a\.|<na>|nan|null|none|\\N|[-–—]|#(n/a|nv|name\?|(div/0|value|ref|num|null|spill|calc)!))$"
 
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _DOUBTFUL = r"^[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$"  # 1,234 and 1.234
@@ -85,6 +85,7 @@ def _same_value(grid: Grid, one: int, other: int) -> pl.Series:
 
 def numbers(grid: Grid, at: int, decimal: str | None) -> Read:
     column = grid.column(at)
+    decimal = "." if at in grid.numeric else decimal
     plain = column.cast(pl.Float64, strict=False)
     if (
         (decimal or grid.decimal) == "."
@@ -96,6 +97,8 @@ def numbers(grid: Grid, at: int, decimal: str | None) -> Read:
     percent = text.str.ends_with("%")
     text = text.str.strip_suffix("%").str.strip_chars_end()
     text = _where(text.str.contains(_SPACED), text.str.replace_all(r"[\s'’]", ""), text)
+    # A workbook's numbers have a point whatever its language, and cannot be told from its text.
+    maybe_stored = text.str.contains(_DOUBTFUL.format(mark=".")) & bool(grid.sheet and decimal == ",")
     text, doubtful = _with_points(text, decimal, grid.decimal)
     text = _where(percent & ~text.str.contains("[eE]"), text + "e-2", text)
     values = _where(text.str.contains(_PLAIN), text, None).cast(pl.Float64, strict=False)
@@ -112,6 +115,12 @@ def numbers(grid: Grid, at: int, decimal: str | None) -> Read:
             "table_ambiguous",
             "could be a number with decimals or one with thousands",
             "Say which mark is the decimal one, with --decimal . or --decimal ,",
+        ),
+        (
+            maybe_stored,
+            "table_ambiguous",
+            "could be a number with decimals, or text with thousands",
+            "Store the column as numbers, and leave out --decimal.",
         ),
         (
             ~percent & (values != 0) & bool(percent.any()),

@@ -1,46 +1,79 @@
-"""Parquet files. A row's number stands for its line."""
+"""Parquet files. A row's number stands for its line, and a struct's fields are headed `struct.field`."""
 
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import polars as pl
+from polars.datatypes import DataTypeClass
 
 from touchstone.errors import TouchstoneError
 from touchstone.tables.grid import LINE, Grid, check_size, trimmed
 
+_Type = pl.DataType | DataTypeClass
+
 _LARGEST_EXACT = 2.0**53
+_UUID = "^(.{8})(.{4})(.{4})(.{4})(.{12})$"
 
 
-def read_parquet(path: Path, wanted: list[str]) -> Grid:
-    """Where columns are named, only those and a possible id are read."""
+def read_parquet(path: Path, is_wanted: Callable[[str], bool] | None) -> Grid:
+    """Only the columns that are wanted are read, or with None all that can be."""
     try:
         # Polars would take a path for a pattern or an address.
         with path.open("rb") as stream:
             table = pl.scan_parquet(stream)
-            schema = table.collect_schema()
-            rows = table.select(pl.len()).collect().item()
-            flat = [name for name, dtype in schema.items() if not (dtype.is_nested() or dtype == pl.Binary)]
-            listed = Grid(path=path, headings=flat, cells=pl.DataFrame())
-            used = {at for name in wanted for at in listed.places(name)}
-            check_size(path, rows, len(used) or len(flat))
-            columns = [
-                _as_text(table.select(pl.nth(schema.names().index(name))).collect().to_series())
-                if at in used or not used
-                else pl.repeat(None, rows, dtype=pl.String, eager=True)
-                for at, name in enumerate(flat)
+            schema = table.collect_schema().items()
+            leaves = [
+                each for at, (name, dtype) in enumerate(schema) for each in _leaves(name, pl.nth(at), dtype)
             ]
+            used = {}
+            for at, (name, column, dtype) in enumerate(leaves):
+                if is_wanted and is_wanted(name) and dtype.is_nested():
+                    cause = f"The column {name!r} holds lists, and an import needs one value on each row."
+                    raise TouchstoneError.of("cell_invalid", cause, "Write it with single values.", path=path)
+                if not dtype.is_nested() and (is_wanted is None or is_wanted(name)):
+                    used[at] = column.alias(str(at))
+            rows = table.select(pl.len()).collect().item()
+            check_size(path, rows, max(len(used), 1))
+            read = table.select(used.values()).collect()
+            texts = {column.name: _as_text(column) for column in read}
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        cause = f"This file is cut off, or is not Parquet: {str(error).splitlines()[0]}."
-        raise TouchstoneError.of("table_malformed", cause, "Write it again.", path=path) from None
-    cells = pl.DataFrame({str(at): column for at, column in enumerate(columns)})
-    return Grid(path=path, headings=flat, cells=trimmed(cells.with_row_index(LINE, 1)))
+        cause = f"This file is cut off, or cannot be read as Parquet: {str(error).splitlines()[0][:200]}."
+        remedy = "Write it again, with only the columns of the results."
+        raise TouchstoneError.of("table_malformed", cause, remedy, path=path) from None
+    cells = pl.select(
+        pl.int_range(1, rows + 1, dtype=pl.UInt32).alias(LINE),
+        *(texts.get(name, pl.lit(None, pl.String)).alias(name) for name in map(str, range(len(leaves)))),
+    )
+    numbers = {
+        int(column.name) for column in read if column.dtype.is_numeric() or column.dtype == pl.Duration
+    }
+    return Grid(path=path, headings=[name for name, _, _ in leaves], cells=cells, numeric=numbers)
+
+
+def _leaves(name: str, column: pl.Expr, dtype: _Type) -> Iterator[tuple[str, pl.Expr, _Type]]:
+    if isinstance(dtype, pl.BaseExtension):
+        yield from _leaves(name, column.ext.storage(), dtype.ext_storage())
+    elif isinstance(dtype, pl.Struct):
+        for at, inner in enumerate(dtype.fields):
+            yield from _leaves(f"{name}.{inner.name}", column.struct[at], inner.dtype)
+    else:
+        yield name, column, dtype
 
 
 def _as_text(column: pl.Series) -> pl.Series:
-    # pandas turns whole numbers into floats as soon as one is missing, and the id 7 is not 7.0.
-    if column.dtype.is_float():
-        column = column.fill_nan(None)
-        if ((column == column.floor()) & (column.abs() < _LARGEST_EXACT)).all():
-            column = column.cast(pl.Int64)
+    if column.dtype == pl.Binary:
+        return column.bin.encode("hex").str.replace(_UUID, "$1-$2-$3-$4-$5")
     if column.dtype == pl.Duration:
         column = column.dt.total_seconds(fractional=True)
-    return column.cast(pl.String)
+    if column.dtype.is_float():
+        # pandas turns whole numbers into floats as soon as one is missing, and the id 7 is not 7.0.
+        column = column.fill_nan(None)
+        wide = column.cast(pl.Float64)  # Polars does not round a Float16
+        if ((wide == wide.floor()) & (wide.abs() < _LARGEST_EXACT)).all():
+            column = wide.cast(pl.Int64)
+    text = column.cast(pl.String)
+    return (
+        text
+        if column.dtype.is_numeric() or column.dtype == pl.Boolean
+        else trimmed(text.to_frame()).to_series()
+    )

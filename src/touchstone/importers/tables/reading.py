@@ -9,22 +9,22 @@ import polars as pl
 from touchstone.contracts import limits
 from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.errors import Problem, TouchstoneError, warning
+from touchstone.files.digest import sha256_file
 from touchstone.files.reading import read_bytes
 from touchstone.importers.model import Pack, Reading, Request
 from touchstone.importers.tables.parquet import read_parquet
-from touchstone.importers.tables.strays import stray_rows, sums_at_foot
-from touchstone.importers.tables.suggesting import columns_not_named
+from touchstone.importers.tables.strays import stray_rows, totals_at_foot
+from touchstone.importers.tables.suggesting import ID_HEADING, columns_not_named
 from touchstone.items.assembling import refuse
 from touchstone.items.exact import column_name
 from touchstone.tables import values
 from touchstone.tables.delimited import parse_delimited
-from touchstone.tables.grid import LINE, Grid, without_fillers
+from touchstone.tables.grid import LINE, Grid, folded, without_fillers
 from touchstone.tables.values import Read
 from touchstone.text import count, listing, normal_form, suggestion
 
 SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".parquet")
 
-_ID_HEADINGS = ("item_id", "id")
 _EQUALITY = re.compile(r"(?:(?P<name>[^=~]+)=)?(?P<one>[^=~]+)(?P<operator>===|==|~=)(?P<other>[^=~]+)")
 
 
@@ -52,7 +52,7 @@ def read_table(path: Path, request: Request) -> Reading:
     if columns.id is None:
         pack.note(
             "ids_by_position",
-            "has no column of ids: each row is taken for a different item, and is known only by its position.",
+            "has no column of ids: each row is taken for a different item, and pairs with no row of another file.",
         )
     if other_sheets:
         pack.note("sheets_left_out", f"is sheet {grid.sheet!r} alone, without {listing(other_sheets, 5)}.")
@@ -74,7 +74,13 @@ def _grid(path: Path, request: Request) -> tuple[Grid, list[str]]:
     if request.sheet:
         raise TouchstoneError.of("import_error", "This file has no sheets.", "Leave out --sheet.", path=path)
     if path.suffix.lower() == ".parquet":
-        return read_parquet(path, [*wanted, *_ID_HEADINGS] if request.outcomes or request.scores else []), []
+        names = set(map(folded, wanted))
+
+        def is_wanted(heading: str) -> bool:
+            name = folded(heading)
+            return name in names or (not request.id and bool(ID_HEADING.fullmatch(name)))
+
+        return read_parquet(path, is_wanted if request.outcomes or request.scores else None), []
     return parse_delimited(read_bytes(path, limits.TABLE_BYTES), path, wanted), []
 
 
@@ -83,7 +89,6 @@ class _Columns:
 
     def __init__(self, grid: Grid, request: Request) -> None:
         self.grid, self.request = grid, request
-        self.id = request.id or next((name for name in _ID_HEADINGS if grid.places(name)), None)
         self.equalities = {
             name: found
             for name in request.outcomes
@@ -92,19 +97,35 @@ class _Columns:
         measured = [name for name in request.outcomes if name not in self.equalities]
         measured += [found[side].strip() for found in self.equalities.values() for side in ("one", "other")]
         self.measured = [*measured, *request.scores, *filter(None, [request.confidence])]
+        self.others = [*filter(None, (request.replicate, request.cluster)), *self.measured, *request.strata]
+        self.id = request.id or self._likely_id()
+
+    def _likely_id(self) -> str | None:
+        """Without its ids, an item's repeats would pass for more items."""
+        taken = set(map(folded, self.others))
+        found = {folded(each): each for each in self.grid.headings if ID_HEADING.fullmatch(folded(each))}
+        if usual := found.get("itemid") or found.get("id"):
+            return usual
+        likely = [heading for name, heading in found.items() if name not in taken]
+        if len(likely) > 1:
+            message = f"The items could be named by any of {listing(likely)}."
+            raise TouchstoneError(
+                self.grid.problem("table_ambiguous", message, "Choose one with --id.", None)
+            )
+        return likely[0] if likely else None
 
     def frame(self) -> pl.DataFrame:
         grid, request = self.grid, self.request
-        named = filter(None, (self.id, request.replicate, request.cluster, *self.measured, *request.strata))
+        named = filter(None, (self.id, *self.others))
         refuse([*self._unclear_options(), *filter(None, map(self._unplaced, named))], grid.path)
         id_at = self.at(self.id) if self.id else None
-        refuse(stray_rows(grid, id_at, list(map(self.at, self.measured))), grid.path)
+        measured = list(map(self.at, self.measured))
+        refuse(stray_rows(grid, id_at, measured), grid.path)
         fields = list(self._fields())
         refuse((problem for _, read in fields for problem in read.problems), grid.path)
-        scores = [read.values for name, read in fields if name.startswith("score.")]
-        refuse(
-            sums_at_foot(grid, id_at, dict(zip(map(self.at, request.scores), scores, strict=True))), grid.path
-        )
+        scores = (read.values for name, read in fields if name.startswith("score."))
+        by_place = dict(zip(map(self.at, request.scores), scores, strict=True))
+        refuse(totals_at_foot(grid, id_at, measured, by_place), grid.path)
         if len({name for name, _ in fields}) < len(fields):
             remedy = "Name each once. An outcome from two columns takes a name, as in --outcome NAME=A==B."
             raise TouchstoneError.of("import_error", "Two options give one name.", remedy, path=grid.path)
@@ -137,8 +158,7 @@ class _Columns:
 
     def _fields(self) -> Iterator[tuple[str, Read]]:
         grid, request = self.grid, self.request
-        positions = pl.format("row-{}", pl.int_range(1, grid.cells.height + 1))
-        yield "item_id", self._filled(self.id) if self.id else Read(pl.select(positions).to_series(), [])
+        yield "item_id", self._filled(self.id) if self.id else self._positions()
         if request.replicate:
             yield "replicate", self._replicates(request.replicate)
         if request.cluster:
@@ -162,6 +182,11 @@ class _Columns:
                 column_name("score", name),
                 self._observed(name, values.numbers(grid, self.at(name), request.decimal)),
             )
+
+    def _positions(self) -> Read:
+        """Of this file alone: two tables that are both sorted by result would otherwise pair too well."""
+        rows = pl.int_range(1, self.grid.cells.height + 1)
+        return Read(pl.select(pl.format(f"{sha256_file(self.grid.path)[:8]}-{{}}", rows)).to_series(), [])
 
     def _observed(self, name: str, read: Read) -> Read:
         if not (read.problems or read.values.count()):

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -21,7 +21,7 @@ _SUMMARY = (
 )
 _FOOT_ROWS = 3
 _FEWEST_SUMMED = 3
-_FEWEST_NUMBERED = 5
+_FEWEST_ALIKE = 5
 _REMEDY = "Delete the row. If it is an item, give it a name like the others'."
 
 
@@ -31,22 +31,59 @@ def stray_rows(grid: Grid, id_at: int | None, measured: Sequence[int]) -> list[P
     found = [*_above_header(grid, measured), *_totals(grid, first if id_at is None else id_at)]
     if id_at is None and grid.header_line:
         found += _unlabelled_total(grid, first, measured)
-    return found or list(_notes(grid, first, measured)) or list(_unnumbered(grid, id_at))
+    return found or list(_notes(grid, first, measured))
 
 
-def sums_at_foot(grid: Grid, id_at: int | None, scores: Mapping[int, pl.Series]) -> Iterator[Problem]:
-    """A totals row under any label, or none: every score in it is the sum or the mean of those above."""
+def totals_at_foot(
+    grid: Grid, id_at: int | None, measured: Collection[int], scores: Mapping[int, pl.Series]
+) -> Iterator[Problem]:
+    """A totals row under any label, or none: by what it holds, or by its standing apart from the rest."""
+    if not grid.header_line:
+        return
     labels = grid.column(_first_filled(grid) if id_at is None else id_at)
-    # An item may well lie near the mean, so a rounded one counts only under a word that no other row has.
-    rounded = not labels.tail(1).str.contains(r"\d").any() and (labels == labels[-1]).sum() <= 1
-    totals = (
-        _ends_in_a_total(score, _last_digit(grid.column(at)[-1] or "") / 2 if rounded else 0)
-        for at, score in scores.items()
-    )
-    if grid.header_line and scores and all(totals):
-        message = "The last row holds the sum or the mean of the rows above it, so it may be a totals row."
+    last = grid.cells.height - 1
+    for row in range(max(last - _FOOT_ROWS + 1, _FEWEST_SUMMED), last + 1):
+        label = labels[row]
+        named = label is None or not (re.search(r"\d", label) or (labels == label).sum() > 1)
+        if named and _stands_apart(grid, row, label, labels.head(row), measured):
+            message = "This row stands apart from those above it, so it may be a totals row."
+        elif (named or row == last) and _holds_totals(grid, row, scores, named=named):
+            message = "This row holds the sum or the mean of those above it, so it may be a totals row."
+        else:
+            continue
         remedy = "Delete the row. If it is an item, move it higher up."
-        yield grid.problem("table_ambiguous", message, remedy, grid.cells[LINE][-1])
+        yield grid.problem("table_ambiguous", message, remedy, grid.cells[LINE][row])
+        return
+
+
+def _stands_apart(
+    grid: Grid, row: int, label: str | None, above: pl.Series, measured: Collection[int]
+) -> bool:
+    """By an empty row, by a name in words where the others have numbers or one word, or by a blank cell."""
+    if row < _FEWEST_ALIKE or label is None:
+        return False
+    lines = grid.cells[LINE]
+    after_a_gap = lines[row - 1] - lines[0] == row - 1 and lines[row] > lines[row - 1] + 1
+    wordy = above.str.contains(r"\d").all() or (" " in label and not above.str.contains(" ").any())
+    blank = (at for at in range(len(grid.headings)) if at not in measured and grid.column(at)[row] is None)
+    return after_a_gap or wordy or any(not grid.column(at).head(row).has_nulls() for at in blank)
+
+
+def _holds_totals(grid: Grid, row: int, scores: Mapping[int, pl.Series], *, named: bool) -> bool:
+    """An item may well lie near the mean, so rounding is allowed for only under a word that no other row has."""
+    verdicts = []
+    for at, score in scores.items():
+        above, value = score.head(row).drop_nulls(), score[row]
+        if value is None:
+            continue
+        if (above != 0).sum() < _FEWEST_SUMMED or (above == value).all():
+            return False
+        common = (above == value).any()
+        rounding = _last_digit(grid.column(at)[row]) * 0.5005 if named and not common else 0
+        total = float(above.sum())
+        near = any(math.isclose(value, each, abs_tol=rounding) for each in (total, total / len(above)))
+        verdicts.append(near and (named or not common))
+    return bool(verdicts) and all(verdicts)
 
 
 def _first_filled(grid: Grid) -> int:
@@ -57,25 +94,6 @@ def _last_digit(cell: str) -> float:
     """What the last digit that is written is worth."""
     decimals = re.search(r"[.,](\d+)\s*%?$", cell)
     return 10.0 ** -((len(decimals[1]) if decimals else 0) + 2 * cell.endswith("%"))
-
-
-def _ends_in_a_total(score: pl.Series, rounding: float) -> bool:
-    above, last = score.head(-1).drop_nulls(), score[-1]
-    if last is None or (above != 0).sum() < _FEWEST_SUMMED or (above == last).any():
-        return False
-    total = float(above.sum())
-    return any(math.isclose(last, each, abs_tol=rounding * 1.001) for each in (total, total / len(above)))
-
-
-def _unnumbered(grid: Grid, id_at: int | None) -> Iterator[Problem]:
-    """Words at the foot of a column of numbered ids, in whatever language."""
-    if id_at is None or not grid.header_line:
-        return
-    wordy = ~grid.column(id_at).str.contains(r"\d")
-    words = int(wordy.sum())
-    if 0 < words <= min(_FOOT_ROWS, len(wordy) - _FEWEST_NUMBERED) and wordy.tail(words).sum() == words:
-        why = "ends a column of numbered ids, and looks like the label of a totals row"
-        yield from grid.refusals(id_at, wordy, "table_ambiguous", why, _REMEDY)
 
 
 def _totals(grid: Grid, at: int) -> Iterator[Problem]:

@@ -15,8 +15,9 @@ from touchstone.text import inert
 _ROWS = 5_000
 _COLUMNS = 60
 _MOST_LABELS = 50
+ID_HEADING = re.compile(r"(item|question|sample|case|test|doc|example|task|q)?id|item")
 _BY_NAME = {
-    "--id": re.compile(r"(item|question|sample|case|test|doc|example|task|q)?id|item"),
+    "--id": ID_HEADING,
     "--replicate": re.compile(
         r"(replicate|rep|repeat|repetition|epoch|trial|run|attempt|seed)(id|no|number)?"
     ),

@@ -3,76 +3,60 @@
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
-from zipfile import ZipFile
 
 import fastexcel
 import polars as pl
 
-from touchstone.contracts import limits
 from touchstone.errors import TouchstoneError
-from touchstone.importers.archives import member_blocks, opened_archive
-from touchstone.tables.grid import LINE, Grid, check_size, under_header
+from touchstone.importers.tables.sheets import survey
+from touchstone.items.assembling import refuse
+from touchstone.tables.grid import FILLED, LINE, Grid, under_header
 from touchstone.text import listing, suggestion
-
-# The place of a row or a cell that holds something. One that is only formatted ends in "/>".
-_USED = r"""\sr\s*=\s*["'][A-Za-z]*\d+["'](?:[^<>]*[^<>/])?>"""
-_CELL = r"<(?:\w+:)?c[\s/>]"
-_LONGEST_TAG = 1024
 
 
 def read_workbook(path: Path, wanted: Collection[str], sheet: str | None) -> tuple[Grid, list[str]]:
     """The sheet, and the names of the others that hold anything."""
-    with opened_archive(path, most=limits.TABLE_BYTES, most_each=limits.TABLE_BYTES) as archive:
-        _check_extents(archive, path)
+    errors = survey(path)
     try:
         book = fastexcel.read_excel(path)
-        grids = {name: grid for name in book.sheet_names if (grid := _sheet(book, name, path, wanted))}
+        grids = {name: grid for name in errors if (grid := _sheet(book, name, path, wanted))}
+        chosen = _named(grids, sheet, path) if sheet else _only(grids, wanted, path)
+        grid = _with_every_digit(grids[chosen], book, chosen)
     except fastexcel.FastExcelError as error:
         cause = f"This workbook cannot be read: {str(error).splitlines()[0]}."
         raise TouchstoneError.of("table_malformed", cause, "Save it again as .xlsx.", path=path) from None
-    chosen = _named(grids, sheet, path) if sheet else _only(grids, wanted, path)
-    return grids[chosen], [name for name in grids if name != chosen]
-
-
-def _check_extents(archive: ZipFile, path: Path) -> None:
-    """The reader sets aside room for every cell up to the last one that is used, whatever size is stated."""
-    for member in archive.infolist():
-        rows, columns, unplaced, carried = 0, 0, 0, b""
-        for block in member_blocks(archive, member):
-            text = pl.Series([(carried + block).decode("latin-1")])
-            tags, by_row = text.str.extract_all(_USED)[0], text.str.split("row>")[0]
-            # A cell that names no place comes after the one before it.
-            following = by_row.str.count_matches(_CELL) - by_row.str.count_matches(
-                _CELL + r"(?:[^<>]*\s)?r\s*="
-            )
-            unplaced = max([unplaced, *following.top_k(1)])
-            letters = tags.str.extract(r"""["']([A-Za-z]*)""").unique()
-            numbers = tags.str.extract(r"(\d{1,15})").cast(pl.Int64)
-            rows, columns = max([rows, *numbers.top_k(1)]), max([columns, *map(_column_number, letters)])
-            carried = block[-_LONGEST_TAG:]
-        check_size(path, rows, columns + unplaced, limits.WORKBOOK_CELLS)
-
-
-def _column_number(letters: str) -> int:
-    return int(sum((ord(each) - 64) * 26**at for at, each in enumerate(reversed(letters[:8].upper()))))
+    _refuse_rows_of_errors(grid, errors[chosen])
+    return grid, [name for name in grids if name != chosen]
 
 
 def _sheet(book: fastexcel.ExcelReader, name: str, path: Path, wanted: Collection[str]) -> Grid | None:
     sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
     texts = sheet.to_polars()
-    if not any(column.str.strip_chars().str.len_bytes().sum() for column in texts):
+    if not any(column.str.contains(r"\S").any() for column in texts):
         return None
-    # As text, a number is rounded to nine decimals; as a number, the id 007 would lose its zeros.
-    numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    cells = pl.select(
-        pl.when(text.cast(pl.Float64, strict=False) != exact)
-        .then(exact.cast(pl.String))
-        .otherwise(text)
-        .alias(str(at))
-        for at, (text, exact) in enumerate(zip(texts, numbers, strict=True))
-    )
-    grid = under_header(path, cells.with_row_index(LINE, 1), wanted)
+    texts.columns = list(map(str, range(texts.width)))
+    grid = under_header(path, texts.with_row_index(LINE, 1), wanted)
     return replace(grid, sheet=name, first_column=sheet.selected_columns[0].absolute_index + 1)
+
+
+def _with_every_digit(grid: Grid, book: fastexcel.ExcelReader, name: str) -> Grid:
+    """As text, a number is rounded to nine decimals; as a number, the id 007 would lose its zeros."""
+    numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+    columns = []
+    for at, exact in enumerate(numbers.slice(grid.header_line or 0)):
+        text = grid.column(at)
+        if len(rounded := (text.cast(pl.Float64, strict=False) != exact).arg_true()):
+            columns.append(text.scatter(rounded, exact.gather(rounded).cast(pl.String)))
+    return replace(grid, cells=grid.cells.with_columns(columns))
+
+
+def _refuse_rows_of_errors(grid: Grid, lines: set[int]) -> None:
+    """The reader gives an error as a blank, so such a row would be dropped for an empty one."""
+    void = lines and lines.difference(grid.cells.filter(FILLED)[LINE])
+    message = "This row holds only errors, such as #N/A, so it may be an item or no row at all."
+    remedy = "Give it an id if it is an item. If not, delete it."
+    below = (line for line in void if line > (grid.header_line or 0))
+    refuse((grid.problem("table_ambiguous", message, remedy, line) for line in below), grid.path)
 
 
 def _named(grids: dict[str, Grid], sheet: str, path: Path) -> str:
