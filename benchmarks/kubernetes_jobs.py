@@ -1,6 +1,7 @@
 """100 short units against 100 bare Jobs of the same pack, on the test cluster: `make bench-kubernetes`."""
 
 import json
+import os
 import sys
 import tempfile
 import time
@@ -14,16 +15,25 @@ from tests.support.images import pack_image
 from touchstone.backends.kubernetes import jobs
 
 UNITS = int(sys.argv[1]) if len(sys.argv) > 1 else 100
+HELPER = os.environ["TOUCHSTONE_KUBE_HELPER_IMAGE"]
 FEW = 20  # still more than run at once, so that the difference from UNITS is the cost of a unit alone
 ARGUMENTS = ["--systems-params", '{"system_under_test": {}}', "--test-params", '{"max_items": 20}']
 
 
-def bare_jobs(image):
-    """Seconds until all are complete, and until all are gone. They are submitted at once, and nothing is fetched."""
+def bare_jobs(image, *, idle_helpers=False):
+    """Seconds until all are complete, and until all are gone. They are submitted at once, and nothing is fetched.
+
+    `idle_helpers` adds a container before the pack and one beside it that do nothing: the least a unit can cost.
+    """
     namespace = Namespace("bare")
     resources = {"requests": {"cpu": "100m", "memory": "2Gi"}, "limits": {"cpu": "2", "memory": "2Gi"}}
     pack = jobs.container("pack", image, {"output": "/output"}, args=ARGUMENTS, resources=resources)
     pod = {"containers": [pack], "volumes": [{"name": "output", "emptyDir": {}}]}
+    if idle_helpers:
+        gate, collector = (
+            jobs.container(name, HELPER, {}, command=["true"]) for name in ("gate", "collector")
+        )
+        pod |= {"initContainers": [gate], "containers": [pack, collector]}
     manifests = [jobs.job(f"bare-{number}", {}, None, pod) for number in range(UNITS)]
     began = time.perf_counter()
     namespace.create({"apiVersion": "v1", "kind": "List", "items": manifests})
@@ -55,9 +65,11 @@ def main():
     with tempfile.TemporaryDirectory() as place:
         few, few_calls = our_run(place, image, FEW)  # it also has the node pull the image
         complete, gone = bare_jobs(image)
+        least, _ = bare_jobs(image, idle_helpers=True)
         ours, calls = our_run(place, image, UNITS)
         wide, _ = our_run(place, image, UNITS, f"--jobs={UNITS}")
     print(f"{UNITS} bare Jobs: complete in {complete:.1f} s, and deleted by {gone:.1f} s")
+    print(f"With two idle helpers each: complete in {least:.1f} s, {least / complete:.2f} times as long")
     for name, timing in (("default --jobs", ours), (f"--jobs {UNITS}", wide)):
         ratios = f"{timing.seconds / complete:.2f} and {timing.seconds / gone:.2f} times those"
         print(f"{UNITS} units, {name}: {timing.seconds:.1f} s, {ratios}; {timing.peak_mb:.0f} MB")

@@ -12,8 +12,9 @@ import pytest
 from tests.support.cluster import pinned_probe
 from tests.support.conformance import WAIT
 from tests.support.rig import eventually
+from touchstone.backends.kubernetes import jobs
 from touchstone.backends.kubernetes.cluster import Cluster
-from touchstone.backends.kubernetes.objects import Policy
+from touchstone.backends.kubernetes.objects import Pod, Policy
 from touchstone.backends.kubernetes.settings import Settings
 from touchstone.backends.kubernetes.watch import Watch
 from touchstone.contracts.manifest import Resources
@@ -72,6 +73,17 @@ def test_a_pod_that_admission_refuses_says_why(namespace, rig, tmp_path):
     namespace.create({"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "small"}, "spec": spec})
     end = rig.run(tmp_path, "tell(0)").end
     assert end.termination == "not_started" and "maximum memory usage per Container is 1Gi" in end.detail
+
+
+def test_units_take_turns_under_a_quota(namespace, rig, tmp_path):
+    assert rig.facts
+    spec = {"hard": {"limits.memory": "3Gi"}}  # the listener, and one pack of 2 GiB
+    namespace.create({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "one"}, "spec": spec})
+    namespace.kubectl("wait", "resourcequota/one", "--for=jsonpath={.status.used}", "--timeout=60s")
+    with ThreadPoolExecutor() as pool:
+        told = pool.map(lambda _: rig.run(tmp_path, "import time; time.sleep(8); tell(1)").told, range(2))
+        assert list(told) == [1, 1]
+    assert any("exceeded quota" in event["message"] for event in namespace.objects("events"))
 
 
 def test_a_helper_image_that_cannot_be_pulled_refuses_the_run(namespace, rig, monkeypatch):
@@ -135,6 +147,18 @@ def test_an_expired_watch_lists_again_in_pages_and_misses_no_change(namespace, m
     eventually(lambda: "f" in gone)
     watch.close()
     assert watch.drops >= 1 and namespace.calls().count(("list", "networkpolicies")) == 3 + 2
+
+
+def test_a_bookmark_moves_a_watch_on_and_is_no_drop(namespace, monkeypatch):
+    monkeypatch.setattr("touchstone.backends.kubernetes.watch._RENEW_SECONDS", 5)
+    watch = Watch(Cluster(Settings.from_environment()), "pods", Pod, print, labelSelector="absent")
+    listed = watch.version
+    watch.start()
+    pod = jobs.helper_pod(os.environ["TOUCHSTONE_KUBE_HELPER_IMAGE"], "true")
+    namespace.create(jobs.job("unwatched", {}, None, pod))
+    eventually(lambda: watch.drops or watch.version != listed)
+    watch.close()
+    assert watch.drops == 0
 
 
 def test_a_cut_stream_is_sent_again_and_never_passes_as_whole(relay, rig, tmp_path):

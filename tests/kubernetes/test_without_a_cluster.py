@@ -13,6 +13,7 @@ import pytest
 import yaml
 
 from tests.support.command import ROOT
+from touchstone.backends.ending import unit_end
 from touchstone.backends.interface import Permissions
 from touchstone.backends.kubernetes import naming
 from touchstone.backends.kubernetes.backend import KubernetesBackend
@@ -43,7 +44,7 @@ def kubeconfig(tmp_path, monkeypatch):
         path = tmp_path / "kubeconfig"
         path.write_text(KUBECONFIG.replace("PORT", str(held.getsockname()[1])))
         monkeypatch.setenv("KUBECONFIG", str(path))
-        monkeypatch.setattr("touchstone.backends.kubernetes.cluster._OWN_NAMESPACE", tmp_path / "absent")
+        monkeypatch.setattr("touchstone.backends.kubernetes.login._OWN_NAMESPACE", tmp_path / "absent")
         yield path
 
 
@@ -194,7 +195,7 @@ def test_a_policy_that_allows_a_pack_anything_is_a_breach_even_after_it_has_gone
 def test_an_exit_is_the_packs_own_unless_the_node_says_otherwise(reason, code, seconds, termination):
     began = datetime(2026, 1, 1, tzinfo=UTC)
     end = Terminated(reason, exit_code=code, started_at=began, finished_at=began + timedelta(seconds=seconds))
-    assert pack_ending(end, PACK).termination == termination
+    assert unit_end(pack_ending(end, PACK), "pod", enforced=True).termination == termination
 
 
 @pytest.mark.parametrize(

@@ -13,9 +13,10 @@ from touchstone.backends.containers import host_firewall, leftovers, options, pr
 from touchstone.backends.containers.engine import Engine
 from touchstone.backends.containers.sidecar import PROXY_URL, Sidecar
 from touchstone.backends.egress.configuration import chosen_resolvers
+from touchstone.backends.ending import INTERRUPTED, Breach, out_of_memory, unit_end
 from touchstone.backends.interface import BackendFacts, LogSink, Permissions, UnitEnd, UnitSpec
 from touchstone.backends.process import Tethered
-from touchstone.backends.watching import INTERRUPTED, Breach, out_of_memory, output_breach, unit_end, watch
+from touchstone.backends.watching import output_breach, watch
 from touchstone.contracts.lock import LockedPack
 from touchstone.errors import Problem, TouchstoneError, raise_errors
 

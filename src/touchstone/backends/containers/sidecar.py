@@ -15,9 +15,9 @@ from touchstone.backends.containers.host_firewall import POOL, keep_datagrams_ou
 from touchstone.backends.containers.proxy_settings import Uplink
 from touchstone.backends.egress.configuration import PROXY_PORT, SQUID_ARGUMENTS, squid_configuration
 from touchstone.backends.egress.log import EgressLog, is_closed, is_ready, parse_log
+from touchstone.backends.ending import Breach
 from touchstone.backends.interface import UnitSpec
 from touchstone.backends.process import Tethered
-from touchstone.backends.watching import Breach
 from touchstone.contracts import limits
 from touchstone.contracts.manifest import Resources
 from touchstone.errors import TouchstoneError

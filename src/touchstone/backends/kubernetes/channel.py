@@ -1,14 +1,19 @@
 """A script run in a pod's helper container, with its standard streams over a WebSocket."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar
 
 from touchstone.backends.kubernetes.cluster import Cluster
+from touchstone.backends.kubernetes.observer import FollowedJob
 
-TRIES = 4
+T = TypeVar("T")
+
+_TRIES = 4
+_PAUSE_SECONDS = 2
 _STDIN, _STDOUT, _STDERR, _STATUS = range(4)
 _SILENCE_SECONDS = 300
 _KEPT_STDERR = 2000
@@ -16,6 +21,10 @@ _KEPT_STDERR = 2000
 
 class Cut(Exception):
     """The stream ended early, or what it carried is not what was sent."""
+
+
+class Unreachable(Cut):
+    """No stream could be opened, as while a kubelet or the API server's tunnel to it restarts."""
 
 
 class Channel:
@@ -83,14 +92,34 @@ def execute(
     command = ["sh", "-c", script, "sh", *map(str, arguments)]
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), "true")
     path = cluster.path("pods", pod, "exec", container=container, command=command, **streams)
-    headers = cluster.credentials() | {"sec-websocket-protocol": "v4.channel.k8s.io"}
+    login = cluster.login
+    headers = login.headers() | {"sec-websocket-protocol": "v4.channel.k8s.io"}
     try:
-        url = ws_client.get_websocket_url(cluster.configuration.host + path)
-        socket = ws_client.create_websocket(cluster.configuration, url, headers)
+        url = ws_client.get_websocket_url(cluster.host + path)
+        socket = ws_client.create_websocket(login.configuration, url, headers)
     except (OSError, WebSocketException) as error:
-        body = getattr(error, "resp_body", None)
-        raise Cut(body.decode(errors="replace") if body else str(error)) from None
+        status, body = getattr(error, "status_code", 503), getattr(error, "resp_body", None)
+        if status == 401:
+            cluster.log_in_again(login)
+        kind = Unreachable if status == 429 or status >= 500 else Cut
+        raise kind(body.decode(errors="replace") if body else str(error)) from None
     try:
         yield Channel(socket, check)
     finally:
         socket.shutdown()
+
+
+def persist(
+    attempt: Callable[[], T], job: FollowedJob, check: Callable[[], None], seconds: float = _SILENCE_SECONDS
+) -> T:
+    """Tries again after a few cuts, and for `seconds` while the pod stands and cannot be reached."""
+    cuts, deadline = 0, math.inf
+    while True:
+        try:
+            return attempt()
+        except Cut as cut:
+            deadline = min(deadline, time.monotonic() + seconds)
+            cuts += not isinstance(cut, Unreachable) or time.monotonic() > deadline
+            job.wait(_PAUSE_SECONDS, check)
+            if cuts == _TRIES:
+                raise

@@ -4,19 +4,18 @@ The official client supplies credentials and transport. Its generated models are
 since a run decodes several pod events for every unit and reads few of their fields.
 """
 
-import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
-from importlib import import_module
-from pathlib import Path
+from threading import Lock
 from typing import Any, Generic, TypeVar
 from urllib.parse import quote, urlencode
 
 import msgspec
 
+from touchstone.backends.kubernetes.login import Login
 from touchstone.backends.kubernetes.objects import Explained, Manifest, Resource
 from touchstone.backends.kubernetes.settings import Settings
 from touchstone.errors import Problem, TouchstoneError
@@ -27,11 +26,17 @@ GROUPS = {"jobs": "batch", "networkpolicies": "networking.k8s.io"}
 OUTAGE_SECONDS = 120
 PAGE = 500
 _READ_SECONDS = 75  # the API server gives up on a call after 60
-_OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+_LONGEST_PAUSE_SECONDS = 30
 
 
 class Refused(TouchstoneError):
     status = 0
+
+
+class Busy(ConnectionError):
+    """An answer that asks for another try, after `seconds` if it says when."""
+
+    seconds = 0
 
 
 class _Place(msgspec.Struct, rename={"version": "resourceVersion", "rest": "continue"}):
@@ -41,18 +46,15 @@ class _Place(msgspec.Struct, rename={"version": "resourceVersion", "rest": "cont
 
 class _Page(msgspec.Struct, Generic[T]):
     metadata: _Place
-    items: list[T]
+    items: list[T] | None = None
 
 
 class Cluster:
     def __init__(self, settings: Settings) -> None:
-        self.configuration, namespace = _configure(settings)
-        self.namespace = settings.namespace or namespace
-        self.configuration.connection_pool_maxsize = 64
-
-        from kubernetes.client import ApiClient
-
-        self._pool = ApiClient(self.configuration).rest_client.pool_manager
+        self.login = Login(settings.context)
+        self.host: str = self.login.configuration.host
+        self.namespace = settings.namespace or self.login.namespace
+        self._logging_in = Lock()
         self._clock_offset = timedelta()
         # A cluster that has never answered is reported at once. Only one that has gone quiet is waited for.
         self._patience, self._read_seconds = 0, 10
@@ -64,45 +66,54 @@ class Cluster:
         path = "/".join((root, "namespaces", quote(self.namespace, safe=""), kind, *rest))
         return f"{path}?{urlencode(query, doseq=True)}" if query else path
 
-    def credentials(self) -> dict[str, str]:
-        """Asked for on each call, because a token may be renewed during a run."""
-        return {it["key"]: it["value"] for it in self.configuration.auth_settings().values() if it["value"]}
+    def log_in_again(self, refused: Login) -> None:
+        """The client renews only a token that came with its time of expiry. kubectl renews any on a 401."""
+        with self._logging_in:
+            if self.login is refused:
+                self.login = Login(refused.context)
 
     def now(self) -> datetime:
         """By the cluster's clock, to about a second."""
         return datetime.now(UTC) + self._clock_offset
 
-    def send(
+    def send(self, method: str, path: str, body: Manifest | None = None, **options: bool) -> Any:
+        """One try. Raises ConnectionError where another may succeed. `options` are those of `_request`."""
+        login = self.login
+        try:
+            return self._request(login, method, path, body, **options)
+        except Refused as refusal:
+            if refusal.status != 401:
+                raise
+        self.log_in_again(login)
+        return self._request(self.login, method, path, body, **options)
+
+    def _request(
         self,
+        login: Login,
         method: str,
         path: str,
-        body: Manifest | None = None,
-        *,
+        body: Manifest | None,
         stream: bool = False,
         endless: bool = False,
     ) -> Any:
-        """One try. Raises ConnectionError where another may succeed."""
         from urllib3 import Timeout
         from urllib3.exceptions import HTTPError
 
         media = "application/merge-patch+json" if method == "PATCH" else "application/json"
         try:
-            response = self._pool.request(
+            response = login.pool.request(
                 method,
-                self.configuration.host + path,
+                self.host + path,
                 body=None if body is None else msgspec.json.encode(body),
-                headers=self.credentials() | {"Content-Type": media, "User-Agent": "touchstone"},
+                headers=login.headers() | {"Content-Type": media, "User-Agent": "touchstone"},
                 timeout=Timeout(connect=5, read=None if endless else self._read_seconds),
                 retries=False,
                 preload_content=not stream,
             )
-            said = _explanation(response.data) if response.status >= 300 else ""
+            if response.status >= 300:
+                raise _failure(response)
         except HTTPError as error:
             raise ConnectionError(str(error)) from None
-        if response.status == 429 or response.status >= 500:
-            raise ConnectionError(f"{response.status} {said}")
-        if response.status >= 300:
-            raise _refusal(response.status, said)
         if date := response.headers.get("Date"):
             self._clock_offset = parsedate_to_datetime(date) - datetime.now(UTC)
         return response
@@ -115,7 +126,7 @@ class Cluster:
             except (ConnectionError, msgspec.DecodeError) as error:
                 if time.monotonic() >= deadline:
                     raise self.give_up(error) from None
-            time.sleep(pause)
+                time.sleep(max(pause, asked_to_wait(error)))
             pause = min(2 * pause, 5)
 
     def give_up(self, error: Exception) -> TouchstoneError:
@@ -123,7 +134,7 @@ class Cluster:
         self._patience = 0
         return TouchstoneError.of(
             "cluster_unreachable",
-            f"The cluster at {self.configuration.host} does not answer: {error}",
+            f"The cluster at {self.host} does not answer: {error}",
             "Check `kubectl version` and TOUCHSTONE_KUBE_CONTEXT. A run that was under way goes on with --resume.",
         )
 
@@ -132,7 +143,7 @@ class Cluster:
         rest: dict[str, str] = {}
         while True:
             page = self.json("GET", self.path(kind, limit=PAGE, **query, **rest), _Page[model])  # type: ignore[valid-type]
-            yield page.items, page.metadata.version
+            yield page.items or [], page.metadata.version
             if not page.metadata.rest:
                 return
             rest = {"continue": page.metadata.rest}
@@ -173,56 +184,28 @@ def hang_up(response: Any) -> None:
         response.shutdown()
 
 
-def _explanation(body: bytes) -> str:
+def asked_to_wait(error: Exception) -> int:
+    return error.seconds if isinstance(error, Busy) else 0
+
+
+def _failure(response: Any) -> Busy | Refused:
+    status = response.status
     try:
-        return msgspec.json.decode(body, type=Explained).message
+        said = msgspec.json.decode(response.data, type=Explained)
     except msgspec.DecodeError:
-        return body[:300].decode(errors="replace")
-
-
-def _refusal(status: int, said: str) -> Refused:
+        said = Explained(message=response.data[:300].decode(errors="replace"))
+    # A creation that races others for a ResourceQuota's counter is a 409 too, and has made nothing.
+    if status == 429 or status >= 500 or (status == 409 and said.reason != "AlreadyExists"):
+        busy, after = Busy(f"{status} {said.message}"), response.headers.get("Retry-After", "")
+        busy.seconds = min(int(after), _LONGEST_PAUSE_SECONDS) if after.isdecimal() else 0
+        return busy
     remedy = (
-        "Log in to the cluster again."
-        if status == 401
+        "Log in to the cluster again. A run that was under way goes on with --resume."
+        # The client goes on with no credentials if a login plugin fails.
+        if status == 401 or "system:anonymous" in said.message
         else "Check the namespace (TOUCHSTONE_KUBE_NAMESPACE) and its quotas, and that you hold the Role "
         "in deploy/role.yaml; `touchstone doctor --kubernetes` lists what is missing."
     )
-    refusal = Refused(Problem("cluster_refused", f"The cluster refused ({status}): {said}.", remedy))
+    refusal = Refused(Problem("cluster_refused", f"The cluster refused ({status}): {said.message}.", remedy))
     refusal.status = status
     return refusal
-
-
-def _configure(settings: Settings) -> tuple[Any, str]:
-    """The client's configuration and the default namespace, found as kubectl finds them."""
-    try:
-        client, config = import_module("kubernetes.client"), import_module("kubernetes.config")
-    except ImportError:
-        raise TouchstoneError.of(
-            "extra_missing",
-            "The Kubernetes backend needs the official client, which is not installed.",
-            "Run: pip install 'touchstone-evidence[kubernetes]'",
-        ) from None
-
-    configuration = client.Configuration()
-    files = os.environ.get("KUBECONFIG") or str(Path.home() / ".kube" / "config")
-    present = any(Path(file).expanduser().is_file() for file in files.split(os.pathsep))
-    try:
-        if not present and not settings.context and _OWN_NAMESPACE.is_file():
-            config.load_incluster_config(configuration)
-            return configuration, _OWN_NAMESPACE.read_text().strip()
-        if not present:
-            raise FileNotFoundError("there is no such file")
-        loader = config.kube_config._get_kube_config_loader(
-            filename=files, active_context=settings.context, persist_config=True
-        )
-        loader.load_and_set(configuration)
-        return configuration, loader.current_context["context"].get("namespace") or "default"
-    except Exception as error:  # a malformed file surfaces as whatever the client's parser trips over
-        # A YAML error quotes the line, which may hold a token.
-        cause = error if isinstance(error, config.ConfigException | OSError) else "it is malformed"
-        raise TouchstoneError.of(
-            "kubeconfig_unusable",
-            f"No cluster could be read from this kubeconfig: {cause}.",
-            "Set KUBECONFIG, and TOUCHSTONE_KUBE_CONTEXT to one of `kubectl config get-contexts`.",
-            path=files,
-        ) from None

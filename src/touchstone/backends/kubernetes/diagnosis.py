@@ -25,7 +25,7 @@ _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 def diagnose() -> list[Diagnosis]:
     try:
         cluster = Cluster(Settings.from_environment())
-        where = f"{cluster.version} at {cluster.configuration.host}, namespace {cluster.namespace}"
+        where = f"{cluster.version} at {cluster.host}, namespace {cluster.namespace}"
         if missing := list(_missing_rights(cluster)):
             remedy = (
                 "Ask for the Role in deploy/role.yaml, and set TOUCHSTONE_KUBE_NAMESPACE to its namespace."

@@ -1,41 +1,29 @@
 """What a pod's status says about how a unit ended."""
 
 import math
-from typing import NamedTuple
 
+from touchstone.backends.ending import Breach, out_of_memory, timed_out, too_much_output
 from touchstone.backends.kubernetes import naming, scripts
 from touchstone.backends.kubernetes.objects import Pod, Terminated
-from touchstone.contracts import limits
 from touchstone.contracts.ledger import Termination
 from touchstone.contracts.lock import LockedPack
 
 _NEVER_RAN = ("StartError", "ContainerCannotRun")
 
 
-class Ending(NamedTuple):
-    termination: Termination
-    detail: str = ""
-    exit_code: int | None = None
-
-
 class Ended(Exception):
     """The unit is over before its pack's output was collected."""
 
-    def __init__(self, termination: Termination, detail: str = "") -> None:
+    def __init__(self, termination: Termination, detail: str) -> None:
         super().__init__(detail)
-        self.ending = Ending(termination, detail)
-
-
-def too_much() -> Ended:
-    most = f"{limits.UNIT_OUTPUT_BYTES:,} bytes or {limits.UNIT_OUTPUT_FILES:,} files"
-    return Ended("output_limit", f"It wrote more than the limit, which for a pack is {most}.")
+        self.breach = Breach(termination, detail)
 
 
 def disruption(pod: Pod, gone: bool) -> Ended | None:
     """What the cluster, or somebody in it, has done to the pod."""
     collector = pod.state(naming.COLLECTOR).terminated
     if (collector and collector.exit_code == scripts.OVER_LIMIT) or 'volume "output"' in pod.status.message:
-        return too_much()
+        return Ended(*too_much_output())
     if cause := pod.condition("DisruptionTarget", "True") or (pod.status.reason == "Evicted" and pod.status):
         return Ended("evicted", f"The cluster evicted the pod ({cause.reason}): {cause.message}")
     if gone or pod.metadata.deletion_timestamp:
@@ -65,20 +53,15 @@ def kill_after(pack: LockedPack) -> int | None:
     return None if pack.timeout_seconds is None else min(math.ceil(pack.timeout_seconds) + 1, 2**31 - 1)
 
 
-def timed_out(pack: LockedPack) -> Ending:
-    return Ending("timeout", f"It was still running after {pack.timeout_seconds:g} s.")
-
-
-def pack_ending(end: Terminated, pack: LockedPack) -> Ending:
+def pack_ending(end: Terminated, pack: LockedPack) -> Breach | int:
     if end.reason in _NEVER_RAN:
-        return Ending("not_started", f"The image's entrypoint could not be started: {end.message}")
+        return Breach("not_started", f"The image's entrypoint could not be started: {end.message}")
     if end.reason == "OOMKilled":
-        detail = f"The kernel killed it for using more than {pack.resources.memory_mb:,} MB."
-        return Ending("out_of_memory", detail, end.exit_code)
+        return out_of_memory(pack.resources.memory_mb)
     if not end.started_at or not end.finished_at or end.reason not in ("Completed", "Error"):
-        return Ending("lost", f"The node lost track of the pack ({end.reason}): {end.message}")
+        return Breach("lost", f"The node lost track of the pack ({end.reason}): {end.message}")
     # By the node's own times, which hold also if no harness was there to see it.
     limit = kill_after(pack)
     if limit is not None and (end.finished_at - end.started_at).total_seconds() >= limit:
         return timed_out(pack)
-    return Ending("exited", exit_code=end.exit_code)
+    return end.exit_code

@@ -1,13 +1,12 @@
 """Letting a pack start, once its own pod is seen to be contained and its inputs have arrived."""
 
-import time
 from collections.abc import Callable
 from contextlib import suppress
 
 from touchstone.backends.egress.configuration import PROXY_PORT
 from touchstone.backends.interface import UnitSpec
 from touchstone.backends.kubernetes import naming, scripts
-from touchstone.backends.kubernetes.channel import TRIES, Cut, execute
+from touchstone.backends.kubernetes.channel import Cut, execute, persist
 from touchstone.backends.kubernetes.endings import Ended
 from touchstone.backends.kubernetes.objects import Pod
 from touchstone.backends.kubernetes.observer import FollowedJob
@@ -28,28 +27,21 @@ def _is_open(pod: Pod) -> bool:
 def open_gate(
     session: Session, job: FollowedJob, unit: UnitSpec, check: Callable[[], None], *, probe: bool, proxy: str
 ) -> None:
-    pod = job.until(lambda pod: pod.state(naming.GATE).running or _is_open(pod), check)
-    if change := tampering(pod, unit.pack):
+    # At once, since a container that a webhook put first may never let the gate start.
+    if change := tampering(job.until(lambda _: True, check), unit.pack):
         raise Ended("not_started", f"The cluster {change}. Exempt the namespace from that admission webhook.")
-    for attempt in range(1, TRIES + 1):
-        if _is_open(pod):
-            return
-        try:
+
+    def attempt() -> None:
+        # The word may have got through on an earlier try, and the gate's exit have cut off the answer.
+        pod = job.until(lambda pod: pod.state(naming.GATE).running or _is_open(pod), check)
+        if not _is_open(pod):
             _admit(session, pod, unit, check, session.listener(check) if probe else None, proxy)
-            return
-        except Cut as cut:
-            # The word may have got through, and the gate's exit have cut off the answer.
-            pod = _after(2 * attempt, job, check)
-            if attempt == TRIES and not _is_open(pod):
-                raise Ended(
-                    "not_started", f"Its inputs could not be delivered in {TRIES} tries: {cut}"
-                ) from None
 
-
-def _after(seconds: float, job: FollowedJob, check: Callable[[], None]) -> Pod:
-    """The pod once that time has passed or its gate has opened."""
-    deadline = time.monotonic() + seconds
-    return job.until(lambda pod: _is_open(pod) or time.monotonic() > deadline, check)
+    try:
+        persist(attempt, job, check)
+    except Cut as cut:
+        if not (job.pod and _is_open(job.pod)):
+            raise Ended("not_started", f"Its inputs could not be delivered in several tries: {cut}") from None
 
 
 def _admit(

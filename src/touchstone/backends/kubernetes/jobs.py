@@ -10,7 +10,8 @@ from touchstone.contracts import limits
 USER = 65532
 
 # A service mesh's sidecar would be a way out of the pod.
-_NO_MESH = {"sidecar.istio.io/inject": "false", "linkerd.io/inject": "disabled"}
+_NO_ISTIO = {"sidecar.istio.io/inject": "false", "istio.io/dataplane-mode": "none"}  # labels
+_NO_LINKERD = {"linkerd.io/inject": "disabled"}  # an annotation
 _NOT_TO_BE_MOVED = {
     "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
     "karpenter.sh/do-not-disrupt": "true",
@@ -29,8 +30,8 @@ def job(
     identity = {"runAsNonRoot": True, "runAsUser": USER, "runAsGroup": USER}
     template = {
         "metadata": {
-            "labels": naming.OURS | labels | {naming.JOB: name},
-            "annotations": _NO_MESH | _NOT_TO_BE_MOVED | (annotations or {}),
+            "labels": naming.OURS | _NO_ISTIO | labels | {naming.JOB: name},
+            "annotations": _NO_LINKERD | _NOT_TO_BE_MOVED | (annotations or {}),
         },
         "spec": {
             "restartPolicy": "Never",

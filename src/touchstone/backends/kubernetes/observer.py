@@ -119,6 +119,10 @@ class FollowedJob:
     def running(self, container: str, check: Callable[[], None]) -> Pod:
         return self.until(lambda pod: pod.status.pod_ip and pod.state(container).running, check)
 
+    def wait(self, seconds: float, check: Callable[[], None]) -> None:
+        deadline = time.monotonic() + seconds
+        self.until(lambda _: time.monotonic() > deadline, check)
+
     def until_gone(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
         while self.pod and not self.gone and time.monotonic() < deadline:

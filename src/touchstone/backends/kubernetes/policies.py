@@ -50,7 +50,7 @@ class PolicyHistory:
     """Policies add up: a pod is contained only while ours stands and no other allows it anything."""
 
     def __init__(self) -> None:
-        self._intact: set[str] = set()
+        self._denying: dict[str, bool] = {}  # by name, for each policy that has been seen
         # Each version of a policy that allows something and is not ours, and when it ceased to apply.
         self._allowing: dict[tuple[str, int], tuple[Policy, float]] = {}
 
@@ -58,10 +58,9 @@ class PolicyHistory:
         meta, spec = policy.metadata, policy.spec
         session = spec.pod_selector.match_labels.get(naming.SESSION)
         ours = meta.generation <= 1 and session is not None and meta.labels.get(naming.SESSION) == session
-        if ours and not gone:
-            self._intact.add(meta.name)
-        else:
-            self._intact.discard(meta.name)
+        # An admission webhook can add a rule to a policy as it is created.
+        whole = len(spec.policy_types) == 2 and not spec.ingress and not spec.egress
+        self._denying[meta.name] = ours and whole and not gone
         if ours:
             return
         # Replaced whole, since units read it from other threads.
@@ -74,12 +73,12 @@ class PolicyHistory:
             allowing[meta.uid, meta.generation] = (policy, math.inf)
         self._allowing = allowing
 
-    def denies(self, session: str) -> bool:
-        return naming.session_name(session, _DENY) in self._intact
+    def has_seen(self, session: str) -> bool:
+        return naming.session_name(session, _DENY) in self._denying
 
     def breach(self, labels: Mapping[str, str], since: float) -> str | None:
         """Why a pod with these labels cannot be called contained for all the time since `since`."""
-        if not self.denies(labels.get(naming.SESSION, "")):
+        if not self._denying.get(naming.session_name(labels.get(naming.SESSION, ""), _DENY)):
             return "The run's deny-all NetworkPolicy was changed or deleted."
         others = {
             policy.metadata.name

@@ -73,7 +73,7 @@ def check_proxy(job: FollowedJob) -> None:
     try:
         job.check()
     except Ended as ended:
-        raise Ended(ended.ending.termination, f"Its egress proxy failed. {ended}") from None
+        raise Ended(ended.breach.termination, f"Its egress proxy failed. {ended}") from None
     if job.pod and (end := job.pod.state(naming.SQUID).terminated):
         account = f"{end.reason}, exit code {end.exit_code}"
         raise Ended("lost", f"Its egress proxy stopped ({account}), so the egress log is not complete.")

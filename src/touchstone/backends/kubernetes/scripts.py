@@ -6,8 +6,9 @@ OVER_LIMIT = 3  # the collector's exit code
 
 # A full accept queue is as silent as a firewall, so a closed port, which the listener's kernel
 # would refuse, is tried beside the open one. Only a policy makes the two answer alike.
+# Ticks are hundredths of a second; the 1 keeps 08 from being read as octal.
 _PROBES = f"""
-ticks() {{ read -r up _ </proc/uptime; now=${{up%.*}}${{up#*.}}; }}
+ticks() {{ read -r up _ </proc/uptime; now=$((${{up%.*}} * 100 + 1${{up#*.}})); }}
 knock() {{
     ticks; began=$now
     if nc -w 1 "$1" "$2" </dev/null >/dev/null 2>&1; then echo open; return; fi

@@ -8,7 +8,7 @@ from itertools import count
 from threading import Lock
 
 from touchstone.backends.kubernetes import jobs, keepers, naming, scripts
-from touchstone.backends.kubernetes.channel import TRIES, Cut, execute
+from touchstone.backends.kubernetes.channel import Cut, execute, persist
 from touchstone.backends.kubernetes.cluster import Cluster
 from touchstone.backends.kubernetes.endings import Ended, disruption
 from touchstone.backends.kubernetes.objects import Pod
@@ -85,13 +85,13 @@ class Session:
             self._start(listener, scripts.LISTEN, {naming.ROLE: "listener"})
             self._start(control, scripts.IDLE, {naming.ROLE: naming.PACK, naming.UPLINK: "true"})
             self._start(canary, scripts.IDLE, {naming.ROLE: naming.PACK})
-            target, free, held = (job.running(naming.HELPER, check) for job in (listener, control, canary))
-            canary.until(lambda _: self.observer.policies.denies(self.id), check)
+            target = listener.running(naming.HELPER, check)
+            held = canary.until(lambda _: self.observer.policies.has_seen(self.id), check)
             if breach := self.observer.policies.breach(held.metadata.labels, time.monotonic()):
                 return self._unenforced(breach, "Use a namespace of its own (deploy/role.yaml makes one),")
             # The control goes before and after, so that a dead listener never passes for a policy.
-            for pod, expected in ((free, "reached"), (held, "blocked"), (free, "reached")):
-                if not self._sees(pod, expected, target, check):
+            for job, expected in ((control, "reached"), (canary, "blocked"), (control, "reached")):
+                if not self._sees(job, expected, target, check):
                     return self._failed_probe(expected)
             self._listener = listener
             return None
@@ -100,17 +100,19 @@ class Session:
         pod = jobs.helper_pod(self.settings.helper_image, script)
         self.cluster.create_job(jobs.job(job.name, self.labels | labels, self.keepers.pods, pod))
 
-    def _sees(self, pod: Pod, expected: str, listener: Pod, check: Callable[[], None]) -> bool:
+    def _sees(self, job: FollowedJob, expected: str, listener: Pod, check: Callable[[], None]) -> bool:
         seconds = self.settings.policy_seconds
         probe = (scripts.PROBE, seconds, expected, listener.status.pod_ip)
-        for attempt in range(TRIES):
-            time.sleep(attempt)
-            try:
-                with execute(self.cluster, pod.metadata.name, naming.HELPER, *probe, check=check) as channel:
-                    return channel.line(seconds + 60) == "yes"
-            except Cut as cut:
-                cause = str(cut)
-        raise Ended("not_started", f"No command could be run in pod {pod.metadata.name}: {cause}")
+        pod = job.running(naming.HELPER, check).metadata.name
+
+        def attempt() -> bool:
+            with execute(self.cluster, pod, naming.HELPER, *probe, check=check) as channel:
+                return channel.line(seconds + 60) == "yes"
+
+        try:
+            return persist(attempt, job, check, seconds)
+        except Cut as cut:
+            raise Ended("not_started", f"No command could be run in pod {pod}: {cut}") from None
 
     def _failed_probe(self, expected: str) -> TouchstoneError:
         if expected == "reached":

@@ -9,15 +9,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, cast
 
+from touchstone.backends.ending import too_much_output
 from touchstone.backends.kubernetes.channel import Channel, Cut
+from touchstone.backends.kubernetes.endings import Ended
 from touchstone.contracts import limits
 
 _BUFFER = 1 << 16
 _TRAILER_SECONDS = 20
-
-
-class TooMuch(Exception):
-    """More than a unit may write."""
 
 
 class Tally:
@@ -92,7 +90,7 @@ def unpack(stream: IO[bytes], destination: Path) -> None:
                 cast(Any, archive).members.clear()  # or a million headers stay in memory
                 size += _size(member, destination)
                 if size > limits.UNIT_OUTPUT_BYTES or entries > limits.UNIT_OUTPUT_FILES:
-                    raise TooMuch
+                    raise Ended(*too_much_output())
                 _place(archive, member, destination)
     except (tarfile.TarError, OSError, ValueError) as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):

@@ -4,16 +4,10 @@ import time
 from threading import Event
 
 from touchstone.backends.egress.configuration import PROXY_PORT
+from touchstone.backends.ending import INTERRUPTED, Breach, timed_out, unit_end
 from touchstone.backends.interface import Connection, LogSink, UnitEnd, UnitSpec
 from touchstone.backends.kubernetes import jobs, naming, pack_job
-from touchstone.backends.kubernetes.endings import (
-    Ended,
-    Ending,
-    has_started,
-    kill_after,
-    pack_ending,
-    timed_out,
-)
+from touchstone.backends.kubernetes.endings import Ended, has_started, kill_after, pack_ending
 from touchstone.backends.kubernetes.fetching import fetch_output
 from touchstone.backends.kubernetes.gate import open_gate
 from touchstone.backends.kubernetes.objects import Pod
@@ -57,23 +51,16 @@ class UnitRun:
         try:
             ending = self._see_through()
         except Ended as ended:
-            ending = ended.ending
+            ending = ended.breach
         self._remove(self._job)
         ending, connections = self._close_egress(ending)
         if self._observer.drops > drops:
             self._log.write(b"touchstone: the watch on the cluster was dropped, and was re-established.\n")
-        return UnitEnd(
-            termination=ending.termination,
-            exit_code=ending.exit_code,
-            detail=ending.detail,
-            isolation="pod",
-            egress_enforced=self._enforced,
-            connections=connections,
-        )
+        return unit_end(ending, "pod", enforced=self._enforced, connections=connections)
 
     def _check(self) -> None:
         if self._stop.is_set():
-            raise Ended("interrupted", "The run was stopped.")
+            raise Ended(*INTERRUPTED)
         if self._proxy:
             check_proxy(self._proxy)
         pod = self._job.pod if self._enforced else None
@@ -83,7 +70,7 @@ class UnitRun:
             self._enforced = not (gate.running or gate.terminated)
             raise Ended("not_started" if self._enforced else "lost", breach)
 
-    def _see_through(self) -> Ending:
+    def _see_through(self) -> Breach | int:
         if self._survivor:
             self._attach(self._survivor)
         else:
@@ -140,7 +127,7 @@ class UnitRun:
         address = proxy.running(naming.SQUID, self._check).status.pod_ip
         return f"http://[{address}]:{PROXY_PORT}" if ":" in address else f"http://{address}:{PROXY_PORT}"
 
-    def _wait_for_the_pack(self, pod: Pod, log: PackLog) -> Ending:
+    def _wait_for_the_pack(self, pod: Pod, log: PackLog) -> Breach | int:
         pack, began = self._unit.pack, time.monotonic()
         limit, running = kill_after(pack), pod.state(naming.PACK).running
         age = (
@@ -154,7 +141,7 @@ class UnitRun:
             if end := pod.state(naming.PACK).terminated:
                 return end
             if limit is not None and now - began > max(limit - age, 0) + _KUBELET_SECONDS:
-                raise Ended("timeout", timed_out(pack).detail)
+                raise Ended(*timed_out(pack))
             if now - began > _SHORT_SECONDS:
                 log.follow()
             return None
@@ -170,11 +157,11 @@ class UnitRun:
             job.until_gone(_STOPPING_SECONDS)
         self._observer.forget(job.name)
 
-    def _close_egress(self, ending: Ending) -> tuple[Ending, list[Connection] | None]:
+    def _close_egress(self, ending: Breach | int) -> tuple[Breach | int, list[Connection] | None]:
         if self._proxy is None:
             return ending, None
         connections, complete = finish_proxy(self._cluster, self._proxy, self._unit.output.parent)
         self._remove(self._proxy)
-        if not complete and ending.termination == "exited":
-            ending = Ending("lost", "The whole of its egress log could not be brought back.")
+        if not complete and not isinstance(ending, Breach):
+            ending = Breach("lost", "The whole of its egress log could not be brought back.")
         return ending, connections

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from touchstone.backends.kubernetes.cluster import OUTAGE_SECONDS, Cluster, Refused, hang_up
+from touchstone.backends.kubernetes.cluster import OUTAGE_SECONDS, Cluster, Refused, asked_to_wait, hang_up
 from touchstone.backends.kubernetes.objects import Resource
 from touchstone.errors import TouchstoneError
 
@@ -71,7 +71,7 @@ class Watch(Generic[R]):
             self.failure = error if isinstance(error, TouchstoneError) else self._cluster.give_up(error)
         elif isinstance(error, Refused) and error.status == _EXPIRED:
             self.version = None
-        self._closed.wait(min(0.2 + down_seconds, 3))
+        self._closed.wait(max(min(0.2 + down_seconds, 3), asked_to_wait(error)))
 
     def _list(self) -> None:
         pages = list(self._cluster.pages(self._kind, self._model, **self._query))
@@ -100,9 +100,11 @@ class Watch(Generic[R]):
                     # The server no longer holds the changes since our version.
                     self.version = None
                     raise ConnectionError(bytes(change.object).decode())
-                item = msgspec.json.decode(change.object, type=self._model)
-                if change.type != "BOOKMARK":
-                    self._apply(item, gone=change.type == "DELETED")
+                if change.type == "BOOKMARK":  # only its version means anything, and its lists are null
+                    item = msgspec.json.decode(change.object, type=Resource)
+                else:
+                    item = changed = msgspec.json.decode(change.object, type=self._model)
+                    self._apply(changed, gone=change.type == "DELETED")
                 self.version = item.metadata.resource_version
 
     def _apply(self, item: R, *, gone: bool) -> None:

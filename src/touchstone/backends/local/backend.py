@@ -9,12 +9,13 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from threading import Event
 
 from touchstone.backends import sandbox
+from touchstone.backends.ending import Breach, unit_end
 from touchstone.backends.interface import BackendFacts, LogSink, Permissions, UnitEnd, UnitSpec
 from touchstone.backends.local import bubblewrap, usage
 from touchstone.backends.local.interpreters import Program, find_program
 from touchstone.backends.local.system_calls import compiled_filter
 from touchstone.backends.process import Tethered
-from touchstone.backends.watching import Breach, output_breach, unit_end, watch
+from touchstone.backends.watching import output_breach, watch
 from touchstone.contracts.environment import Interpreter, Isolation
 from touchstone.contracts.lock import LockedPack
 from touchstone.errors import Problem, TouchstoneError, raise_errors
@@ -80,13 +81,13 @@ class LocalBackend:
     def _program(self, pack: LockedPack) -> Program:
         name = pack.command[0]
         if name not in self._programs:
-            self._programs[name] = find_program(name)
+            program = find_program(name)
+            self._programs[name] = program._replace(version=program.version or self._ask_version(program))
         return self._programs[name]
 
     def _interpreter(self, pack: LockedPack) -> Interpreter:
         program = self._program(pack)
-        version = program.version or self._ask_version(program)
-        return Interpreter(program=pack.command[0], version=version, packages=program.packages)
+        return Interpreter(program=pack.command[0], version=program.version, packages=program.packages)
 
     def _ask_version(self, program: Program) -> str | None:
         if program.in_pack:
