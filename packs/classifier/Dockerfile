@@ -3,5 +3,5 @@ FROM ${BASE_IMAGE}
 COPY requirements.txt /app/
 # A base image that already holds the requirements needs no network to build on.
 RUN python3 -c "import pandas, sklearn" 2>/dev/null || pip install --no-cache-dir -r /app/requirements.txt
-COPY manifest.yaml data.py models.py run.py /app/
+COPY manifest.yaml *.py /app/
 ENTRYPOINT ["python3", "/app/run.py"]

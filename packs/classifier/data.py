@@ -1,6 +1,6 @@
-"""The rows to classify: a data set that ships with scikit-learn, or a CSV file."""
+"""The rows to classify: a data set that ships with scikit-learn."""
 
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,9 @@ class Table(NamedTuple):
     features: Any  # an array, or a data frame
     labels: np.ndarray  # text, and "" where it is not known
     groups: dict[str, np.ndarray]
+    # For messages about a row: where it is, and what may be wrong with its features.
+    place: Callable[[int], str] = "Row {}".format
+    suspects: Callable[[int], str] = lambda _: ""
 
 
 def breast_cancer() -> Table:
@@ -44,32 +47,3 @@ def shipped(name: str) -> Table:
     if name not in SHIPPED:
         raise SystemExit(f"`dataset` must be one of {', '.join(SHIPPED)}.")
     return SHIPPED[name]()
-
-
-def _read(path: Path, **options):
-    import pandas
-
-    try:
-        with path.open(encoding="utf-8") as lines:
-            separator = max(",;\t", key=lines.readline().count)
-        table = pandas.read_csv(path, sep=separator, index_col=False, skipinitialspace=True, **options)
-    except ValueError as error:
-        raise SystemExit(f"The `data` input must be UTF-8 CSV with its header first: {error}") from None
-    return table.rename(columns=str.strip)
-
-
-def from_csv(path: Path, params: dict, fitted_on: list[str]) -> Table:
-    """`fitted_on` names the model's own columns, if it knows them."""
-    # Features are typed as pandas would type them for training. Labels and groups stay as they were written.
-    written = _read(path, dtype=str, keep_default_na=False).fillna("")
-    filled = (written != "").any(axis="columns")
-    written, typed = written[filled], _read(path)[filled]
-    label, groups, header = params.get("label", "label"), params.get("groups", []), list(typed.columns)
-    features = (
-        fitted_on or params.get("features") or [name for name in header if name not in (label, *groups)]
-    )
-    if absent := [name for name in (label, *groups, *features) if name not in header]:
-        raise SystemExit(f"The `data` input has no column {absent[0]!r}. Its columns are {header}.")
-    text = {name: written[name].str.strip().to_numpy(str) for name in (label, *groups)}
-    table = typed[features] if fitted_on else typed[features].to_numpy()
-    return Table("data", table, text[label], {name: text[name] for name in groups})

@@ -1,6 +1,6 @@
 name: classifier
 version: "1.0"
-description: Scores a scikit-learn classifier on held-out rows of a real data set.
+description: Scores a scikit-learn classifier on rows that it has not seen.
 command: [python3, run.py]
 
 input_systems:
@@ -19,13 +19,16 @@ input_schema:
     description: The column of the `data` input that holds the true class.
   - name: groups
     type: list
-    description: The columns of the `data` input to report by. Each must be among the strata below.
+    description: The columns of the `data` input to report by.
   - name: positive
     type: string
     description: The class that counts as being selected. It adds three outcomes.
   - name: features
     type: list
-    description: The columns for a model that does not name its own. By default, all but the label and the groups.
+    description: The columns for a model that does not name its own, in order.
+  - name: decimal
+    type: string
+    description: The decimal mark of the `data` input, "." (the default) or ",".
 
 calibrates: correct
 
@@ -34,20 +37,15 @@ metrics:
   selected: {optional: true}
   true_positive: {optional: true, higher_is_better: true}
   false_positive: {optional: true, higher_is_better: false}
-  brier: {range: [0, 1], higher_is_better: false}
-  log_loss: {unit: nats, higher_is_better: false}
+  # A model with no predict_proba gives none of these.
+  brier: {optional: true, range: [0, 1], higher_is_better: false}
+  log_loss: {optional: true, unit: nats, higher_is_better: false}
+  confidence: {optional: true}
 
-# A plan can group by these. Add your own columns here.
 strata:
   - name: class
-  - name: group
-  - name: age_band
-  - name: disability
-  - name: education
-  - name: ethnicity
-  - name: race
-  - name: region
-  - name: sex
+  - name: group   # of a shipped data set
+strata_parameter: groups
 
 resources:
   memory_mb: 2048

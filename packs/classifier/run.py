@@ -4,10 +4,13 @@ import argparse
 import json
 import math
 import os
+import re
+import unicodedata
+from bisect import bisect_left
 from pathlib import Path
 
+import csv_file
 import data
-import joblib
 import models
 import numpy as np
 from sklearn.model_selection import train_test_split
@@ -17,58 +20,110 @@ INPUTS = Path(os.environ.get("TOUCHSTONE_INPUT_DIR", "/input"))
 
 def trained(table: data.Table, system: dict, seed: int):
     """A model fitted on half of the labelled rows, and the numbers of all the others."""
+    model = models.unfitted(system.get("params", {}), seed)
     labelled = np.flatnonzero(table.labels != "")
     # The split ignores the seed, so that every run holds out the same items and runs can be paired.
     train, _ = train_test_split(labelled, test_size=0.5, random_state=0, stratify=table.labels[labelled])
-    model = models.unfitted(system.get("params", {}), seed).fit(table.features[train], table.labels[train])
+    try:
+        model.fit(table.features[train], table.labels[train])
+    except ValueError as error:
+        row = next((row for row in train if table.suspects(row)), None)
+        where = "" if row is None else f"{table.place(row)}:{table.suspects(row)} "
+        raise SystemExit(f"{where}The estimator cannot be fitted: {str(error).splitlines()[0]}") from None
     return model, np.setdiff1d(np.arange(len(table.labels)), train)
 
 
-def observed(label: str, predicted: str, chances: dict[str, float], positive: str | None) -> dict:
-    outcome = {"correct": predicted == label}
-    if positive is not None:
-        selected = predicted == positive
-        outcome |= {
-            "selected": selected,
-            "true_positive" if label == positive else "false_positive": selected,
-        }
-    of_truth = chances.get(label, 0.0)
-    squared_error = (1 - of_truth) ** 2 + sum(p**2 for name, p in chances.items() if name != label)
+def true_classes(table: data.Table, classes: list[str]) -> list[str]:
+    """Each label as the model spells it: a spreadsheet writes TRUE for True, and pandas 1.0 for 1."""
+
+    def loosely(label: str) -> str:
+        return re.sub(r"[.,]0+$", "", unicodedata.normalize("NFC", label).strip().casefold())
+
+    exact, loose = {"", *classes}, {loosely(name): name for name in classes}
+    labels = [each if each in exact else loose.get(loosely(each)) for each in table.labels.tolist()]
+    if None in labels:
+        row = labels.index(None)
+        raise SystemExit(
+            f"{table.place(row)}: the label is {str(table.labels[row])!r}, and the model's classes are "
+            f"{classes}. Correct it, or leave it blank to count the row as missing."
+        )
+    return labels
+
+
+def predicted(table: data.Table, model, held_out: np.ndarray) -> np.ndarray:
+    def refusal(rows: int) -> Exception | None:
+        try:
+            model.predict(table.features.take(held_out[: rows + 1], axis=0))
+        except (TypeError, ValueError) as error:
+            return error
+        return None
+
+    try:
+        return model.predict(table.features.take(held_out, axis=0)).astype(str)
+    except (TypeError, ValueError):
+        first = bisect_left(range(len(held_out) - 1), True, key=lambda rows: refusal(rows) is not None)
+    row, said = held_out[first], " ".join(str(refusal(first)).split())[:160]
+    raise SystemExit(
+        f"{table.place(row)}: the model cannot take this row.{table.suspects(row)}\nIt says: {said}"
+    )
+
+
+def outcomes(label: str, prediction: str, positive: str | None) -> dict:
+    if positive is None:
+        return {"correct": prediction == label}
+    selected = prediction == positive
+    kind = "true_positive" if label == positive else "false_positive"
+    return {"correct": prediction == label, "selected": selected, kind: selected}
+
+
+def certainty(label: str, prediction: str, chances: dict[str, float]) -> dict:
+    """Rounded, since the last bits differ between processors."""
+    squared_error = sum(((name == label) - chance) ** 2 for name, chance in chances.items())
     return {
-        "outcome": outcome,
-        # Rounded, since the last bits differ between processors.
         "score": {
             "brier": round(squared_error / 2, 9),
-            "log_loss": round(abs(math.log(max(of_truth, 1e-15))), 9),
+            "log_loss": round(abs(math.log(max(chances[label], 1e-15))), 9),
         },
-        "confidence": round(chances[predicted], 9),
+        "confidence": round(chances[prediction], 9),
     }
 
 
 def rows(table: data.Table, model, held_out: np.ndarray, positive: str | None):
     classes = model.classes_.astype(str).tolist()
-    if not set(classes) & set(table.labels):
-        raise SystemExit(f"No label in the data is among the model's classes, {classes}.")
     if positive not in (None, *classes):
         raise SystemExit(f"`positive` is {positive!r}, and the model's classes are {classes}.")
-    if not hasattr(model, "predict_proba"):
-        raise SystemExit("The model gives no probabilities: it has no predict_proba.")
-    features = table.features.take(held_out, axis=0)
-    try:
-        predictions, probabilities = model.predict(features).astype(str), model.predict_proba(features)
-    except (TypeError, ValueError) as error:
-        cause = str(error).partition("\n")[0]
-        raise SystemExit(f"The model cannot take a value among the data's features: {cause}") from None
-    for number, predicted, chances in zip(
-        held_out, predictions.tolist(), probabilities.tolist(), strict=True
-    ):
-        label = str(table.labels[number])
+    labels, predictions = true_classes(table, classes), predicted(table, model, held_out).tolist()
+    chances = None
+    if hasattr(model, "predict_proba"):
+        chances = model.predict_proba(table.features.take(held_out, axis=0)).tolist()
+    for at, number in enumerate(held_out):
+        label = labels[number]
         stratum = {"class": label} | {name: str(values[number]) for name, values in table.groups.items()}
         row = {"item_id": f"{table.name}.{number:05d}", "stratum": {k: v for k, v in stratum.items() if v}}
-        if label:
-            yield row | observed(label, predicted, dict(zip(classes, chances, strict=True)), positive)
-        else:
+        if not label:
             yield row | {"error": "The row has no label."}
+            continue
+        row["outcome"] = outcomes(label, predictions[at], positive)
+        if chances:
+            row |= certainty(label, predictions[at], dict(zip(classes, chances[at], strict=True)))
+        yield row
+
+
+def model_and_table(params: dict):
+    """The model is None unless the plan gives one."""
+    given = {path.name for path in INPUTS.glob("*")}
+    if unknown := sorted(given - {"model", "data"}):
+        raise SystemExit(f"The plan gives the input {unknown[0]!r}. This pack takes `model` and `data`.")
+    model = models.load(INPUTS / "model") if "model" in given else None
+    if "data" not in given:
+        if model is not None and "dataset" not in params:
+            raise SystemExit("Give the input `data`, with the rows to put to the model.")
+        return model, data.shipped(params.get("dataset", "breast_cancer"))
+    fitted_on = list(getattr(model, "feature_names_in_", []))
+    if model is not None and not fitted_on and not params.get("features"):
+        raise SystemExit("The model does not name its columns. List them, in its order, in `features`.")
+    known = models.categories(model, fitted_on or params.get("features", ()))
+    return model, csv_file.read_table(INPUTS / "data", params, fitted_on, known)
 
 
 def main():
@@ -79,11 +134,7 @@ def main():
     arguments = parser.parse_args()
     params = arguments.test_params
 
-    model = joblib.load(INPUTS / "model") if (INPUTS / "model").exists() else None
-    if (INPUTS / "data").exists():
-        table = data.from_csv(INPUTS / "data", params, list(getattr(model, "feature_names_in_", [])))
-    else:
-        table = data.shipped(params.get("dataset", "breast_cancer"))
+    model, table = model_and_table(params)
     held_out = np.arange(len(table.labels))
     if model is None:
         model, held_out = trained(table, arguments.systems_params["system_under_test"], params.get("seed", 0))

@@ -11,6 +11,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import LinearSVC
 
 import touchstone as api
 from tests.support.command import ROOT, envelope, environment, touchstone
@@ -81,7 +82,8 @@ def test_a_fitted_model_and_a_table_come_in_as_inputs(tmp_path):
     data[200:].to_csv(tmp_path / "held_out.csv", index=False)
     shutil.copytree(PACK, tmp_path / "pack")
     pack = (
-        "  - {id: own, path: pack, systems: {system_under_test: m}, params: {groups: [sex]},\n"
+        "  - {id: own, path: pack, systems: {system_under_test: m}, params: {groups: [sex],\n"
+        "     features: [age, bmi, bp, s1, s2, s3, s4, s5, s6]},\n"
         "     inputs: {model: model.joblib, data: {path: held_out.csv, confidential: true}}}\n"
     )
     estimates = evaluated(write_plan(tmp_path, "  m: {type: sklearn_classifier}\n", pack))
@@ -131,5 +133,17 @@ def test_the_fairness_rates_are_those_of_the_model_on_its_own_columns(tmp_path, 
 def test_a_row_without_a_label_is_missing_and_an_empty_row_is_no_row(tmp_path, patients):
     patients.loc[200:204, "label"] = ""
     untidy = patients.reindex(range(198, 442)).rename(columns={"label": " label "})
-    correct = own_estimates(tmp_path, untidy, sep=";")["correct", None]
-    assert (correct.items, correct.missing) == (237, 5)
+    found = own_estimates(tmp_path, untidy, sep=";")
+    assert {(found[name, None].items, found[name, None].missing) for name in ("correct", "brier")} == {
+        (237, 5)
+    }
+
+
+def test_a_model_without_probabilities_gets_its_rates_and_nothing_is_missing(tmp_path, patients):
+    model = make_pipeline(StandardScaler(), LinearSVC()).fit(patients[["bmi", "bp"]], patients["label"])
+    joblib.dump(model, tmp_path / "model.joblib")
+    found = own_estimates(tmp_path, patients)
+    assert found["correct", None].point == pytest.approx(
+        model.score(patients[["bmi", "bp"]], patients["label"])
+    )
+    assert not any(each.missing for each in found.values())
