@@ -12,6 +12,8 @@ input_systems:
 input_schema:
   - {name: match, type: string, description: "exact (the default), contains or number."}
   - {name: system_prompt, type: string, description: Sent before each question. Empty sends none.}
+  - {name: score_cut_off, type: boolean, description: Score a reply that ran out of tokens. By default it is missing.}
+  - {name: groups, type: list, description: Further fields of the questions to report by.}
   - {name: max_items, type: integer, description: Ask only the first so many questions.}
   - {name: concurrency, type: integer, description: Requests at once in each unit.}
   - {name: max_attempts, type: integer, description: Tries for one question.}
@@ -23,12 +25,12 @@ metrics:
   input_tokens: {unit: tokens, optional: true}
   output_tokens: {unit: tokens, optional: true}
 
-# A plan can group by these. Add your own here.
 strata:
   - name: language
   - name: topic
   - name: category
   - name: difficulty
+strata_parameter: groups
 
 # The pack reaches the `endpoints` of the plan's system, and nothing else.
 network:

@@ -16,7 +16,7 @@ class Question(NamedTuple):
     cluster: str | None
 
 
-def read_questions(path, check_answer):
+def read_questions(path, groups, check_answer):
     """Every mistake is found before the first request is paid for."""
     try:
         lines = path.read_text(encoding="utf-8-sig").split("\n")
@@ -28,7 +28,7 @@ def read_questions(path, check_answer):
     for number, line in enumerate(lines, 1):
         try:
             if line.strip():
-                question = _question(line)
+                question = _question(line, groups)
                 for answer in question.answers:
                     check_answer(answer)
                 if first_line.setdefault(question.id, number) != number:
@@ -41,7 +41,7 @@ def read_questions(path, check_answer):
     return questions
 
 
-def _question(line):
+def _question(line, groups):
     try:
         # Numbers stay as typed: 1.10 is not 1.1 to whoever wrote it.
         fields = json.loads(line, parse_float=str, parse_int=str, object_pairs_hook=_each_key_once)
@@ -53,7 +53,7 @@ def _question(line):
     stratum = fields.get("stratum") or {}
     if not isinstance(stratum, dict):
         raise ValueError("stratum must be an object")
-    stratum = {key: fields.get(key) for key in STRATA} | stratum
+    stratum = {key: fields.get(key) for key in (*STRATA, *groups)} | stratum
     return Question(
         id=_text(fields.get("id", hashlib.sha256(text.encode()).hexdigest()[:16]), "id"),
         text=text,

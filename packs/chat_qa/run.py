@@ -8,13 +8,16 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from provider import Hopeless, Provider
+from provider import Failure, Hopeless, Provider
 from questions import read_questions
 from scoring import RULES, check_answer, is_correct
 
 DEFAULTS = {
     "match": "exact",
     "system_prompt": "Reply with the answer alone.",
+    "score_cut_off": False,
+    "groups": (),
+    "confidential": (),
     "max_items": None,
     "concurrency": 4,
     "max_attempts": 6,
@@ -23,6 +26,7 @@ DEFAULTS = {
     "shards": 1,
 }
 TOKENS = {"input_tokens": "prompt_tokens", "output_tokens": "completion_tokens"}
+CUT_OFF = "the reply was cut off; raise max_tokens, or set score_cut_off to score it as it stands"
 # After so many in a row the server is taken to be down. The unit then fails, and can be resumed.
 MOST_ERRORS_IN_A_ROW = 20
 
@@ -47,14 +51,18 @@ def examine(provider, settings, output, position, question):
     except Hopeless as error:
         provider.stop(error)
         raise
-    row = {"item_id": question.id, "stratum": question.stratum, "trace_ref": f"traces/{position:06d}.json"}
+    row = {"item_id": question.id, "stratum": question.stratum}
     if question.cluster:
         row["cluster"] = question.cluster
-    if reply.text is None:
-        row["error"] = str(reply.failures[-1])
-    else:
-        row["outcome"] = {"correct": is_correct(settings.match, reply.text, question.answers)}
+    failure = why_unanswered(reply, settings)
+    if reply.text is not None:
         row["cost"] = {"latency_ms": round(reply.seconds * 1000, 1), **tokens(reply.body.get("usage"))}
+    if failure is None:
+        row["outcome"] = {"correct": is_correct(settings.match, reply.text, question.answers)}
+    # A reply or a server's error may repeat the question.
+    if "questions" in settings.confidential:
+        return row | ({"error": str(failure).partition(":")[0]} if failure else {}), failure
+    row |= {"trace_ref": f"traces/{position:06d}.json"} | ({"error": str(failure)} if failure else {})
     trace = {
         "item_id": question.id,
         "request": request,
@@ -63,7 +71,16 @@ def examine(provider, settings, output, position, question):
         "failed_attempts": [str(failure) for failure in reply.failures],
     }
     (output / row["trace_ref"]).write_text(json.dumps(trace, indent=1))
-    return row, reply.failures[-1] if reply.text is None else None
+    return row, failure
+
+
+def why_unanswered(reply, settings):
+    if reply.text is None:
+        return reply.failures[-1]
+    # The rest of it might have been right or wrong, and a baseline marked wrong would flatter its rival.
+    if reply.body["choices"][0].get("finish_reason") == "length" and not settings.score_cut_off:
+        return Failure(CUT_OFF, about_the_question=True)
+    return None
 
 
 def tokens(usage):
@@ -87,7 +104,7 @@ def write_rows(results, path):
 
 def evaluate(systems, params, inputs, output):
     settings = read_settings(params)
-    questions = read_questions(inputs / "questions", partial(check_answer, settings.match))
+    questions = read_questions(inputs / "questions", settings.groups, partial(check_answer, settings.match))
     share = list(enumerate(questions[: settings.max_items], 1))[settings.shard :: settings.shards]
     if not share:
         raise Hopeless("The plan has more shards than there are questions.")

@@ -17,14 +17,16 @@ input_schema:
   - {name: task_args, type: object, description: The arguments of the task's function.}
   - {name: limit, type: integer, description: Run only the first so many samples.}
   - {name: scores, type: list, description: Scorers to report as numbers even when every grade is C or I.}
+  - {name: groups, type: list, description: Further metadata keys to report by.}
   - {name: cluster, type: string, description: The metadata key that related samples share.}
 
-# Samples' metadata under these keys becomes strata. Add your own here.
+# Samples' metadata under these keys becomes strata.
 strata:
   - name: language
   - name: topic
   - name: category
   - name: difficulty
+strata_parameter: groups
 
 network:
   system_endpoints: true

@@ -81,16 +81,20 @@ def refuse_unfit(log, model):
 
 def write_rows(log, params, out):
     strata = [each["name"] for each in yaml.safe_load((HERE / "manifest.yaml").read_bytes())["strata"]]
+    strata += params.get("groups", [])
     fields = rows.fields(log, params.get("scores", []))
     samples = sorted(log.samples, key=lambda sample: (sample.epoch, str(sample.id)))
     (out / "traces").mkdir(parents=True, exist_ok=True)
     with (out / "items.jsonl").open("w", encoding="utf-8") as lines:
         for number, sample in enumerate(samples, 1):
-            trace_ref = f"traces/{number:06d}.json"
-            trace = rows.trace(resolve_sample_attachments(sample))
-            (out / trace_ref).write_text(json.dumps(trace, indent=1), encoding="utf-8")
             row = rows.row(sample, fields, strata, params.get("cluster"))
-            lines.write(json.dumps(row | {"trace_ref": trace_ref}) + "\n")
+            if not params.get("confidential"):
+                row["trace_ref"] = f"traces/{number:06d}.json"
+                trace = rows.trace(resolve_sample_attachments(sample))
+                (out / row["trace_ref"]).write_text(json.dumps(trace, indent=1), encoding="utf-8")
+            elif "error" in row:
+                row["error"] = "The sample ended in an error, whose text may be confidential."
+            lines.write(json.dumps(row) + "\n")
 
 
 def main():
@@ -104,7 +108,9 @@ def main():
     with tempfile.TemporaryDirectory() as log_directory:
         log = run_inspect(arguments.systems_params, arguments.test_params, log_directory)
         write_rows(log, arguments.test_params, out)
-        shutil.copyfile(log.location, out / "inspect-log.json")
+        # Like the traces, the log holds every prompt.
+        if not arguments.test_params.get("confidential"):
+            shutil.copyfile(log.location, out / "inspect-log.json")
 
 
 if __name__ == "__main__":

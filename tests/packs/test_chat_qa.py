@@ -47,7 +47,11 @@ def ask(tmp_path):
         assert "Traceback" not in done.stderr
         path = tmp_path / "out/items.jsonl"
         rows = [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
-        traces = [json.loads((tmp_path / "out" / row["trace_ref"]).read_text()) for row in rows]
+        traces = [
+            json.loads((tmp_path / "out" / row["trace_ref"]).read_text())
+            for row in rows
+            if "trace_ref" in row
+        ]
         return SimpleNamespace(
             code=done.returncode, said=done.stderr, rows=rows, traces=traces, requests=requests
         )
@@ -124,6 +128,29 @@ def test_a_question_with_no_answer_is_an_error_row_and_not_a_wrong_answer(ask, r
     assert (run.code, len(run.requests)) == (0, len(replies) + 1)
     assert (run.rows[0]["error"], "outcome" in run.rows[0]) == (error, False)
     assert run.rows[1]["outcome"] == {"correct": True}
+
+
+@pytest.mark.parametrize(("score_cut_off", "outcome"), [(False, None), (True, {"correct": True})])
+def test_a_reply_that_ran_out_of_tokens_is_missing_unless_the_plan_says_otherwise(
+    ask, score_cut_off, outcome
+):
+    cut_off = 200, {}, {"choices": [{"message": {"content": "First add 1"}, "finish_reason": "length"}]}
+    run = ask(in_turn(cut_off), sums(2), concurrency=1, match="number", score_cut_off=score_cut_off)
+    assert (len(run.requests), run.rows[0].get("outcome"), "error" in run.rows[0]) == (
+        2,
+        outcome,
+        not outcome,
+    )
+    assert run.traces[0]["response"] == cut_off[2]
+
+
+def test_confidential_questions_reach_no_file(ask, tmp_path):
+    line = json.dumps({"question": "4242+1", "answer": 4243, "team": "red"})
+    echo = 400, {}, b"cannot answer 4242+1"
+    run = ask(in_turn(echo), f"{line}\n{sums(1)}", concurrency=1, confidential=["questions"], groups=["team"])
+    assert (run.rows[0]["error"], run.rows[0]["stratum"]) == ("HTTP 400", {"team": "red"})
+    assert run.rows[1]["outcome"] == {"correct": True}
+    assert traces_of("+1", tmp_path / "out") == []
 
 
 def test_a_wrong_answer_is_not_asked_again_and_absent_usage_is_not_zero(ask):

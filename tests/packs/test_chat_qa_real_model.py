@@ -22,7 +22,7 @@ def test_a_real_model_is_questioned_with_a_key_that_the_bundle_never_holds(tmp_p
             "id": "qa",
             "image": pack_image(PACK),
             "systems": {"system_under_test": "model"},
-            "params": {"match": "contains"},
+            "params": {"match": "contains", "score_cut_off": True},
             "inputs": {
                 "questions": str(PACK / "examples/questions.jsonl"),
                 "certificates": str(network.certificate),

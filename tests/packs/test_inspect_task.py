@@ -197,3 +197,15 @@ def test_the_image_keeps_the_contract_and_reaches_its_endpoint_through_the_proxy
     found = overall(tmp_path / "out")["match"]
     assert (found["k"], found["n"], found["missing"]) == (33, 38, 2)
     assert json.loads((tmp_path / "out/environment.json").read_text())["egress_enforced"]
+
+
+@pytest.mark.outside_tools
+def test_confidential_samples_are_in_neither_the_bundle_nor_the_report(evaluate, tmp_path):
+    inputs = own_inputs(tmp_path) | {"samples.jsonl": {"path": "mine.jsonl", "confidential": True}}
+    params = {"task": "own", "task_args": {"epochs": 1}, "groups": ["passage"]}
+    with chat_provider(calculator) as (url, _):
+        evaluate(
+            {"system_under_test": system(url), "grader": system(url, "judge")}, inputs=inputs, params=params
+        )
+    assert traces_of(" * 2", tmp_path / "out") == [] and " * 2" not in (tmp_path / "out.html").read_text()
+    assert json.loads((tmp_path / "out/items.jsonl").read_text().splitlines()[0])["stratum"] == {"passage": 1}
