@@ -22,9 +22,7 @@ def test_an_unpacked_archive_and_a_wrong_key_are_explained(tmp_path):
         members.extractall(tmp_path / "copy")
     assert "Did you mean copy/bundle?" in touchstone("verify", "copy", cwd=tmp_path, expect=1).stderr
     [problem] = api.verify(archive, signers=tmp_path / "other.pub").problems
-    assert (
-        problem.message == "The key that signed this bundle is not one that this file allows for any signer."
-    )
+    assert problem.code == "signer_untrusted" and "not from whoever sent the bundle" in problem.remedy
 
 
 @pytest.mark.real_model

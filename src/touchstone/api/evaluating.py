@@ -14,6 +14,7 @@ from touchstone.api.planning import pin_plan
 from touchstone.api.preflight import Choices, check_choices, check_destination
 from touchstone.api.running import RunResult, run_lock
 from touchstone.api.sealing import seal
+from touchstone.api.signed_reports import refuse_signed
 from touchstone.api.verifying import opened
 from touchstone.bundle.reading import read_record
 from touchstone.contracts import names
@@ -40,6 +41,7 @@ class Evaluation:
     sealed: Sealed
     verification: Verification
     report: Path
+    report_signature: Path | None
     caveats: tuple[Caveat, ...]
     problems: tuple[Problem, ...]  # warnings, and with `allow_incomplete` the errors of failed units
 
@@ -80,12 +82,14 @@ def evaluate(
     """From a plan to a sealed, verified bundle in `out`, with its report beside it.
 
     `source` may instead be an unsealed run, which is taken on from `estimate` where it lies.
-    Each keyword is that of the step that uses it. If a unit fails, this raises TouchstoneError and
-    leaves a run that `resume` completes, unless `allow_incomplete` is set.
+    Each keyword is that of the step that uses it, and `sign` signs the report too. If a unit fails, this
+    raises TouchstoneError and leaves a run that `resume` completes, unless `allow_incomplete` is set.
     """
     source = Path(source)
     directory = check_destination(source, out)
     report_file = report_path(directory, report)
+    if sign is None:
+        refuse_signed(report_file)
     choices = Choices(score_card, audit, prior, require, gold, sign)
     run = None
     problems: list[Problem] = []
@@ -129,13 +133,11 @@ def evaluate(
     scorecard = (
         grade(directory, score_card, audit=audit, prior=prior, require=require) if grading.has_card else None
     )
-    # It tells where the plan lies on this machine, which is no business of a bundle's reader.
-    (directory / names.PLAN_ORIGIN).unlink(missing_ok=True)
     sealed = seal(
         directory, allow_incomplete=allow_incomplete, sign=sign, timestamp=timestamp, archive=archive
     )
     with opened(directory, inputs=[prior] if prior else []) as contents:
-        reported = write_report(contents, directory.resolve().name, report_file)
+        reported = write_report(contents, Path(sealed.archive or directory).resolve().name, report_file, sign)
     assert reported.verification
     return Evaluation(
         path=directory,
@@ -145,6 +147,7 @@ def evaluate(
         sealed=sealed,
         verification=reported.verification,
         report=report_file,
+        report_signature=reported.signature,
         caveats=reported.caveats,
         problems=(*problems, *estimated.warnings, *sealed.problems, *reported.warnings),
     )

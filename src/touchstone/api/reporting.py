@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from touchstone.api.arguments import Location
+from touchstone.api.signed_reports import refuse_signed, write_signed
 from touchstone.api.verifying import opened
 from touchstone.contracts import names
 from touchstone.contracts.caveats import Caveat
@@ -26,6 +27,7 @@ class Reported(NamedTuple):
     practices: list[Practice]
     caveats: tuple[Caveat, ...]
     warnings: tuple[Problem, ...]
+    signature: Path | None
 
     def __repr__(self) -> str:
         shown = f"caveats={len(self.caveats)}, warnings={len(self.warnings)}"
@@ -36,6 +38,7 @@ def report(
     bundle: Location,
     out: Location | None = None,
     *,
+    sign: Location | None = None,
     expect: str | None = None,
     signers: Location | None = None,
     identity: str | None = None,
@@ -44,17 +47,20 @@ def report(
 ) -> Reported:
     """Verify a bundle, an archive or a comparison, and write its report beside it.
 
-    The suffix of `out` chooses the format: .html, .pdf or .md. The keywords are those of `verify`.
+    The suffix of `out` chooses the format: .html, .pdf or .md. `sign` is an SSH key, and its signature
+    of the file goes beside it. The other keywords are those of `verify`.
     """
     destination = report_path(Path(bundle), out)
+    if sign is None:
+        refuse_signed(destination)
     with opened(
         bundle, expect=expect, signers=signers, identity=identity, tsa_cert=tsa_cert, inputs=inputs
     ) as contents:
-        return write_report(contents, Path(bundle).resolve().name, destination)
+        return write_report(contents, Path(bundle).resolve().name, destination, sign)
 
 
-def write_report(contents: Contents, name: str, destination: Path) -> Reported:
-    evidence = _evidence(contents, name)
+def write_report(contents: Contents, name: str, destination: Path, sign: Location | None = None) -> Reported:
+    evidence = _evidence(contents, name, None if sign is None else destination.name)
     found: list[Practice] = []
     if evidence.estimates:
         items = contents.items if (contents.directory / names.ITEMS).is_file() else None
@@ -64,16 +70,23 @@ def write_report(contents: Contents, name: str, destination: Path) -> Reported:
         assert evidence.comparison
         model = comparison_report(evidence, evidence.comparison)
     rendered = RENDERERS[destination.suffix.lower()](model)
-    write_bytes(destination, rendered.content)
+    signature = None
+    if sign is None:
+        write_bytes(destination, rendered.content)
+    else:
+        signature = write_signed(destination, rendered.content, Path(sign))
     warnings = (*(contents.verification.problems if contents.verification else ()), *rendered.warnings)
-    return Reported(destination, contents.verification, model.conclusion, found, evidence.caveats, warnings)
+    return Reported(
+        destination, contents.verification, model.conclusion, found, evidence.caveats, warnings, signature
+    )
 
 
-def _evidence(contents: Contents, name: str) -> Evidence:
+def _evidence(contents: Contents, name: str, signed_as: str | None) -> Evidence:
     """Figures and their wording are the recomputed ones, so an edited sentence in a file never reaches a reader."""
     parts = (contents.comparison, contents.scorecard or contents.estimates, contents.verification)
     return Evidence(
         name=name,
+        signed_as=signed_as,
         verification=contents.verification,
         record=contents.record,
         estimates=contents.estimates,

@@ -14,6 +14,7 @@ from touchstone.contracts.verification import Verification
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
     name: str  # of the bundle's directory or archive
+    signed_as: str | None  # the report's own file name, if that file is to be signed
     verification: Verification | None  # None if it is not sealed
     record: RunRecord
     estimates: Estimates | None = None

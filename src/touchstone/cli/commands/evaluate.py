@@ -25,6 +25,7 @@ def command(source: Path, out: Path | None, **options: Any) -> Outcome:
     """Freeze, run, estimate, grade, seal, verify and report.
 
     Given an unsealed run in place of a plan, such as one from `import`, it starts at the estimate.
+    --sign signs the report too.
     """
     if out is None and not source.is_dir():
         raise click.UsageError("A plan needs -o DIR, the directory that becomes the bundle.")

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from touchstone.cli.commands.verify import verifying_options
-from touchstone.cli.frame import EXISTING, FILE, Outcome, framed
+from touchstone.cli.frame import EXISTING, EXISTING_FILE, FILE, Outcome, framed
 from touchstone.cli.terminal import Heading, caveat_lines
 from touchstone.errors import warning
 
@@ -21,6 +21,9 @@ from touchstone.errors import warning
     default="nist-ai-800-2",
     help="The checklist to hold the bundle against.",
 )
+@click.option(
+    "--sign", type=EXISTING_FILE, metavar="KEY", help="Sign the report with this SSH key, into FILE.sig."
+)
 @verifying_options
 @framed
 def command(bundle: Path, out: Path | None, conformance: str, **options: Any) -> Outcome:
@@ -31,6 +34,7 @@ def command(bundle: Path, out: Path | None, conformance: str, **options: Any) ->
     unmet = [each for each in done.practices if each.status == "not met"]
     result = {
         "path": done.path,
+        "signature": done.signature,
         "profile": conformance,
         "met": sum(each.status == "met" for each in done.practices),
         "not_met": len(unmet),
@@ -43,7 +47,7 @@ def command(bundle: Path, out: Path | None, conformance: str, **options: Any) ->
         warning("practice_not_met", f"Not met: {each.title}. {each.evidence}", subject=each.code)
         for each in unmet
     ]
-    lines = [f"Wrote {done.path}"]
+    lines = [f"Wrote {path}" for path in (done.path, done.signature) if path]
     if unmet:
         lines.append(f"Its checklist has {len(unmet)} of {len(done.practices)} practices as not met.")
     lines += [*caveat_lines(done.caveats), "", Heading(done.conclusion)]

@@ -5,8 +5,9 @@ import click
 from msgspec.structs import asdict
 
 from touchstone.cli.frame import EXISTING, EXISTING_FILE, Outcome, framed, shared
-from touchstone.contracts.verification import LEVELS, Level
-from touchstone.errors import warning
+from touchstone.contracts.verification import LEVELS, Level, Verification
+from touchstone.errors import Problem, warning
+from touchstone.reporting.rendering import RENDERERS
 
 verifying_options = shared(
     click.option("--expect", metavar="HASH", help="The bundle hash, from a source that you trust."),
@@ -31,24 +32,49 @@ verifying_options = shared(
 @click.argument("bundle", type=EXISTING)
 @verifying_options
 @click.option("--require", type=click.Choice(LEVELS), help="Exit 3 below this level.")
+@click.option(
+    "--allow-imported",
+    is_flag=True,
+    help="Let --require pass rows that no sealed run recorded, such as an import's.",
+)
 @framed
-def command(bundle: Path, require: Level | None, **options: Any) -> Outcome:
+def command(bundle: Path, require: Level | None, allow_imported: bool, **options: Any) -> Outcome:
     """Check a bundle or its archive, offline, and say what that shows.
 
     Intact: the files match the manifest. Consistent: they agree with each other. Recomputed: every
     figure and grade follows from the rows. Authentic: it has the hash or the signer that you trust.
+
+    Given a report and --signers, it checks the signature of that file.
     """
+    if bundle.is_file() and bundle.suffix.lower() in RENDERERS:
+        return _signed_report(bundle, require=require, **options)
     from touchstone.api.verifying import verify
     from touchstone.cli.views.verification import verification_lines
 
     verification = verify(bundle, **options)
-    problems = list(verification.problems)
-    short = require is not None and verification.ok and not verification.reaches(require)
-    if short:
-        problems.append(
-            warning("level_not_reached", f"You required {require}, and the level is {verification.level}.")
+    problems, gate = list(verification.problems), None
+    if require and verification.ok and not verification.reaches(require, allow_imported=allow_imported):
+        problems.append(_shortfall(verification, require))
+        gate = "not_met"
+    result = {name: value for name, value in asdict(verification).items() if name != "problems"}
+    return Outcome({"path": bundle} | result, verification_lines(verification), problems, gate)
+
+
+def _shortfall(verification: Verification, require: Level) -> Problem:
+    if verification.reaches(require, allow_imported=True):
+        remedy = "If you expect an import, add --allow-imported."
+        return warning("level_not_reached", "Nothing ties the rows to a run.", remedy)
+    return warning("level_not_reached", f"You required {require}, and the level is {verification.level}.")
+
+
+def _signed_report(report: Path, signers: Path | None, identity: str | None, **others: Any) -> Outcome:
+    if signers is None or any(others.values()):
+        raise click.UsageError(
+            "A report has only its signature to check: give --signers, and perhaps --identity. "
+            "To check its figures, give the bundle."
         )
-    result = {"path": bundle} | {
-        name: value for name, value in asdict(verification).items() if name != "problems"
-    }
-    return Outcome(result, verification_lines(verification), problems, "not_met" if short else None)
+    from touchstone.api.signed_reports import verify_report
+
+    signer = verify_report(report, signers=signers, identity=identity)
+    lines = [f"{report} is unchanged since {signer} signed it.", "To check its figures, verify the bundle."]
+    return Outcome({"path": report, "kind": "report", "signer": signer}, lines)

@@ -21,6 +21,7 @@ def evaluation_outcome(evaluation: Evaluation) -> Outcome:
     result = {
         "path": evaluation.path,
         "report": evaluation.report,
+        "report_signature": evaluation.report_signature,
         "sha256": evaluation.sealed.sha256,
         "archive": evaluation.sealed.archive,
         "level": evaluation.verification.level,
@@ -57,4 +58,7 @@ def _lines(evaluation: Evaluation) -> Iterator[str]:
         yield "Not graded: there is no score card."
     yield from (*caveat_lines(evaluation.caveats), "", *seal_lines(evaluation.sealed))
     yield evaluation.verification.conclusion
+    if evaluation.report_signature:
+        yield "Whoever has your public key reaches authentic, with `touchstone verify --signers`."
+        yield f"Signature of the report: {evaluation.report_signature}"
     yield Heading(f"Report: {evaluation.report}")

@@ -25,6 +25,8 @@ def verification_lines(verification: Verification) -> Iterator[str]:
     yield from table(("Check", "Result", "Detail"), rows)
     if verification.ok:
         yield from ("", f"Bundle hash: {verification.sha256}")
+        if verification.plan_sha256:
+            yield f"Plan hash: {verification.plan_sha256}"
     times = verification.timestamps
     if "lock" in times:
         yield f"The plan existed by {times['lock']}. That does not show that it had not been run before."

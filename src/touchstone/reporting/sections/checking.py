@@ -3,7 +3,7 @@
 import shlex
 
 from touchstone.reporting.evidence import Evidence
-from touchstone.reporting.model import Badge, Column, Listing, Paragraph, Section, Table, Text
+from touchstone.reporting.model import Badge, Block, Column, Listing, Paragraph, Section, Table, Text, Value
 
 UNSEALED = "Not sealed: nothing here has been verified, and the files can still change."
 _RESULTS = {
@@ -16,39 +16,39 @@ _RESULTS = {
 def level(evidence: Evidence) -> Badge:
     if evidence.verification is None:
         return Badge("Not sealed", "bad")
-    if evidence.verification.reaches("recomputed"):
+    if evidence.verification.reaches("recomputed", allow_imported=True):
         return Badge(str(evidence.verification.level).capitalize(), "good")
     return Badge(f"{str(evidence.verification.level).capitalize()} only", "unsettled")
 
 
 def how_to_check(evidence: Evidence) -> Section:
     title, name = "How to check this", shlex.quote(evidence.name)
-    if (verification := evidence.verification) is None:
-        return Section(
-            title,
-            [
-                Listing(
-                    "Seal the run, and then verify it:", f"touchstone bundle {name}\ntouchstone verify {name}"
-                )
-            ],
-        )
-    checks = Table(
-        [Column("Check"), Column("Result", "short")],
-        [
+    blocks: list[Block] = []
+    if verification := evidence.verification:
+        rows: list[list[Value]] = [
             [Text(check.name.capitalize(), check.detail), _RESULTS[check.result]]
             for check in verification.checks
-        ],
-    )
-    inputs = " --input BASE --input CANDIDATE" if evidence.comparison else ""
-    return Section(
-        title,
-        [
-            checks,
+        ]
+        verify = f"touchstone verify {name}{' --input BASE --input CANDIDATE' if evidence.comparison else ''}"
+        blocks += [
+            Table([Column("Check"), Column("Result", "short")], rows),
             Paragraph(
-                "This report is only a view of the bundle, and anyone can edit a report. Get the bundle and check "
-                "it yourself, offline. The hash below ties it to this report; to know who made it, ask them for "
-                "the hash or a signature by a route that you trust."
+                "Those checks were made by whoever made this report, and anyone can write a report. Get the "
+                "author's public key, or the bundle's hash, from the author by a route that you trust. The hash "
+                "printed here names the bundle, and does not vouch for it."
             ),
-            Listing("", f"touchstone verify {name}{inputs} \\\n  --expect {verification.sha256}"),
-        ],
-    )
+            Listing(
+                "Check the bundle, offline, with either:",
+                f"{verify} --signers KEY.pub\n{verify} --expect HASH",
+            ),
+        ]
+    else:
+        blocks.append(
+            Listing(
+                "Seal the run, and then verify it:", f"touchstone bundle {name}\ntouchstone verify {name}"
+            )
+        )
+    if evidence.signed_as:
+        command = f"touchstone verify {shlex.quote(evidence.signed_as)} --signers KEY.pub"
+        blocks.append(Listing(f"Check this very file, with {evidence.signed_as}.sig beside it:", command))
+    return Section(title, blocks)
