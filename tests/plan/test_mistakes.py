@@ -146,3 +146,9 @@ def test_a_path_that_does_not_exist_is_a_usage_error(tmp_path):
 def test_a_parameter_that_yaml_would_split_or_join_is_refused(project, params):
     project.set_on_system(f"params: {params}")
     assert [(problem.code, problem.line) for problem in project.refusal()] == [("yaml_syntax", 7)]
+
+
+def test_a_path_that_the_system_refuses_is_reported_with_its_line(project):
+    project.add(f"    inputs: {{questions: {'q' * 300}}}")
+    (problem,) = project.refusal()
+    assert (problem.code, problem.subject) == ("os_error", "packs[0].inputs.questions") and problem.line

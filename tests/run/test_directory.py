@@ -10,6 +10,7 @@ import pytest
 
 from tests.support.runs import codes, files, traces_of
 from touchstone.api.sealing import seal
+from touchstone.api.verifying import verify
 from touchstone.bundle.occupancy import LOCK_FILE, occupying
 
 READ_INPUT = "rows(int((inputs / 'size').read_text()))"
@@ -158,3 +159,20 @@ def test_a_bundle_runs_again_from_its_own_inputs(project, tmp_path, work):
     assert "--plan-dir" in str(refusal)
     project.run(lock=bundle, plan_dir=project.root)
     assert (project.out / "items.jsonl").read_bytes() == (bundle / "items.jsonl").read_bytes()
+
+
+def test_an_input_that_packs_share_takes_its_room_once(project):
+    (project.root / "size").write_text("3")
+    inputs = {"size": "size", "code": "pack"}
+    project.freeze(READ_INPUT, inputs=inputs, others=[project.pack(READ_INPUT, id="other", inputs=inputs)])
+    project.run()
+    for name in ("size", "code/run.py"):
+        assert (project.out / "inputs/qa" / name).samefile(project.out / "inputs/other" / name)
+    assert not (project.out / "inputs/qa/size").samefile(project.root / "size")
+    assert verify(seal(project.out, archive=True).archive).ok
+
+
+def test_many_output_files_are_all_kept(project):
+    project.freeze("rows()\nfor n in range(300): Path(f'trace{n}').write_text(str(n))")
+    assert project.run().complete
+    assert len(files(project.out / "runs/qa-0")) == 301

@@ -93,6 +93,9 @@ class _Resolver:
         """Note an error and go on. One that has no line of its own is placed where the plan led to it."""
         try:
             yield
+        except OSError as error:
+            cause, remedy = f"{error.filename}: {error.strerror}.", "Check the path and its permissions."
+            self._problems.append(self._document.problem(at, "os_error", cause, remedy))
         except TouchstoneError as error:
             for each in error.problems:
                 cause = f"{each.path}: {each.message}" if each.path else each.message

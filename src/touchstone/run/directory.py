@@ -102,9 +102,11 @@ def furnish(out: Path, lock_dir: Path, lock: Lock, plan_hash: str, copies: Mappi
         for name, copy in copies[pack.id].inputs.items() if pack.id in copies else ():
             if not pack.inputs[name].confidential:
                 wanted[names.input_copy(pack.id, name)] = copy
+    placed: dict[Path, Path] = {}  # an input that many packs share takes its room once
     for name, source in wanted.items():
         if source.exists() and not (out / name).exists():
-            copy_whole(source, out / name)
+            copy_whole(placed.get(source, source), out / name, share=source in placed)
+            placed[source] = out / name
     if read_lock(out)[1] != plan_hash:
         cause = "The plan was frozen again while this run was getting ready."
         raise TouchstoneError.of("plan_changed", cause, "Run it again.", path=lock_dir)

@@ -54,21 +54,29 @@ def move_whole(source: Path, destination: Path) -> None:
         flush(destination.parent)
 
 
-def copy_whole(source: Path, destination: Path) -> None:
-    """A file, or the regular files of a directory, with none of their modes."""
+def copy_whole(source: Path, destination: Path, *, share: bool = False) -> None:
+    """A file, or the regular files of a directory, with none of their modes. `share` tries hard links."""
+    copy: Callable[[str, str], object] = _link_or_copy if share else shutil.copyfile
     destination.parent.mkdir(parents=True, exist_ok=True)
     partial = destination.with_name(f".{destination.name}{PARTIAL_SUFFIX}")
     remove_tree(partial)
     try:
         if source.is_dir():
-            copy_files(source, partial, walk(source).regular, shutil.copyfile)
+            copy_files(source, partial, walk(source).regular, copy)
         else:
-            shutil.copyfile(source, partial)
+            copy(str(source), str(partial))
         _flush_tree(partial)
         partial.rename(destination)
     finally:
         remove_tree(partial)
     flush(destination.parent)
+
+
+def _link_or_copy(source: str, destination: str) -> None:
+    try:
+        os.link(source, destination)
+    except OSError:
+        shutil.copyfile(source, destination)
 
 
 def flush(path: Path | str, sync: Callable[[int], None] = os.fsync) -> None:
