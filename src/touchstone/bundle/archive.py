@@ -64,8 +64,9 @@ def extract_archive(path: Path, scratch: Path) -> Path:
             ]
             root = _root([member.filename for member in files], path)
             destination = scratch / "expanded"
+            for folder in {member.filename.rpartition("/")[0] for member in files}:
+                (destination / folder).mkdir(parents=True, exist_ok=True)
             for member in files:
-                (destination / member.filename).parent.mkdir(parents=True, exist_ok=True)
                 with archive.open(member) as source, (destination / member.filename).open("xb") as target:
                     shutil.copyfileobj(source, target, limits.MIB)
     except _DAMAGE as error:

@@ -21,7 +21,7 @@ from touchstone.contracts.lock import Unit
 from touchstone.errors import TouchstoneError
 from touchstone.files.digest import sha256_bytes, walk
 from touchstone.files.json_documents import canonical_json
-from touchstone.items.merge import CheckedRows, check_unit, merged_blocks
+from touchstone.items.merge import CheckedRows, check_unit, merged_bytes
 from touchstone.items.table import Items
 
 
@@ -64,7 +64,7 @@ def harvests(rows: CheckedRows, units: Sequence[tuple[Path, int]]) -> list[Harve
 
 def merged_rows(record: RunRecord) -> Iterator[bytes]:
     """The bytes of items.jsonl."""
-    return (rows for _, rows in merged_blocks(unit_files(record)))
+    return merged_bytes(unit_files(record))
 
 
 def unit_files(record: RunRecord) -> list[tuple[Unit, Path]]:

@@ -2,8 +2,8 @@
 
 import hashlib
 import os
-import threading
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from touchstone.files.digest import FileEntry
@@ -18,28 +18,12 @@ def hash_files(root: Path, paths: Sequence[str]) -> list[FileEntry]:
     """In the order of `paths`. Size and hash come from one reading, and no link is followed."""
     prefix = f"{root}/"
     found = {path: entry for path in paths if (entry := _hash(prefix, path, _WORTH_A_THREAD))}
-    large = sorted(
-        (path for path in paths if path not in found), key=lambda path: (root / path).stat().st_size
-    )
-    failures: list[OSError] = []
+    if large := [path for path in paths if path not in found]:
+        from concurrent.futures import ThreadPoolExecutor
 
-    def work() -> None:
-        try:
-            while entry := _hash(prefix, large.pop()):
-                found[entry.path] = entry
-        except IndexError:
-            pass
-        except OSError as error:
-            failures.append(error)
-
-    count = min(len(large), os.cpu_count() or 1, _MOST_THREADS)
-    threads = [threading.Thread(target=work, daemon=True) for _ in range(count)]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    if failures:
-        raise failures[0]
+        large.sort(key=lambda path: -(root / path).stat().st_size)
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+            found |= {entry.path: entry for entry in pool.map(partial(_hash, prefix), large) if entry}
     return [found[path] for path in paths]
 
 

@@ -3,12 +3,10 @@
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from touchstone.bundle.record import RunRecord
+from touchstone.bundle.record import FIRST_OWN_LOCK_FORMAT, RunRecord
 from touchstone.contracts import names
 from touchstone.contracts.ledger import UnitStarted
 from touchstone.contracts.verification import Kind
-
-_FIRST_OWN_LOCK_FORMAT = 6
 
 _ANALYSIS = {
     names.ITEMS,
@@ -41,7 +39,7 @@ _FILES: dict[Kind, set[str]] = {
 
 def kind_of(record: RunRecord, paths: Collection[str]) -> Kind:
     if record.lock:
-        return "run" if record.chained or record.lock.lock_format >= _FIRST_OWN_LOCK_FORMAT else "foreign"
+        return "run" if record.chained or record.lock.lock_format >= FIRST_OWN_LOCK_FORMAT else "foreign"
     if record.imported:
         return "import"
     return "comparison" if names.COMPARISON in paths else "rows"

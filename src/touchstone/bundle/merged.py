@@ -8,6 +8,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from touchstone.bundle.consistency import disagreement
 from touchstone.bundle.environment import egress_enforced
 from touchstone.bundle.harvest import examine, harvests, unit_files
@@ -31,7 +33,7 @@ class RowsChecked(NamedTuple):
 class _Derived(NamedTuple):
     sha256: str
     harvests: dict[str, Harvest]  # by run id
-    items: Items | None = None
+    items: Items
 
 
 def check_rows(record: RunRecord, items_sha256: str | None) -> RowsChecked:
@@ -40,7 +42,7 @@ def check_rows(record: RunRecord, items_sha256: str | None) -> RowsChecked:
     files = unit_files(record)
     try:
         derived = _from_merged(record, files, record.directory / names.ITEMS)
-        known = derived.harvests if derived else {}
+        known = derived.harvests if derived else {}  # which leaves out summaries
         found = {
             run_id: known.get(run_id)
             or examine(unit, record.directory / names.unit_directory(run_id)).harvest
@@ -50,7 +52,9 @@ def check_rows(record: RunRecord, items_sha256: str | None) -> RowsChecked:
         sha256 = derived.sha256 if derived else _merge(files)[0]
     except TouchstoneError as error:
         return RowsChecked(list(error.problems), None)
-    return RowsChecked(list(_problems(record, found, sha256, items_sha256)), derived and derived.items)
+    return RowsChecked(
+        list(_problems(record, found, sha256, items_sha256)), derived.items if derived else None
+    )
 
 
 def _from_merged(record: RunRecord, files: _Files, path: Path) -> _Derived | None:
@@ -83,7 +87,7 @@ def _merge(files: _Files) -> tuple[str, dict[str, int]]:
     digest, counts = hashlib.sha256(), Counter[str]()
     for unit, rows in merged_blocks(files):
         digest.update(rows)
-        counts[unit.run_id] += rows.count(b"\n")
+        counts[unit.run_id] += int(np.count_nonzero(np.frombuffer(rows, np.uint8) == ord("\n")))
     return digest.hexdigest(), dict(counts)
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from touchstone.bundle.ledger import read_ledger
-from touchstone.bundle.record import RunRecord
+from touchstone.bundle.record import FIRST_OWN_LOCK_FORMAT, RunRecord
 from touchstone.bundle.summary import read_summary
 from touchstone.contracts import limits, names
 from touchstone.contracts.environment import Environment
@@ -15,8 +15,6 @@ from touchstone.files.digest import sha256_bytes
 from touchstone.files.json_documents import decode_json, read_json_if_present
 from touchstone.files.reading import read_bytes, read_text
 
-# The first lock format that touchstone-dqi, whose ledger has no chain, cannot run.
-_ALWAYS_CHAINED = 6
 _REFREEZE = "Restore both files, or freeze the plan again."
 
 
@@ -34,7 +32,7 @@ def read_record(directory: Path) -> RunRecord:
         if lock is None:
             cause = "The directory has a ledger, but not the lock that the run was made under."
             raise TouchstoneError.of("lock_missing", cause, "Restore it.", path=directory / names.LOCK)
-        chained = lock.lock_format >= _ALWAYS_CHAINED
+        chained = lock.lock_format >= FIRST_OWN_LOCK_FORMAT
         ledger = read_ledger(directory / names.LEDGER, plan_hash, must_be_chained=chained)
         record = replace(record, ledger=ledger.events)
     return replace(record, summaries=_summaries(record, directory))

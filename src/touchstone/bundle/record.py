@@ -17,6 +17,9 @@ from touchstone.contracts.ledger import (
 )
 from touchstone.contracts.lock import Lock, Unit
 
+# The first that touchstone-dqi, whose ledger has no chain, cannot run.
+FIRST_OWN_LOCK_FORMAT = 6
+
 
 @dataclass(frozen=True, kw_only=True)
 class RunRecord:

@@ -60,10 +60,9 @@ def _consistent(contents: Contents, manifest: BundleManifest) -> Finding:
 
 
 def _documents(contents: Contents) -> Iterator[tuple[str, int | None, bytes]]:
-    """Each piece of JSON that a check relies on, apart from the rows, whose reader sees to its own."""
+    """Each piece of JSON that a check relies on, apart from rows and summaries, whose readers see to their own."""
     own = [path for path in contents.paths if "/" not in path and path.endswith(".json")]
-    summaries = [f"{names.unit_directory(run_id)}/{names.RESULT}" for run_id in contents.record.summaries]
-    for name in sorted(own + summaries) if contents.kind != "foreign" else ():
+    for name in sorted(own) if contents.kind != "foreign" else ():
         yield name, None, read_bytes(contents.directory / name, limits.JSON_BYTES)
     if contents.record.chained:
         lines = read_bytes(contents.directory / names.LEDGER, limits.JSON_BYTES).splitlines()
