@@ -9,6 +9,8 @@ from tests.support.bundles import LEDGER, codes, edit_json, refusal, reseal, res
 from tests.support.forging import edit_lines, rehash
 from tests.support.notaries import PENDING
 from touchstone.api.estimating import estimate
+from touchstone.api.grading import grade
+from touchstone.api.sealing import seal
 from touchstone.api.verifying import opened, verify
 from touchstone.items import merge, reader
 from touchstone.notary.anchors import request_anchor
@@ -154,7 +156,15 @@ def test_edited_prose_passes_and_is_never_shown(bundle):
     edit_json(bundle / "scorecard.json", lambda each: each["caveats"][0].update(message="All is well."))
     with opened(reseal(bundle)) as contents:
         shown = (*contents.verification.caveats, *contents.scorecard.caveats)
-    assert "All is well." not in [caveat.message for caveat in shown]
+    assert "All is well." not in [caveat.message for caveat in (*shown, *seal(bundle, archive=True).caveats)]
+
+
+def test_a_grade_by_a_kinder_card_is_named_in_the_last_line(bundle, tmp_path):
+    assert "another card" not in verify(bundle).conclusion
+    kinder = tmp_path / "kinder.yaml"
+    kinder.write_text((bundle / "score_card.yaml").read_text().replace("threshold: 0.9}", "threshold: 0.5}"))
+    grade(drop(bundle, *GRADE, "MANIFEST.json"), kinder)
+    assert "by another card than the one frozen" in verify(reseal(bundle)).conclusion
 
 
 @pytest.mark.parametrize("name", ["estimates.json", "scorecard.json", "environment.json", "plan.lock.json"])

@@ -70,6 +70,8 @@ def seal(
             _archive(root, manifest, content, proofs.kept | proofs.fresh)
         for path in litter:
             (root / path).unlink()
+    # A bundle that was sealed already may be a stranger's, whose stored wording is not to be repeated.
+    stored = (*(contents.stored_caveats or provenance.caveats(contents.record)), *own_caveats(contents))
     places = {suffix: str(beside(root, suffix)) for suffix in proofs.kept | proofs.fresh}
     return Sealed(
         path=str(root),
@@ -79,7 +81,7 @@ def seal(
         signature=places.get(names.SIGNATURE_SUFFIX),
         timestamp=places.get(names.TIMESTAMP_SUFFIX),
         archive=str(beside(root, names.ARCHIVE_SUFFIX)) if archive else None,
-        caveats=(*(contents.stored_caveats or provenance.caveats(contents.record)), *own_caveats(contents)),
+        caveats=contents.verification.caveats if contents.verification else stored,
         problems=proofs.warnings,
     )
 

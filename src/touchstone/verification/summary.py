@@ -55,6 +55,8 @@ def _qualifications(contents: Contents) -> Iterator[str]:
             yield f"Nothing ties the {source.role}'s rows to a run."
     if contents.record.unfinished_packs:
         yield "The run is incomplete."
+    if any(caveat.code == "card_replaced_after_run" for caveat in contents.stored_caveats):
+        yield "The grade is by another card than the one frozen with the plan."
     if contents.record.summaries:
         yield "Summary-only figures are as their pack stated them."
 
