@@ -4,7 +4,7 @@ import json
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 # Control characters move a terminal's cursor, and direction overrides reorder what a reader sees.
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -89,6 +89,15 @@ def listing(names: Iterable[str], most: int = 12) -> str:
     known = list(names)
     rest = f" and {len(known) - most:,} more" if len(known) > most else ""
     return ", ".join(map(repr, known[:most])) + rest
+
+
+def repeated(names: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """Each later occurrence of a name, with its index."""
+    seen = set()
+    for index, name in enumerate(names):
+        if name in seen:
+            yield index, name
+        seen.add(name)
 
 
 def closest(typed: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:

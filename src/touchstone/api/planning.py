@@ -1,9 +1,9 @@
 """`validate` and `freeze`."""
 
-from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
+from touchstone.api.arguments import Location
 from touchstone.contracts import names
 from touchstone.contracts.lock import Lock
 from touchstone.errors import Problem
@@ -30,9 +30,7 @@ class Frozen(NamedTuple):
         return f"Frozen(path={str(self.path)!r}, plan_hash={self.plan_hash!r}, warnings={self.warnings})"
 
 
-def validate(
-    plan: str | PathLike[str], *, manifests: str | PathLike[str] | None = None, engine: str = "docker"
-) -> Validated:
+def validate(plan: Location, *, manifests: Location | None = None, engine: str = "docker") -> Validated:
     """Check a plan against its packs and its score card. Raises TouchstoneError with every mistake."""
     sources = DraftSources(Path(plan).parent, engine, None if manifests is None else Path(manifests))
     lock, warnings = resolve(Path(plan), sources)
@@ -40,8 +38,8 @@ def validate(
 
 
 def freeze(
-    plan: str | PathLike[str],
-    out: str | PathLike[str] = ".",
+    plan: Location,
+    out: Location = ".",
     *,
     engine: str = "docker",
     anchor: bool = False,

@@ -1,16 +1,16 @@
 """How many items would settle a question."""
 
 from contextlib import ExitStack
-from os import PathLike
 
 from touchstone.analysis.power import answering
 from touchstone.analysis.power.pilots import Pilot, pilot_of
 from touchstone.analysis.power.request import Request, refused
+from touchstone.api.arguments import Location
 from touchstone.contracts.power import SampleSize
 
 
 def power(
-    *pilots: str | PathLike[str],
+    *pilots: Location,
     threshold: float | None = None,
     rate: float | None = None,
     base: float | None = None,
@@ -60,7 +60,7 @@ def power(
         return answering.from_two_pilots(request, first, _open(pilots[1], pack, first.figure.metric, stack))
 
 
-def _open(path: str | PathLike[str], pack: str | None, metric: str | None, stack: ExitStack) -> Pilot:
+def _open(path: Location, pack: str | None, metric: str | None, stack: ExitStack) -> Pilot:
     from touchstone.api.verifying import opened
 
     contents = stack.enter_context(opened(path))

@@ -1,10 +1,10 @@
 """`run`."""
 
 from collections.abc import Callable
-from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
+from touchstone.api.arguments import Location
 from touchstone.backends.interface import Permissions
 from touchstone.bundle.provenance import caveats
 from touchstone.bundle.reading import read_lock, read_record
@@ -44,15 +44,15 @@ class RunResult(NamedTuple):
 
 
 def run_lock(
-    lock_dir: str | PathLike[str],
-    out: str | PathLike[str],
+    lock_dir: Location,
+    out: Location,
     *,
     backend: str | None = None,
     jobs: int | None = None,
     resume: bool = False,
     uncontained: bool = False,
     allow_unenforced_egress: bool = False,
-    plan_dir: str | PathLike[str] | None = None,
+    plan_dir: Location | None = None,
     progress: Callable[[Progress], object] | None = None,
 ) -> RunResult:
     """Run the units of the lock in `lock_dir`, and write the run to `out`.

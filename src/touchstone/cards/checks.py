@@ -7,7 +7,7 @@ from touchstone.cards import expressions
 from touchstone.cards.references import CardMistake, Use, rules_direction, threshold_mistakes, uses_of
 from touchstone.contracts.card import Indicator, Metric, Ref, Rule, ScoreCard
 from touchstone.files.yaml_problems import At
-from touchstone.text import suggestion
+from touchstone.text import repeated, suggestion
 
 # The keys that mean something only to some sources.
 _SOURCES_OF = {
@@ -22,19 +22,17 @@ _SYNTAX = "Use numbers, names, + - * /, comparisons, and, or, not, if-else, min,
 
 
 def card_mistakes(card: ScoreCard) -> Iterator[CardMistake]:
-    ranks: dict[str, int] = {}
-    for position, level in enumerate(card.levels):
-        if ranks.setdefault(level, position) != position:
-            yield CardMistake(("levels", position), _ERROR, f"{level!r} is listed twice.", "Keep one.")
+    ranks = {level: rank for rank, level in enumerate(dict.fromkeys(card.levels))}
+    for position, level in repeated(card.levels):
+        yield CardMistake(("levels", position), _ERROR, f"{level!r} is listed twice.", "Keep one.")
+    for position, name in repeated(indicator.id for indicator in card.indicators):
+        cause = f"Two indicators have the id {name!r}."
+        yield CardMistake(("indicators", position, "id"), _ERROR, cause, "Give each its own.")
     for at, level in _levels_used(card):
         if level not in ranks:
             yield CardMistake(at, _ERROR, f"{level!r} is not among `levels`.", suggestion(level, ranks))
-    first: dict[str, int] = {}
     for position, indicator in enumerate(card.indicators):
         at = ("indicators", position)
-        if first.setdefault(indicator.id, position) != position:
-            cause = f"Two indicators have the id {indicator.id!r}."
-            yield CardMistake((*at, "id"), _ERROR, cause, "Give each its own.")
         yield from _shape_mistakes(indicator, at)
         yield from _order_mistakes(indicator.assessment, ranks, at)
         for use in uses_of(indicator, position):

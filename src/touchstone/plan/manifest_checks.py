@@ -7,8 +7,7 @@ from touchstone.contracts.destinations import is_egress_host
 from touchstone.contracts.manifest import Manifest
 from touchstone.errors import Problem
 from touchstone.files.yaml_documents import Document, parse_yaml
-from touchstone.plan.repeats import repeated
-from touchstone.text import suggestion
+from touchstone.text import repeated, suggestion
 
 
 def read_manifest(text: str, path: Path | str) -> Document[Manifest]:

@@ -8,9 +8,8 @@ from touchstone.contracts.plan import IMAGE_REFERENCE, Input, Plan, PlannedPack
 from touchstone.errors import Problem
 from touchstone.files.yaml_documents import Document
 from touchstone.files.yaml_problems import At
-from touchstone.plan.repeats import repeated
 from touchstone.plan.secrets import check_secrets
-from touchstone.text import suggestion
+from touchstone.text import repeated, suggestion
 
 
 def check_plan(document: Document[Plan]) -> Iterator[Problem]:
