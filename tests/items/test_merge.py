@@ -62,6 +62,12 @@ def test_own_repeats_are_kept_apart_and_never_collide(merge):
     assert numbers(text) == [2, 0, 1, 6, 7, 1]
 
 
+@pytest.mark.parametrize("ten", ["10", '"10"', "1e1", "10.0", '10, "x": NaN'])
+def test_own_repeats_are_ranked_by_number_however_they_are_spelled(merge, ten):
+    rows = [f'{{"item_id": 1, "replicate": {ten}}}', {"item_id": 1, "replicate": 9}, "", {"item_id": 1}]
+    assert numbers(merge((unit(replicate=1), rows))) == [5, 4, 3]
+
+
 def test_a_row_without_the_number_that_others_pass_on_is_no_further_repeat(merge):
     assert numbers(merge((unit(replicate=2), [{"item_id": 1, "replicate": 2}, {"item_id": 2}]))) == [2, 2]
 

@@ -13,18 +13,20 @@ from typing import NamedTuple
 
 import polars as pl
 
+from touchstone.contracts.limits import LARGEST_REPLICATE
 from touchstone.contracts.lock import LockedPack, Unit
 from touchstone.errors import Problem, TouchstoneError, warning
 from touchstone.items.assembling import assemble, refuse
 from touchstone.items.blocks import blocks
 from touchstone.items.fields import MOST_PROBLEMS, brief
 from touchstone.items.reader import read_rows
-from touchstone.items.stamping import may_hide_keys, stamp, trimmed
+from touchstone.items.stamping import may_hide_keys, stamp, trimmed, values_of
 from touchstone.items.table import Items
 from touchstone.text import listing, normal_form
 
 # With no opening quote, since a search that starts at so common a byte is slow.
 _STATED_REPLICATE = re.compile(rb'replicate"[ \t\r]*:[ \t\r]*([^,} \t\r]*)')
+_DIGITS = len(str(LARGEST_REPLICATE))  # a number with fewer is surely in range
 
 
 class CheckedRows(NamedTuple):
@@ -96,8 +98,21 @@ def _repeats(path: Path, unit: Unit) -> pl.Series | None:
     for block in blocks(path):
         stated.update(_STATED_REPLICATE.findall(block.content))
         if may_hide_keys(block.content) or not (stated <= {b"0"} or stated <= {b"%d" % unit.replicate}):
-            return _ranks(_own_numbers(read_rows(path).frame, unit))
+            return _ranks(_own_numbers(_stated_numbers(path), unit))
     return None
+
+
+def _stated_numbers(path: Path) -> pl.DataFrame:
+    """The rows' `replicate`. Their other fields are read only if one is more than plain digits."""
+    numbers: list[int | None] = []
+    for block in blocks(path):
+        written = None if may_hide_keys(block.content) else values_of(trimmed(block.content), "replicate")
+        if written is None or not all(
+            not text or (text.isdigit() and len(text) < _DIGITS) for text in {*written}
+        ):
+            return read_rows(path).frame
+        numbers += [int(text) if text else None for text in written]
+    return pl.DataFrame([pl.Series("replicate", numbers, pl.UInt32)])
 
 
 def _own_numbers(frame: pl.DataFrame, unit: Unit) -> pl.Series:

@@ -59,11 +59,11 @@ def _opened(content: bytes, members: bytes) -> bytes:
 
 def _set(content: bytes, field: str, values: bytes | Sequence[bytes], hidden: bool) -> bytes:
     key = b'"%s"' % field.encode()
-    present = None if hidden else _values(content, field)
+    present = None if hidden else values_of(content, field)
     if present and isinstance(values, bytes) and present.count(values) == len(present):
         return content
     rows = content[:-1].split(b"\n")
-    olds = present or [None if hidden else (_values(row, field) or [None])[0] for row in rows]
+    olds = present or [None if hidden else (values_of(row, field) or [None])[0] for row in rows]
     news = [values] * len(rows) if isinstance(values, bytes) else values
     stamped = [
         row if old == new else _stamped(row, key, old, new)
@@ -78,7 +78,7 @@ def _decoder(field: str) -> "msgspec.json.Decoder[msgspec.Struct]":
     return msgspec.json.Decoder(msgspec.defstruct("Head", fields, rename={"value": field}, gc=False))
 
 
-def _values(content: bytes, field: str) -> list[bytes | None] | None:
+def values_of(content: bytes, field: str) -> list[bytes | None] | None:
     """Each row's value as written, empty where it has none. None if a row is not strict JSON, as with NaN."""
     try:
         return [bytes(row.value) for row in _decoder(field).decode_lines(content)]  # type: ignore[attr-defined]
