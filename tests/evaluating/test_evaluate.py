@@ -130,3 +130,11 @@ def test_many_cells_are_left_to_the_report_when_there_are_grades_to_show(tmp_pat
     printed = touchstone("evaluate", "run", "--by", "shop", "-s", "card.yaml", cwd=tmp_path).stdout
     assert "Not shown: 25 figures by stratum" in printed and "shop=13" not in printed
     assert "shop=13" in (tmp_path / "run.html").read_text()
+
+
+def test_an_import_meets_a_required_level_only_where_that_is_allowed(tmp_path):
+    (tmp_path / "answers.csv").write_text("id,correct\n1,true\n2,false\n")
+    api.import_results(tmp_path / "answers.csv", tmp_path / "run", id="id", outcome="correct")
+    verify = ("verify", api.evaluate(tmp_path / "run").path, "--require", "recomputed")
+    assert "add --allow-imported" in touchstone(*verify, expect=3).stderr
+    touchstone(*verify, "--allow-imported")

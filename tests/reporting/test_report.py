@@ -246,3 +246,33 @@ def test_the_table_behind_a_verdict_comes_first(tmp_path):
     (tmp_path / "run/items.jsonl").write_text("\n".join(map(json.dumps, rows)))
     html = api.evaluate(tmp_path / "run", score_card=tmp_path / "card.yaml", by=["sex"]).report.read_text()
     assert html.index("<h3>m60 by sex") < html.index("<h3>m00 by sex")
+
+
+def test_a_pull_request_is_told_why_rows_are_missing(tmp_path):
+    answered = [{"outcome": {"correct": True}}] * 5
+    rows = [*answered, {"error": "timed out"}, *[{"error": "cut off"}] * 2]
+    (tmp_path / "run").mkdir()
+    lines = (json.dumps(row | {"item_id": n}) for n, row in enumerate(rows))
+    (tmp_path / "run/items.jsonl").write_text("\n".join(lines))
+    assert "| cut off | 2 |\n| timed out | 1 |" in written(tmp_path / "run", tmp_path / "r.md")
+
+
+def test_at_least_zero_is_a_catch_all_for_a_share_and_a_real_bar_for_a_change(demo_bundle, tmp_path):
+    rule = {"level": "kept", "condition": "greater_equal", "threshold": 0}
+    indicators = [
+        {"id": source, "metric": {"source": source, "name": "correct"}, "assessment": [rule]}
+        for source in ("estimate", "paired_difference")
+    ]
+    card = {"score_card_name": "c", "levels": ["kept", "lost"], "indicators": indicators}
+    (tmp_path / "card.yaml").write_text(json.dumps(card))
+    (tmp_path / "run").mkdir()
+    rows = (demo_bundle / "items.jsonl").read_text().replace('"correct": false', '"correct": true', 1)
+    (tmp_path / "run/items.jsonl").write_text(rows)
+    html = api.evaluate(
+        tmp_path / "run", score_card=tmp_path / "card.yaml", prior=demo_bundle
+    ).report.read_text()
+    assert [html.count(text) for text in ("kept: otherwise", "kept: estimate ≥ 0.0%", ">kept</text>")] == [
+        1,
+        1,
+        1,
+    ]

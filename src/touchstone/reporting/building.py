@@ -28,6 +28,7 @@ def run_report(
     lead = verdicts.verdicts(scorecard) if scorecard else replace(overall, title="Results, not graded")
     sections = [
         *([verdicts.thresholds(scorecard), overall] if scorecard else []),
+        *([examples.errors(evidence, items)] if items else []),
         results.strata(evidence, estimates),
         diagnostics.calibration(evidence, estimates),
         diagnostics.replicates(evidence, estimates),

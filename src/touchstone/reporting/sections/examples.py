@@ -1,6 +1,7 @@
 """A few failing items, with the traces that the pack kept of them."""
 
 from bisect import bisect_left
+from collections import Counter
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,31 @@ from touchstone.contracts import names
 from touchstone.items.fetching import fetch_rows
 from touchstone.items.table import Items
 from touchstone.reporting.evidence import Evidence
-from touchstone.reporting.model import Block, Listing, Paragraph, Section
+from touchstone.reporting.model import Block, Column, Listing, Paragraph, Section, Table, Text, Value
 from touchstone.text import cell_label, count, figure
 
 _EACH = 5
 _GROUPS = 8
 _TRACE_BYTES = 1500
+_ERRORS_READ = 200
+_ERROR_LENGTH = 200
+
+
+def errors(evidence: Evidence, items: Items) -> Section:
+    """Why values are missing. It has no traces, so it can go into a pull request."""
+    failed = {pack_id: items.of_pack(pack_id).frame.filter("error")["line"].sort() for pack_id in items.packs}
+    sampled = [(pack_id, lines) for pack_id, lines in failed.items() if len(lines)][:_GROUPS]
+    if items.path is None or not sampled:
+        return Section("Errors", [])
+    rows = fetch_rows(items.path, [line for _, lines in sampled for line in lines.head(_ERRORS_READ)])
+    blocks: list[Block] = []
+    for pack_id, lines in sampled:
+        causes = Counter(str(rows[line]["error"])[:_ERROR_LENGTH] for line in lines.head(_ERRORS_READ))
+        among = f"the first {_ERRORS_READ} of " * (len(lines) > _ERRORS_READ) + count(len(lines), "row")
+        commonest: list[list[Value]] = [[Text(cause), Text(str(n))] for cause, n in causes.most_common(_EACH)]
+        title = f"{evidence.label(pack_id, 'error')}: the commonest on {among}"
+        blocks.append(Table([Column("The pack said"), Column("Rows", "number")], commonest, title))
+    return Section("Errors", blocks)
 
 
 def failing_items(evidence: Evidence, items: Items) -> Section:

@@ -20,6 +20,7 @@ _CONDITIONS = {
     "less_equal_ci_upper": "whole interval ≤",
     "threshold_crossed_by_interval": "interval holds",
 }
+_ANY_RATE = (("greater_equal", 0), ("less_equal", 1))
 _GATES = {
     "met": Badge("Met", "good"),
     "not_met": Badge("Not met", "bad"),
@@ -74,9 +75,9 @@ def _badge(verdict: Verdict, levels: Sequence[str]) -> Badge:
 
 def _threshold_row(verdict: Verdict) -> list[Value]:
     span = Span(verdict.value, verdict.low, verdict.high)
-    rules = "\n".join(_spelled_rule(rule, verdict.is_rate) for rule in verdict.rules)
-    # A last rule such as "at least 0" catches everything, and would only squash the plot.
-    drawn = [rule for rule in verdict.rules if not (verdict.is_rate and rule.threshold in (0, 1))]
+    rules = "\n".join(_spelled_rule(rule, verdict) for rule in verdict.rules)
+    # A rule that catches everything would only squash the plot.
+    drawn = [rule for rule in verdict.rules if not _always_holds(rule, verdict)]
     # Where rules share a threshold, as pass and fail do, the line is named for the better level.
     marks = {rule.threshold: (rule.level, rule.threshold) for rule in reversed(drawn)}
     return [
@@ -86,5 +87,15 @@ def _threshold_row(verdict: Verdict) -> list[Value]:
     ]
 
 
-def _spelled_rule(rule: Rule, rate: bool) -> str:
-    return f"{rule.level}: {_CONDITIONS[rule.condition]} {figure(rule.threshold, rate=rate)}"
+def _always_holds(rule: Rule, verdict: Verdict) -> bool:
+    """Such as "at least 0" of a share. A change in a share can be less."""
+    share = (
+        verdict.is_rate and not verdict.expression and not any(each.difference for each in verdict.measured)
+    )
+    return share and (rule.condition, rule.threshold) in _ANY_RATE
+
+
+def _spelled_rule(rule: Rule, verdict: Verdict) -> str:
+    if _always_holds(rule, verdict):
+        return f"{rule.level}: otherwise"
+    return f"{rule.level}: {_CONDITIONS[rule.condition]} {figure(rule.threshold, rate=verdict.is_rate)}"
