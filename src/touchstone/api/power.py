@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 
 from touchstone.analysis.power import answering
-from touchstone.analysis.power.pilots import Pilot, pilot_of
+from touchstone.analysis.power.pilots import pilot_of
 from touchstone.analysis.power.request import Request, refused
 from touchstone.api.arguments import Location
 from touchstone.contracts.power import SampleSize
@@ -53,15 +53,12 @@ def power(
         raise refused("--metric and --pack choose from a pilot run.", "Name one, or leave them out.")
     if not pilots:
         return answering.from_rates(request)
-    with ExitStack() as stack:
-        first = _open(pilots[0], pack, metric, stack)
-        if len(pilots) == 1:
-            return answering.from_pilot(request, first)
-        return answering.from_two_pilots(request, first, _open(pilots[1], pack, first.figure.metric, stack))
-
-
-def _open(path: Location, pack: str | None, metric: str | None, stack: ExitStack) -> Pilot:
     from touchstone.api.verifying import opened
 
-    contents = stack.enter_context(opened(path))
-    return pilot_of(contents.record, contents.estimates, pack, metric)
+    with ExitStack() as stack:
+        first, *others = (stack.enter_context(opened(path)) for path in pilots)
+        pilot = pilot_of(first.record, first.estimates, pack, metric)
+        if not others:
+            return answering.from_pilot(request, pilot)
+        second = pilot_of(others[0].record, others[0].estimates, pack, pilot.figure.metric)
+        return answering.from_two_pilots(request, pilot, second, (first.items, others[0].items))

@@ -1,6 +1,7 @@
 """Choosing the calculation that fits a question, from stated rates or from pilots."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
@@ -11,6 +12,9 @@ from touchstone.analysis.power.request import Request, check, refused
 from touchstone.contracts.power import SampleSize
 from touchstone.stats.power import effective_items
 from touchstone.text import count
+
+if TYPE_CHECKING:
+    from touchstone.items.table import Items
 
 
 def from_rates(request: Request) -> SampleSize:
@@ -45,7 +49,9 @@ def from_pilot(request: Request, pilot: Pilot) -> SampleSize:
     return _credited(_with_caution(answer(value), answer(limit).items), pilot)
 
 
-def from_two_pilots(request: Request, base: Pilot, candidate: Pilot) -> SampleSize:
+def from_two_pilots(
+    request: Request, base: Pilot, candidate: Pilot, rows: "tuple[Items, Items]"
+) -> SampleSize:
     from touchstone.analysis.comparing.compute import differences_for
 
     check(request, pilots=2, is_rate=base.figure.kind == "rate")
@@ -60,6 +66,7 @@ def from_two_pilots(request: Request, base: Pilot, candidate: Pilot) -> SampleSi
         base_pack=base.figure.pack_id,
         candidate_pack=candidate.figure.pack_id,
         wanted=[(base.figure.metric, {})],
+        items=rows,
     )
     if seen is None or seen.point is None:
         cause = f"The two pilots cannot be compared on {base.figure.metric!r}."
