@@ -6,7 +6,7 @@ import pytest
 
 import touchstone as api
 from tests.support.command import touchstone
-from tests.support.grading import card, indicator, rules
+from tests.support.grading import card, indicator, rows, rules, write_rows
 from tests.support.runs import caveat_codes
 from touchstone.backends.local import bubblewrap
 
@@ -61,3 +61,10 @@ def test_secrets_that_may_cross_plain_http_are_recorded(project, monkeypatch):
     system = {"secrets": ["API_KEY"], "endpoints": ["http://llm.example.test:8000"], "cleartext": True}
     project.freeze(system=system)
     assert "cleartext" in caveat_codes(project.run(allow_unenforced_egress=True))
+
+
+def test_a_metric_made_optional_after_the_run_is_labelled(tmp_path):
+    run = write_rows(tmp_path, [*rows(40, 40), *({"item_id": n} for n in range(60))])
+    assert_said("are missing: 60", [touchstone("estimate", run).stdout])
+    excused = touchstone("estimate", run, "--optional", "correct").stdout
+    assert_said("as optional was chosen after the run", [excused])
