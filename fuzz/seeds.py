@@ -18,6 +18,7 @@ INSPECT = logs.inspect_log(
     ],
 )
 
+_PART = {"pass": False, "assertion": {"type": "human"}, "metadata": {"graderError": False}}
 PROMPTFOO_RESULTS = [
     {
         "success": not reason,
@@ -30,7 +31,7 @@ PROMPTFOO_RESULTS = [
         "namedScores": {"f": 0.5},
         "vars": {"q": test},
         "testCase": {"vars": {"q": test}, "assert": [{"type": "equals"}], "metadata": {"l": "en"}},
-        "gradingResult": {"pass": True, "score": 1, "reason": "All assertions passed"},
+        "gradingResult": {"pass": True, "score": 1, "reason": "As asserted", "componentResults": [_PART]},
         "latencyMs": 3,
         "cost": 0.5,
     }
@@ -78,7 +79,7 @@ def _stat(name, mean, **more):
     return {"name": {"name": name, "split": "test", "sub_split": "s"} | more, "count": 1, "mean": mean}
 
 
-_TYPOS = {"perturbation": {"name": "typos", "robustness": True, "computed_on": "perturbed"}}
+_TYPOS = {"perturbation": {"name": "typos", "robustness": True, "computed_on": "perturbed", "prob": 0.1}}
 _STATS_OF_HELM = [_stat("exact_match", 1.0), _stat("f1_score", 0.5), _stat("num_prompt_tokens", 9.0)]
 HELM = {
     "per_instance_stats.json": [
@@ -88,4 +89,9 @@ HELM = {
     ],
     "stats.json": [*_STATS_OF_HELM, _stat("num_instances", 2.0), _stat("exact_match", 0.0, **_TYPOS)],
     "run_spec.json": {"name": "mmlu:subject=law", "adapter_spec": {"model": "m1", "num_train_trials": 1}},
+    "scenario_state.json": {
+        "request_states": [
+            {"instance": {"id": "id0", "split": "test"}, "train_trial_index": 0, "result": {"success": False}}
+        ]
+    },
 }

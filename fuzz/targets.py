@@ -48,6 +48,9 @@ ROWS = rb"""{"item_id": "a", "stratum": {"l": "en"}, "outcome": {"ok": true}, "s
 {"item_id": "c", "stratum": {"l": "\u00e9"}, "error": "a \"b\"", "cost": {"ms": 3}, "x": [{"pack_id": 1}]}
 {"replicate": 1, "item_id": "a", "cluster": 7, "confidence": 0.5, "score": {"f": NaN}}
 """
+TABLE = (
+    b"Title\nid;ok;f1;lang\na;1;0,5;en\nb;0;1;en\nc;;2;yo\nd;1;NA;yo\ne;1;7;en\nf;0;1.234,5;en\ng;1;4;en\n"
+)
 SQUID = b"""2027/01/02 09:14:49| Accepting HTTP Socket connections at conn2
 2027/01/02 09:14:49.926| 5,2| TcpAcceptor.cc(229) doAccept: New connection on FD 10
 egress 1798881291 53040 allowed 200 443 a.test .
@@ -223,7 +226,8 @@ TARGETS = {
     "gold": Target(gold, given(b'Title\nitem_id;correct\n"a";yes\nb;0\n')),
     "addresses": Target(addresses, given(b"https://llm.corp.example:8443/v1", b"http://u:p@10.0.0.1?key=a")),
     "table": Target(
-        partial(importing, "table.csv", **COLUMNS), given(b'id,ok,f1,lang\na,yes,0.5,"e,n"\nb,no,1,yo\n')
+        partial(importing, "table.csv", **COLUMNS),
+        given(b'id,ok,f1,lang\na,yes,0.5,"e,n"\nb,no,1,yo\n', TABLE),
     ),
     "sheet": Target(
         sheet, lambda home: [zipfile.ZipFile(logs.write_workbook(home / "seed.xlsx", s=CELLS)).read(SHEET)]
@@ -242,4 +246,5 @@ TARGETS = {
     "helm_instances": in_run_of_another_tool(HELM, 0),
     "helm_stats": in_run_of_another_tool(HELM, 1),
     "helm_spec": in_run_of_another_tool(HELM, 2),
+    "helm_state": in_run_of_another_tool(HELM, 3),
 }

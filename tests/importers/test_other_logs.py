@@ -169,6 +169,12 @@ def test_promptfoo_results_that_cannot_be_told_apart_are_not_repeats(tmp_path):
     assert Run(tmp_path, promptfoo_output(tmp_path, given, 2, 0, 0)).figure("pass").items == 2
 
 
+def test_a_named_score_that_is_no_number_is_missing(tmp_path):
+    results = [result("a", namedScores={"tone": 1, "fact": 1}), result("b", namedScores={"fact": None})]
+    run = Run(tmp_path, promptfoo_output(tmp_path, results, 2, 0, 0))
+    assert (run.figure("tone").missing, run.figure("fact").missing) == (0, 1)
+
+
 def test_a_gap_in_promptfoos_indexes_is_missing(tmp_path):
     lines = [result(f"q{index // 2}", testIdx=index) for index in (0, 1, 4, 5)]
     found = Run(tmp_path, write_lines(tmp_path / "out.jsonl", lines)).figure("pass")

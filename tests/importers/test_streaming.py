@@ -62,6 +62,14 @@ def test_what_is_not_json_is_named_at_its_line(tmp_path, monkeypatch, text, line
     assert caught.value.problems[0].line == line
 
 
+def test_a_sample_that_does_not_fit_is_named_by_its_line(tmp_path, monkeypatch):
+    monkeypatch.setattr(streaming, "_BLOCK", 64)
+    path = write(tmp_path / "log.json", inspect_log([sample(1), sample(2.5)], ids=[1, 2]), indent=2)
+    with pytest.raises(TouchstoneError) as caught:
+        read_log(path, id)
+    assert path.read_text().splitlines()[caught.value.problems[0].line] == '      "id": 2.5,'
+
+
 def test_a_log_on_one_line_is_not_held_whole(tmp_path, monkeypatch):
     monkeypatch.setattr(streaming, "_BLOCK", 1 << 16)
     path = write(tmp_path / "log.json", inspect_log([sample(n, input="x" * 20_000) for n in range(500)]))

@@ -341,3 +341,8 @@ def test_a_totals_row_among_ids_that_are_words(tmp_path, foot, line):
     text = "id,ok,value,group\n" + "".join(f"{id},1,{value},a\n" for id, value in rows)
     assert [each.line for each in refusal(tmp_path, saved(tmp_path, text + foot), **COLUMNS)] == [line]
     assert len(read(tmp_path, saved(tmp_path, text + "gnu,,4,b\n"))) == 7
+
+
+def test_a_constant_score_does_not_hide_a_totals_row(tmp_path):
+    path = saved(tmp_path, "id,a,b\nant,1,1\nbee,2,1\ncat,6,1\nEveryone,3,1\n")
+    assert refusal(tmp_path, path, score=["a", "b"])[0].line == 5

@@ -121,6 +121,10 @@ def _at_source(problem: Problem, pack: Pack) -> Problem:
 
 def _declarations(pack: Pack, items: Items, request: Request) -> dict[str, MetricDeclaration]:
     declared = {alias(normal_form(name)): each for name, each in pack.metrics.items()}
+    # A value that is there and unreadable is missing, and must not pass for one that does not apply.
+    for name, each in pack.metrics.items():
+        if each.optional and any(row.values.get(name, 0) is None and not row.error for row in pack.rows):
+            declared[alias(normal_form(name))] = replace(each, optional=False)
     for name in declared.keys() & items.outcomes:
         declared[name] = replace(declared[name], range=None)
     for name in request.ranges.keys() & items.scores:

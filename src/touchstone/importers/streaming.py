@@ -7,6 +7,7 @@ from io import BufferedReader
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from touchstone.contracts import limits
 from touchstone.errors import TouchstoneError
@@ -40,7 +41,7 @@ def around_list(path: Path, key: str, take: Callable[[bytes], object]) -> bytes:
 def _around(cursor: "_Cursor", key: str, take: Callable[[bytes], object], depth: int) -> bytes:
     if cursor.peek() == b"[":
         for _ in cursor.parts(b"[]"):
-            take(cursor.value())
+            cursor.hand_over(take)
         return b"[]"
     if cursor.peek() != b"{" or not depth:
         return cursor.value()
@@ -106,6 +107,16 @@ class _Cursor:
                 self._replace_rest(better)
             elif not (near_end and self._read_on()):
                 raise self.refusal(error)
+
+    def hand_over(self, take: Callable[[bytes], object]) -> None:
+        """A problem with the next value is given the line on which it starts."""
+        self.peek()
+        value = self.value()
+        try:
+            take(value)
+        except TouchstoneError as error:
+            line = self._line + self._buffer.count(b"\n", 0, self._at - len(value))
+            raise TouchstoneError(*(replace(problem, line=line) for problem in error.problems)) from None
 
     def refusal(self, error: str) -> TouchstoneError:
         self._replace_rest(self._buffer[self._at :])

@@ -74,9 +74,9 @@ def _holds_totals(grid: Grid, row: int, scores: Mapping[int, pl.Series], *, name
     verdicts = []
     for at, score in scores.items():
         above, value = score.head(row).drop_nulls(), score[row]
-        if value is None:
+        if value is None or (above == value).all():
             continue
-        if (above != 0).sum() < _FEWEST_SUMMED or (above == value).all():
+        if (above != 0).sum() < _FEWEST_SUMMED:
             return False
         common = (above == value).any()
         rounding = _last_digit(grid.column(at)[row]) * 0.5005 if named and not common else 0
