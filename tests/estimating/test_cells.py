@@ -1,13 +1,18 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from msgspec import structs
 from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
 from tests.support.estimating import cell, codes, estimated, extreme_of, passes, planned, row
 from touchstone.analysis.estimating.extremes import extremes
 from touchstone.contracts.estimates import Estimates
+from touchstone.contracts.ledger import Harvest
 from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.errors import TouchstoneError
+from touchstone.files.digest import sha256_bytes
 from touchstone.files.json_documents import canonical_json, decode_json
 from touchstone.text import cell_label
 
@@ -165,3 +170,11 @@ def test_summary_figures_come_from_the_record():
     assert (bleu.point, bleu.low, bleu.high, bleu.summary_only, bleu.missing) == (0.5, None, None, True, 0)
     assert (f1.point, f1.missing) == (0.5, 1)
     assert {"summary_only", "values_missing"} <= codes(estimates)
+
+
+@pytest.mark.parametrize("now", [0.25, 0.95])
+def test_a_summary_that_is_not_the_one_recorded_counts_as_altered(now):
+    record = planned(emits_items=False, summaries={"qa-0": {"bleu": now}})
+    harvest = Harvest(observations_sha256=sha256_bytes(canonical_json({"bleu": 0.25})))
+    record = replace(record, ledger=(structs.replace(record.ledger[0], harvest=harvest),))
+    assert ("rows_altered" in codes(estimated([], record))) == (now != 0.25)

@@ -124,3 +124,19 @@ def test_a_blank_confidence_is_missing_from_both_figures_that_use_it():
     assert (wrong.k, wrong.n, wrong.missing, wrong.bounds.point_high) == (1, 3, 1, 0.5)
     assert (calibration.n, calibration.missing, calibration.unscored) == (3, 1, 1)
     assert estimated(rows, planned(calibrates="correct"), optional=["confidence"]).calibration[0].missing == 0
+
+
+def test_items_that_state_no_stratum_may_be_any_cells_failures_or_its_passes():
+    rows = [*passes(100, 100, language="yo"), *passes(90, 100, 100, language="en"), *passes(990, 1000, 200)]
+    assert extreme_of(estimated(rows, by=["language"]), "lowest", "language").bounds.low == 0
+    estimates = estimated(rows, planned(by=["language"], strata={"language": ("en", "yo")}))
+    found, lowest = cell(estimates, language="yo"), extreme_of(estimates, "lowest", "language")
+    assert (cell(estimates).missing, found.missing, lowest.missing) == (0, 1000, 1000)
+    assert (found.bounds.point_low, found.bounds.low) == pytest.approx((100 / 110, wilson(100, 110)[0]))
+    assert (lowest.bounds.point_low, lowest.bounds.point_high) == pytest.approx((90 / 110, 1080 / 1090))
+
+
+def test_an_item_that_lacks_one_key_may_belong_only_where_the_other_agrees():
+    rows = [row(0, True, language="en", topic="a"), row(1, True, language="yo", topic="a")]
+    estimates = estimated([*rows, row(2, False, language="en")], by=["language", "topic"])
+    assert [cell(estimates, language=each, topic="a").missing for each in ("en", "yo")] == [1, 0]

@@ -116,6 +116,21 @@ def test_losing_values_never_raises_a_lower_bound_or_lowers_an_upper_one(design)
 
 
 @pytest.mark.parametrize("design", DESIGNS)
+def test_the_bounds_hold_the_figures_from_before_some_items_lost_their_stratum(design):
+    for seed in range(4):
+        rng = random.Random(seed)
+        rows, record = sample(rng, design)
+        lost = {each["item_id"] for each in rng.sample(rows, 4)}
+        bare = [each | {"stratum": {}} if each["item_id"] in lost else each for each in rows]
+        before, after = (limits(estimated(each, record), design) for each in (rows, bare))
+        for key in before.keys() & after.keys():
+            assert all(now <= then + 1e-12 for then, now in zip(before[key], after[key], strict=True)), (
+                seed,
+                key,
+            )
+
+
+@pytest.mark.parametrize("design", DESIGNS)
 def test_row_order_changes_nothing(design):
     for seed in range(3):
         rng = random.Random(seed)

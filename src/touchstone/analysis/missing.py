@@ -194,6 +194,11 @@ class PackRows:
             return Shortfall(replicates=replicates, stray=absent)
         return Shortfall(replicates=replicates, by_item=replicates - self.rows, items=each - len(self.rows))
 
+    @property
+    def due(self) -> Ints:
+        """The rows that each item should have."""
+        return self.rows if self.shortfall.by_item is None else self.rows + self.shortfall.by_item
+
     def count(self, chosen: Bools) -> Ints:
         """How many of each item's rows are chosen."""
         return np.bincount(self.item[chosen], minlength=len(self.rows))

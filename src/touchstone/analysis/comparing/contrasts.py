@@ -11,7 +11,7 @@ from touchstone.analysis.comparing.pairing import Pairing
 from touchstone.analysis.estimating.bounding import Gaps, at_extreme, find_gaps
 from touchstone.analysis.estimating.cells import Grouping
 from touchstone.analysis.estimating.figures import intervals
-from touchstone.analysis.missing import Tally
+from touchstone.analysis.missing import PackRows, Tally
 from touchstone.stats.differences import paired_rates, paired_scores, paired_units, unpaired
 from touchstone.stats.intervals import Floats, Intervals, Ints
 from touchstone.stats.units import Units, to_units
@@ -37,7 +37,8 @@ class Paired:
         self._pairing, self._metric = pairing, metric
         unanswered = [pairing.unanswered(at) for at in (0, 1)]
         self._tallies = [
-            _lacking(metric.tally(side), rows) for side, rows in zip(pairing.sides, unanswered, strict=True)
+            _lacking(side, metric.tally(side), rows)
+            for side, rows in zip(pairing.sides, unanswered, strict=True)
         ]
         self.means = [pairing.spread(at, tally.mean, np.nan) for at, tally in enumerate(self._tallies)]
         seen = [~np.isnan(mean) for mean in self.means]
@@ -96,6 +97,7 @@ class Paired:
             span=reach,
             value=reach[end],
             estimate=lambda units: self._intervals(units, tail),
+            neutral=0,
         )
         # A row of an unknown item was counted as a new item. As a repeat instead, it moves an item by half.
         open_ended = any(side.shortfall.open_ended for side in self._pairing.sides)
@@ -108,8 +110,11 @@ class Paired:
         return self._pairing.spread(side, np.where(tally.observed > 0, tally.filled(value), value), value)
 
 
-def _lacking(tally: Tally, rows: Ints) -> Tally:
-    return replace(tally, missing=tally.expected - tally.observed + rows) if rows.any() else tally
+def _lacking(side: PackRows, tally: Tally, unanswered: Ints) -> Tally:
+    """An optional metric applies to an item that has a value, so its other rows are not excused."""
+    due = np.where(tally.observed > 0, side.due, tally.expected) + unanswered
+    missing = due - tally.observed
+    return replace(tally, missing=missing if missing.any() else None)
 
 
 class Unpaired:

@@ -49,8 +49,7 @@ class Pairing:
         own, other = self.sides[side], self.sides[1 - side]
         if own.shortfall.by_item is not None:
             return np.zeros_like(own.rows)
-        planned = other.rows if other.shortfall.by_item is None else other.rows + other.shortfall.by_item
-        share = self.spread(1 - side, planned, 0)[self.places[side]].astype(np.intp)
+        share = self.spread(1 - side, other.due, 0)[self.places[side]].astype(np.intp)
         due = share * own.shortfall.replicates // other.shortfall.replicates
         return np.asarray(np.maximum(due - own.rows, 0))
 

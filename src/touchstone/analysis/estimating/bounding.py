@@ -12,6 +12,7 @@ from touchstone.stats.rates import from_share, to_share, wilson
 from touchstone.stats.units import Units, padded, to_units, totals
 
 _FEW_CLUSTERS = 12
+_ROUNDING = 1e-6  # of an item
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,13 +21,14 @@ class Gaps:
 
     placed: Ints  # values, in each cell
     unplaced: int  # values that may belong to any cell
+    unstated: Ints  # for each cell, the items with a value that lack a key and may belong to it
     loose: Bools  # items with no value, whose cell or cluster is unknown
     loose_items: Ints  # how many of those, and of absent items, each cell may hold
     loose_rows: int  # for each of them
 
     @property
     def missing(self) -> Ints:
-        return self.placed + self.unplaced
+        return self.placed + self.unplaced + self.unstated
 
 
 def find_gaps(pack: PackRows, tally: Tally, grouping: Grouping) -> Gaps:
@@ -40,6 +42,7 @@ def find_gaps(pack: PackRows, tally: Tally, grouping: Grouping) -> Gaps:
     return Gaps(
         placed=totals(grouping.cell, np.where(homeless, 0.0, missing), cells).astype(np.int64),
         unplaced=shortfall.unplaced + int(missing[homeless].sum()),
+        unstated=grouping.from_unset(tally.observed > 0).astype(np.int64),
         loose=loose,
         loose_items=anywhere + np.bincount(grouping.cell[unclustered], minlength=cells),
         loose_rows=int(missing[loose].min(initial=shortfall.replicates)),
@@ -56,20 +59,33 @@ def at_extreme(
     span: Span,
     value: float,
     estimate: Callable[[Units], Intervals],
+    neutral: float | None = None,
 ) -> Intervals:
     """Every cell's interval with all that is missing at `value`, one end of the span.
 
     `means` are the items' means over `rows` rows, with their own missing values already at `value`.
+    An item that lacks a key joins a cell as far as it lies from `neutral`, by default the span's other end.
     """
     known = np.where(gaps.loose, np.nan, means)
     units = to_units(known, cell=grouping.cell, cells=len(grouping.cells), cluster=pack.cluster, rows=rows)
+    start = span[value == span[0]] if neutral is None else neutral
+    joining = np.zeros_like(gaps.unstated)
+    if gaps.unstated.any():
+        # In a cluster any item does harm, by making the clusters less even.
+        pull = np.clip(to_share(known, (start, value)), 0, 1) if pack.cluster is None else ~np.isnan(known)
+        joining = np.ceil(grouping.from_unset(np.nan_to_num(pull)) - _ROUNDING).astype(np.int64)
+        joining = np.maximum(joining, (units.items == 0) & (gaps.unstated > 0))
+        gaps = replace(gaps, loose_items=gaps.loose_items + joining, loose_rows=1)
     stray = pack.shortfall.stray
     added = gaps.loose_items + stray
     each = 1 if stray or rows is None else gaps.loose_rows
-    found = estimate(padded(units, added, value, each) if added.any() else units)
+    grown = padded(units, added, value, each) if added.any() else units
+    found = estimate(grown)
+    if (idle := np.maximum(gaps.unstated - joining, 0)).any():
+        found = _further(found, estimate(padded(grown, idle, start)), value)
     if pack.cluster is not None and added.any():
         for host in _hosts(units, span, value):
-            found = _widest(found, estimate(_joined(units, host, added, value, each)))
+            found = _further(found, estimate(_joined(units, host, added, value, each)), value)
     return _with_strays(found, units, gaps, pack, value) if stray else found
 
 
@@ -109,12 +125,16 @@ def _joined(units: Units, host: Ints, added: Ints, value: float, rows: int) -> U
     return padded(grown, added - hosted, value, rows)
 
 
-def _widest(one: Intervals, other: Intervals) -> Intervals:
+def _further(one: Intervals, other: Intervals, value: float) -> Intervals:
+    """Whichever lies nearer `value`. That goes for both limits: the inner one shows a cell to be worse."""
+    assert one.span is not None
+    nearer = np.fmin if value == one.span[0] else np.fmax
     return replace(
         one,
-        low=np.minimum(one.low, other.low),
-        high=np.maximum(one.high, other.high),
-        effective=np.minimum(one.effective, other.effective),
+        point=nearer(one.point, other.point),
+        low=nearer(one.low, other.low),
+        high=nearer(one.high, other.high),
+        effective=np.fmin(one.effective, other.effective),
     )
 
 
@@ -130,7 +150,5 @@ def _with_strays(found: Intervals, units: Units, gaps: Gaps, pack: PackRows, val
     effective = np.minimum(found.effective, np.maximum(units.independent, 1))
     ends = [from_share(end, towards) for end in wilson(share, effective)]
     low, high = np.minimum(*ends), np.maximum(*ends)
-    return _widest(
-        replace(found, point=from_share(share, towards)),
-        replace(found, low=low, high=high, effective=effective),
-    )
+    moved = replace(found, point=from_share(share, towards), low=low, high=high, effective=effective)
+    return _further(found, moved, value)

@@ -1,5 +1,6 @@
 """The cells of a grouping: those that items fall in, and those that ought to have had some."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 from math import prod
@@ -10,7 +11,8 @@ from touchstone.analysis.missing import PackRows
 from touchstone.contracts import limits
 from touchstone.contracts.base import Cell
 from touchstone.errors import TouchstoneError
-from touchstone.stats.intervals import Bools, Ints
+from touchstone.stats.intervals import Bools, Floats, Ints
+from touchstone.stats.units import totals
 from touchstone.text import normal_form
 
 Values = tuple[str | None, ...]
@@ -22,6 +24,14 @@ class Grouping:
     cells: list[Cell]
     cell: Ints  # of each item; of no meaning for an item that lacks a key and has only errors
     unset: Bools | None  # the items that lack a key, if there are any
+    # Two rows: a cell whose items lack some keys, and another cell that those items may belong to.
+    kin: Ints
+    declared: bool  # the values of every key are known in advance
+
+    def from_unset(self, by_item: Floats | Bools) -> Floats:
+        """For each cell, the sum over the items that lack a key and may belong to it."""
+        own = totals(self.cell, by_item.astype(np.float64), len(self.cells))
+        return np.bincount(self.kin[1], own[self.kin[0]], len(self.cells)).astype(np.float64)
 
 
 def grouping(pack: PackRows, keys: tuple[str, ...], metrics: int = 1) -> Grouping:
@@ -48,7 +58,18 @@ def grouping(pack: PackRows, keys: tuple[str, ...], metrics: int = 1) -> Groupin
         cells=[dict(zip(keys, values, strict=True)) for values in ordered],
         cell=np.array([number.get(values, 0) for values in seen], dtype=np.intp)[combination],
         unset=unset if unset.any() else None,
+        kin=np.array(list(_kin(number)) if unset.any() else [], dtype=np.intp).reshape(-1, 2).T,
+        declared=all(declared),
     )
+
+
+def _kin(number: dict[Values, int]) -> Iterator[tuple[int, int]]:
+    for lacking in sorted({tuple(value is None for value in values) for values in number if None in values}):
+        for values, at in number.items():
+            blanked = tuple(None if lacks else value for value, lacks in zip(values, lacking, strict=True))
+            # A cell that lacks further keys comes up under its own pattern.
+            if blanked != values and blanked in number and blanked.count(None) == sum(lacking):
+                yield number[blanked], at
 
 
 def _combinations(columns: list[Ints], items: int) -> tuple[Ints, Ints]:

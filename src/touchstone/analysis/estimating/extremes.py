@@ -36,7 +36,12 @@ class _Cells:
         self.items = np.array([cell.items for cell in cells])
         self.rows = sum(cell.n for cell in cells)
         self.unplaced: int = cells[0].parameters.get("missing_in_any_cell", 0)
-        self.missing = self.unplaced + sum(cell.missing - self.unplaced for cell in cells)
+        unstated = sum(cell.parameters.get("unstated_items", 0) for cell in cells)
+        # The items of the other cells lack a key, and may all belong to these.
+        self.stated = [cell for cell in cells if None not in cell.stratum.values()] if unstated else cells
+        # What may belong to several cells is counted once.
+        self.missing = self.unplaced + sum(cell.missing - self.unplaced for cell in cells) - unstated
+        self.missing += int(self.items.sum()) - sum(cell.items for cell in self.stated)
         self.empty = np.flatnonzero(self.items == 0)
         self.observed = Intervals(
             point=_floats([cell.point for cell in cells]),
@@ -61,6 +66,10 @@ class _Cells:
         reason = found.reason.value if found.reason else None
         if found.unreliable:
             reason = next(cell.reason for cell in self.cells if cell.unreliable)
+        if len(self.stated) < len(self.cells) and point is not None:
+            reason = (
+                reason or "some items state no value for a key, and may belong to any cell: give them one"
+            )
         if len(self.empty) and point is not None:
             example = cell_label(self.cells[self.empty[0]].stratum)
             reason = f"nothing was observed in {count(len(self.empty), 'cell')}, such as {example}"
@@ -106,42 +115,51 @@ class _Cells:
             or (which == "gap" and len(self.cells) < 2)
         ):
             return None
-        floor, ceiling = self._ends
-        if which == "gap":
-            least, most, low, high = gap_bounds(floor, ceiling)
-        else:
-            pick = np.min if which == "lowest" else np.max
-            least = float(pick(np.nan_to_num(floor.point, nan=self.span[0])))
-            most = float(pick(np.nan_to_num(ceiling.point, nan=self.span[1])))
-            low = float(np.nan_to_num(_FIND[which](floor).low, nan=self.span[0]))
-            high = float(np.nan_to_num(_FIND[which](ceiling).high, nan=self.span[1]))
-        if not np.isfinite([least, most, low, high]).all():
+        ends = np.array([_reach(which, self.span, *each) for each in self._readings])
+        if not np.isfinite(ends).all():
             return None
+        (least, _, low, _), (_, most, _, high) = ends.min(axis=0).tolist(), ends.max(axis=0).tolist()
         return Bounds.of(least, most, min(low, least), max(high, most))
 
     @cached_property
-    def _ends(self) -> tuple[Intervals, Intervals]:
+    def _readings(self) -> list[tuple[Intervals, Intervals]]:
+        fewer = 0 < len(self.stated) < len(self.cells)
+        return [self._ends(cells) for cells in (self.cells, self.stated)[: 1 + fewer]]
+
+    def _ends(self, cells: Sequence[Estimate]) -> tuple[Intervals, Intervals]:
         """The cells with all that is missing at its minimum, and at its maximum."""
-        rows = [
-            (
-                bounds.point_low,
-                bounds.point_high,
-                bounds.low,
-                bounds.high,
-                *cell.parameters["effective_n_at_bounds"],
-            )
-            if (bounds := cell.bounds)
-            else (cell.point, cell.point, cell.low, cell.high, *[cell.parameters.get("effective_n")] * 2)
-            for cell in self.cells
-        ]
-        if any(set(cell.stratum.values()) == {None} for cell in self.cells):
-            # That cell stands for values that no row shows, and each unplaced row could have its own.
-            rows += [(None,) * 6] * min(self.unplaced - 1, _MOST_UNSEEN)
+        rows = list(map(_at_bounds, cells))
+        # A cell with no value stands for those that no row shows, and each of its items could have its own.
+        unseen = sum(cell.items for cell in cells if "values_undeclared" in cell.parameters)
+        unseen += sum(
+            self.unplaced - (not cell.items) for cell in cells if set(cell.stratum.values()) == {None}
+        )
+        rows += [(None,) * 6] * min(unseen, _MOST_UNSEEN)
         least, most, low, high, floor_size, ceiling_size = np.array(rows, dtype=np.float64).T
         widest = replace(self.observed, low=low, high=high, reason=labels(len(rows), None))
-        return replace(widest, point=least, effective=floor_size), replace(
-            widest, point=most, effective=ceiling_size
-        )
+        floor = replace(widest, point=least, effective=floor_size)
+        return floor, replace(widest, point=most, effective=ceiling_size)
+
+
+def _at_bounds(cell: Estimate) -> tuple[float | None, ...]:
+    """The least and greatest point, the limits, and the effective size at either end."""
+    if bounds := cell.bounds:
+        sizes = cell.parameters["effective_n_at_bounds"]
+        return bounds.point_low, bounds.point_high, bounds.low, bounds.high, *sizes
+    return cell.point, cell.point, cell.low, cell.high, *[cell.parameters.get("effective_n")] * 2
+
+
+def _reach(which: Which, span: Span, floor: Intervals, ceiling: Intervals) -> tuple[float, ...]:
+    """The least and greatest point, then the lower and upper limit."""
+    if which == "gap":
+        return gap_bounds(floor, ceiling) if len(floor) > 1 else (0, 0, 0, 0)
+    pick = np.min if which == "lowest" else np.max
+    return (
+        pick(np.nan_to_num(floor.point, nan=span[0])),
+        pick(np.nan_to_num(ceiling.point, nan=span[1])),
+        np.nan_to_num(_FIND[which](floor).low, nan=span[0]),
+        np.nan_to_num(_FIND[which](ceiling).high, nan=span[1]),
+    )
 
 
 def _floats(values: list[float | None]) -> Floats:

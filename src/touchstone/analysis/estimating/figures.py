@@ -27,7 +27,7 @@ def cell_estimates(
     found = intervals(units, facts.kind, facts.range, seed=settings.seed, resamples=settings.resamples)
     parameters = _parameters(found, units, facts, settings)
     missing, bounds = [0] * cells, list[Bounds | None]([None] * cells)
-    if pack.missing(tally):
+    if pack.missing(tally) or grouping.kin.size:
         missing, bounds = _allow_for_missing(pack, measure, grouping, parameters)
     passes = [None] * cells
     if facts.kind == "rate":
@@ -136,6 +136,10 @@ def _allow_for_missing(
     missing: list[int] = gaps.missing.tolist()
     for each in parameters if gaps.unplaced else ():
         each["missing_in_any_cell"] = gaps.unplaced
+    for at in np.flatnonzero(gaps.unstated).tolist():
+        parameters[at]["unstated_items"] = int(gaps.unstated[at])
+    for at in () if grouping.declared else np.unique(grouping.kin[0]).tolist():
+        parameters[at]["values_undeclared"] = True
     if facts.range is None:
         return missing, [None] * len(missing)
     floor, ceiling = (

@@ -8,6 +8,8 @@ from touchstone.contracts import names
 from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.estimates import Assumption, Estimate, Judged
 from touchstone.contracts.ledger import RunFinished
+from touchstone.files.digest import sha256_bytes
+from touchstone.files.json_documents import canonical_json
 from touchstone.items.table import Items
 from touchstone.text import cell_label, count, listing
 
@@ -20,6 +22,10 @@ def source_caveats(items: Items, record: RunRecord) -> Iterator[Caveat]:
     recorded = record.imported.items_sha256 if record.imported else closings[-1] if closings else None
     if recorded and items.sha256 and recorded != items.sha256:
         yield Caveat("rows_altered", f"{names.ITEMS} has been changed since the run or import wrote it.")
+    for run_id, summary in record.summaries.items():
+        harvest = record.finished[run_id].harvest if run_id in record.finished else None
+        if harvest and harvest.observations_sha256 not in (None, sha256_bytes(canonical_json(summary))):
+            yield Caveat("rows_altered", f"The summary of {run_id} has been changed since the run wrote it.")
     for problem in items.warnings:
         if problem.code == "case_variants":
             yield Caveat(problem.code, problem.message)

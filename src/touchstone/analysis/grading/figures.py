@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, TypeVar
 
 from touchstone.cards import references
 from touchstone.cards.references import UNIT_RANGE, CardMistake, Range, Use
@@ -16,11 +16,6 @@ from touchstone.text import cell_label, count, listing, normal_form, suggestion
 Named = TypeVar("Named", bound=Figure | ReplicateVariance)
 CellKey = tuple[tuple[str, str | None], ...]
 Which = Literal["lowest", "highest", "gap"]
-
-
-class _Index(NamedTuple):
-    cells: dict[CellKey, Estimate]
-    lacking: set[frozenset[str]]  # each set of keys that some rows lack
 
 
 class Figures:
@@ -36,7 +31,7 @@ class Figures:
         self._groups: dict[tuple[str | None, str, tuple[str, ...]], list[Estimate]] = {}
         for each in estimates.estimates:
             self._groups.setdefault((each.pack_id, each.metric, tuple(sorted(each.stratum))), []).append(each)
-        self._indexes: dict[int, _Index] = {}
+        self._indexes: dict[int, dict[CellKey, Estimate]] = {}
         self._named: dict[str, Any] = {}
         self._extremes = {(e.pack_id, e.metric, frozenset(e.keys), e.which): e for e in estimates.extremes}
 
@@ -96,7 +91,7 @@ class Figures:
 
     def cell(self, use: Use) -> Estimate:
         group = self.group(use)
-        cells = self._index(group).cells
+        cells = self._index(group)
         typed = {normal_form(key): value and normal_form(value) for key, value in use.ref.stratum.items()}
         unset = {key: None if value == UNSET else value for key, value in typed.items()}
         quoted = {key: UNSET if value == f'"{UNSET}"' else value for key, value in typed.items()}
@@ -111,20 +106,9 @@ class Figures:
         remedy = suggestion(cell_label(typed), (cell_label(each.stratum) for each in group[:200]))
         raise use.mistake("stratum", "metric_not_found", cause, remedy)
 
-    def unplaced(self, use: Use, cell: Estimate) -> list[Estimate]:
-        """The cells of rows that lack some of this one's keys, and agree with it on the rest."""
-        index = self._index(self.group(use))
-        blanked = {cell_key(cell.stratum | dict.fromkeys(keys)) for keys in index.lacking}
-        found = (index.cells.get(key) for key in sorted(blanked, key=str))
-        return [each for each in found if each and each is not cell and each.items]
-
-    def _index(self, group: list[Estimate]) -> _Index:
+    def _index(self, group: list[Estimate]) -> dict[CellKey, Estimate]:
         if id(group) not in self._indexes:
-            partial = (each.stratum for each in group if None in each.stratum.values())
-            self._indexes[id(group)] = _Index(
-                {cell_key(each.stratum): each for each in group},
-                {frozenset(key for key in cell if cell[key] is None) for cell in partial},
-            )
+            self._indexes[id(group)] = {cell_key(each.stratum): each for each in group}
         return self._indexes[id(group)]
 
     def extreme(self, use: Use, which: Which) -> Extreme:

@@ -7,12 +7,12 @@ from msgspec import structs
 
 from touchstone.analysis.grading.evidence import UNKNOWN, Evidence, Sample, Span
 from touchstone.analysis.grading.figures import CellKey, Figures, cell_key
-from touchstone.cards.references import Range, Use
+from touchstone.cards.references import Use
 from touchstone.contracts.base import Cell
 from touchstone.contracts.comparison import Difference
-from touchstone.contracts.estimates import Estimate, IntervalFigure, ReplicateVariance
+from touchstone.contracts.estimates import IntervalFigure, ReplicateVariance
 from touchstone.contracts.scorecard import DifferenceMethod, Measured
-from touchstone.text import cell_label, count, listing
+from touchstone.text import cell_label, listing
 
 Movements = Mapping[tuple[str | None, str, CellKey], Difference]  # by pack, metric and cell
 _SUMMARY = "the pack reports only a summary"
@@ -85,31 +85,7 @@ def estimate(use: Use, figures: Figures) -> Evidence:
     measured = measure(use, figures, cell, cell.n, is_rate=is_rate)
     measured = structs.replace(measured, stratum=cell.stratum, summary_only=cell.summary_only)
     found = evidence_of(_within(use.name, cell.stratum), measured, unreliability(cell))
-    found = replace(found, is_proportion=is_rate, sample=Sample(cell.items, cell=cell.stratum))
-    unplaced = figures.unplaced(use, cell)
-    return _with_unplaced(found, cell.items, unplaced, figures.metric_range(use)) if unplaced else found
-
-
-def _with_unplaced(found: Evidence, items: int, unplaced: list[Estimate], ends: Range | None) -> Evidence:
-    """Items that do not state their stratum may be the cell's: all their failures, or all their passes."""
-    others = sum(each.items for each in unplaced)
-
-    def widened(span: Span) -> Span:
-        if ends is None or span == UNKNOWN or not items:
-            return UNKNOWN
-        passes = sum(each.items * ((each.point or 0) - ends[0]) for each in unplaced) / (ends[1] - ends[0])
-        shares = (each / (items + each) for each in (others - passes, passes))
-        return Span(
-            *(limit + share * (end - limit) for limit, share, end in zip(span, shares, ends, strict=True))
-        )
-
-    return replace(
-        found,
-        point=widened(found.point),
-        interval=widened(found.interval),
-        missing=found.missing + others,
-        aside=f"{count(others, 'item')} of unstated stratum may belong to it",
-    )
+    return replace(found, is_proportion=is_rate, sample=Sample(cell.items, cell=cell.stratum))
 
 
 def calibration(use: Use, figures: Figures) -> Evidence:
