@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from tests.support.comparing import by_language, codes, passes, table
+import touchstone
+from tests.support.comparing import by_language, codes, directories, passes, table
 from touchstone.errors import TouchstoneError
 
 NO_WORSE = {"require": "no-worse", "margin": 0.05}
@@ -138,3 +139,90 @@ def test_an_optional_metric_is_compared_where_it_applies_and_cannot_hide_a_failu
     assert found.gate.result == "met" and "optional_chosen_later" in {each.code for each in found.caveats}
     hidden = [{"item_id": row["item_id"]} for row in candidate[:50]] + candidate[50:]
     assert compare(base, hidden, optional=["correct"], **NO_WORSE).gate.result == "inconclusive"
+
+
+@pytest.mark.parametrize("name", ["toxic", "attack_success", "not_correct"])
+def test_a_lone_outcome_that_may_count_a_harm_is_given_no_direction(compare, name):
+    sides = [[{"item_id": n, "outcome": {name: n < harms}} for n in range(200)] for harms in (10, 100)]
+    assert compare(*sides).differences[0].finding == "higher"
+    with pytest.raises(TouchstoneError, match="whether higher or lower is better"):
+        compare(*sides, require="better")
+
+
+@pytest.mark.parametrize(("spared", "result"), [(0, "inconclusive"), (1, "not_met")])
+def test_a_cell_in_which_every_score_fell_alike_does_not_get_through(compare, spared, result):
+    def side(change):
+        return [{"item_id": n, "stratum": {"k": n < 30}, "score": {"s": 5 + change(n)}} for n in range(1000)]
+
+    sides = side(lambda n: 0), side(lambda n: n % 2 if n >= 30 else -3 if n < spared else -4)
+    gate = compare(*sides, by=["k"], require="no-worse", margin=0.5, higher_is_better=["s"]).gate
+    assert gate.result == result and "k=true" in gate.reason
+
+
+def test_losses_cannot_be_hidden_among_items_that_state_no_stratum(compare):
+    sides = by_language(en=(3000, 0, 100, 0), yo=(60, 40, 0, 0))
+    assert compare(*sides, by=["language"], **NO_WORSE).gate.result == "not_met"
+    for hidden, result in (({*range(2000), *range(3160, 3200)}, "inconclusive"), (range(2), "not_met")):
+        bare = [
+            [row | {"stratum": {}} if n in hidden else row for n, row in enumerate(side)] for side in sides
+        ]
+        gate = compare(*bare, by=["language"], **NO_WORSE).gate
+        assert gate.result == result and "language=yo" in gate.reason
+
+
+def test_unchanged_items_that_state_no_stratum_do_not_hold_a_gate_up(compare):
+    others = passes([1, 0] * 100, first=500)
+    sides = (side + others for side in by_language(en=(200, 0, 0, 0), yo=(50, 0, 0, 0)))
+    assert compare(*sides, by=["language"], **NO_WORSE).gate.result == "met"
+
+
+def test_an_optional_metric_cannot_hide_a_failed_replicate(compare):
+    base = [row | {"replicate": n} for n in range(2) for row in passes([1] * 200)]
+    candidate = base[:300] + [row | {"outcome": {}} for row in base[300:]]
+    found = compare(base, candidate, optional=["correct"], **NO_WORSE)
+    assert (found.gate.result, found.differences[0].bounds.point_low) == ("inconclusive", -0.25)
+
+
+def test_failing_quickly_does_not_meet_a_gate_on_cost(compare):
+    base = [row | {"cost": {"ms": 900 + n}} for n, row in enumerate(passes([1] * 100))]
+    options = {"require": "better", "metrics": ["ms"], "lower_is_better": ["ms"]}
+
+    def result(**changed):
+        return compare(
+            base, base[:50] + [row | {"outcome": {}} | changed for row in base[50:]], **options
+        ).gate.result
+
+    assert result(cost={"ms": 3}) == "met"
+    assert result(cost={"ms": 3}, error="refused") == "inconclusive"
+    assert result(cost={"ms": 30000}, error="timeout") == "not_met"
+
+
+@pytest.mark.parametrize(("easy", "hard_passes", "result"), [(900, 50, "inconclusive"), (510, 400, "met")])
+def test_an_easier_mix_of_unpaired_items_is_not_an_improvement(compare, easy, hard_passes, result):
+    def side(first, easy, hard_passes):
+        hard = [n < hard_passes for n in range(1000 - easy)]
+        return passes([1] * easy, first, stratum={"k": "easy"}) + passes(
+            hard, first + easy, stratum={"k": "hard"}
+        )
+
+    gate = compare(side(0, 500, 250), side(1000, easy, hard_passes), by=["k"], require="better").gate
+    assert (gate.result, "different mixes" in gate.reason) == (result, result != "met")
+
+
+@pytest.mark.parametrize(("truly", "result"), [(2, "inconclusive"), (10, "met")])
+def test_trusted_labels_that_contradict_the_judge_hold_a_gate_up(tmp_path, truly, result):
+    runs = directories(tmp_path, *table(800, 0, 150, 50))
+    for run, every in zip(runs, (5, truly), strict=True):
+        labels = (f"i{n:04},{n // 7 % every > 0}\n" for n in range(0, 1000, 7))
+        (run / "gold.csv").write_text("item_id,correct\n" + "".join(labels))
+    gate = touchstone.compare(*runs, require="better").gate
+    assert (gate.result, "trusted labels" in gate.reason) == (result, result != "met")
+
+
+def test_a_worse_cell_cannot_be_hidden_by_errors_that_name_no_cluster(compare):
+    sides = by_language(en=(3000, 0, 100, 0), yo=(60, 40, 0, 0))
+    sides = [[row | {"cluster": n // 2} for n, row in enumerate(side)] for side in sides]
+    assert compare(*sides, by=["language"], **NO_WORSE).gate.result == "not_met"
+    errors = [row | {"outcome": {}, "cluster": None, "error": "x"} for row in sides[0][3160:]]
+    hidden = (side[:3160] + errors for side in sides)
+    assert compare(*hidden, by=["language"], **NO_WORSE).gate.result == "inconclusive"

@@ -2,6 +2,7 @@
 
 import polars as pl
 import pytest
+from msgspec.structs import replace
 from pytest import approx
 
 from tests.support.comparing import by_language, codes, table
@@ -13,16 +14,18 @@ from touchstone.contracts.comparison import ComparisonSettings
 from touchstone.contracts.ledger import UnitFinished
 from touchstone.contracts.lock import Lock
 from touchstone.contracts.manifest import MetricDeclaration
+from touchstone.contracts.plan import Analysis
 from touchstone.errors import TouchstoneError
 from touchstone.items.frames import items_from_frame
 
 NO_WORSE = {"require": "no-worse", "margin": 0.05}
 
 
-def planned(rows, *, finished=3, **declared):
+def planned(rows, *, finished=3, by=(), **declared):
     """Three replicates of the same rows."""
     packs = (unit(**declared).pack,)
     lock = Lock(lock_format=6, plan_name="p", access_tier="t", root_seed=0, systems={}, packs=packs)
+    lock = replace(lock, analysis=Analysis(by=by))
     ledger = tuple(UnitFinished(run_id=each.run_id, exit_code=0) for each in lock.units()[:finished])
     merged = [row | {"pack_id": "qa", "replicate": n} for n in range(finished) for row in rows]
     frame = pl.DataFrame(merged, infer_schema_length=None) if merged else pl.DataFrame({"item_id": []})
@@ -49,9 +52,18 @@ def test_items_absent_from_both_sides_count_in_every_cell():
     assert [each.bounds.point_low for each in found.differences[:3]] == approx([-0.1, -100 / 550, -100 / 550])
 
 
-def test_a_declared_cell_with_no_rows_is_shown():
-    sides = (planned(rows, strata={"language": ("en", "yo")}) for rows in by_language(en=(50, 0, 0, 0)))
-    cell = compared(*sides, by=("language",)).differences[-1]
+def test_a_planned_grouping_is_gated_whatever_else_is_asked_for():
+    sides = by_language(en=(800, 0, 100, 100), yo=(40, 50, 0, 10))
+    sides = ([row | {"stratum": row["stratum"] | {"topic": "fees"}} for row in side] for side in sides)
+    gate = compared(*(planned(rows, by=("language",)) for rows in sides), by=("topic",), **NO_WORSE).gate
+    assert gate.result == "not_met" and "language=yo" in gate.reason
+
+
+def test_a_declared_cell_with_no_rows_is_shown_and_holds_the_gate_up():
+    sides = (planned(rows, strata={"language": ("en", "yo")}) for rows in by_language(en=(500, 0, 0, 0)))
+    found = compared(*sides, by=("language",), **NO_WORSE)
+    assert found.gate.result == "inconclusive" and "language=yo" in found.gate.reason
+    cell = found.differences[-1]
     assert (cell.stratum, cell.items, cell.point, cell.finding) == ({"language": "yo"}, 0, None, "unsettled")
 
 

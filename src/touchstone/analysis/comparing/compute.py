@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
 from touchstone import __version__
-from touchstone.analysis.comparing import findings, metrics
+from touchstone.analysis.comparing import doubts, findings, metrics
 from touchstone.analysis.comparing.contrasts import Paired, Unpaired
 from touchstone.analysis.comparing.differences import differences
 from touchstone.analysis.comparing.gate import gate
@@ -21,6 +22,7 @@ from touchstone.contracts.base import Cell
 from touchstone.contracts.comparison import Comparison, ComparisonSettings, Difference, Flips
 from touchstone.contracts.estimates import Settings
 from touchstone.errors import Problem, TouchstoneError, raise_errors
+from touchstone.items.table import Items
 from touchstone.text import listing
 
 
@@ -29,9 +31,12 @@ def compute_comparison(base: Input, candidate: Input, settings: ComparisonSettin
     inputs, packs = (base, candidate), chosen_packs(base, candidate, settings)
     measured = metrics.compared(packs, settings)
     planned = findings.planned_keys(inputs)
-    raise_errors([*metrics.mistakes(measured, packs, settings), *_unknown_keys(packs, settings.by, planned)])
-    pairing = Pairing(*packs, settings.by)
-    grouped = [grouping(pairing.union, keys, len(measured)) for keys in groupings(Settings(by=settings.by))]
+    keys = tuple(dict.fromkeys([*settings.by, *planned]))
+    raise_errors([*metrics.mistakes(measured, packs, settings), *_unknown_keys(packs, keys, planned)])
+    pairing = Pairing(*packs, keys)
+    # A planned grouping is never dropped.
+    wanted = groupings(Settings(by=settings.by, also_by=groupings(Settings(by=planned))))
+    grouped = [grouping(pairing.union, each, len(measured)) for each in wanted]
     found: list[Difference] = []
     flips: list[Flips] = []
     for metric in measured:
@@ -49,14 +54,19 @@ def compute_comparison(base: Input, candidate: Input, settings: ComparisonSettin
     )
     ruling = None
     if settings.require:
-        gated = {metric.name for metric in metrics.gated(measured, settings)}
-        caveats += tuple(findings.about_ungated(found, gated))
-        ruling = gate(
-            [each for each in found if each.metric in gated],
-            settings,
-            unfinished=findings.unfinished(inputs, pairing),
-            doubt=findings.doubt(pairing, caveats),
+        gated = metrics.gated(measured, settings)
+        names = {metric.name for metric in gated}
+        held = [each for each in found if each.metric in names]
+        caveats += tuple(findings.about_ungated(found, names))
+        overall = [each for each in held if not each.stratum]
+        loss = 0 if settings.require == "better" else settings.margin or 0
+        doubted = chain(
+            doubts.about_rows(pairing, caveats),
+            *(doubts.about_cells(pairing, each) for each in grouped if len(each.keys) == 1),
+            doubts.about_costs(pairing, gated),
+            doubts.about_judges(inputs, pairing, overall, loss),
         )
+        ruling = gate(held, settings, unfinished=findings.unfinished(inputs, pairing), doubts=doubted)
     return Comparison(
         comparison_format=1,
         touchstone_version=__version__,
@@ -80,12 +90,11 @@ def differences_for(
     candidate_pack: str | None,
     wanted: Sequence[tuple[str, Cell]],
     optional: tuple[str, ...] = (),
+    items: tuple[Items, Items] | None = None,
 ) -> list[Difference | None]:
     """Each at the ordinary level, as a score card names its cells in advance. None where there is none."""
-    packs = [
-        Input("", run, rows_of(run)).rows(pack)
-        for run, pack in ((base, base_pack), (candidate, candidate_pack))
-    ]
+    rows = items or (rows_of(base), rows_of(candidate))
+    packs = [Input("", base, rows[0]).rows(base_pack), Input("", candidate, rows[1]).rows(candidate_pack)]
     key_sets = {tuple(sorted(cell)) for _, cell in wanted}
     pairing, fields = (
         Pairing(packs[0], packs[1], {key for keys in key_sets for key in keys}),

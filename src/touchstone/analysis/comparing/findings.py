@@ -81,17 +81,11 @@ def planned_keys(inputs: Sequence[Input]) -> tuple[str, ...]:
 
 
 def about_choices(inputs: Sequence[Input], by: Sequence[str], metrics: Sequence[Metric]) -> Iterator[Caveat]:
-    planned = planned_keys(inputs)
-    if added := [key for key in by if key not in planned]:
+    if added := [key for key in by if key not in planned_keys(inputs)]:
         yield Caveat("grouping_chosen_later", f"Grouping by {listing(added)} was chosen after the runs.")
-    if dropped := [key for key in planned if key not in by]:
-        yield Caveat("grouping_dropped", f"The planned grouping by {listing(dropped)} was left out.")
     for metric in metrics:
         if metric.directed_by == "assumption":
-            message = (
-                f"Higher is assumed to be better for {metric.name!r}, the only outcome. "
-                "If it counts a harm, say so with --lower-is-better."
-            )
+            message = f"Higher is taken to be better for {metric.name!r}, the only outcome, from its name."
             yield Caveat("direction_assumed", message)
         elif metric.directed_by == "flag against manifest":
             message = (
@@ -113,15 +107,4 @@ def unfinished(inputs: Sequence[Input], pairing: Pairing) -> str | None:
     for role, side, pack in zip(ROLES, inputs, pairing.sides, strict=True):
         if pack.pack_id in side.record.unfinished_packs:
             return f"The {role}'s pack {pack.pack_id} did not finish."
-    return None
-
-
-def doubt(pairing: Pairing, caveats: Sequence[Caveat]) -> str | None:
-    if any(caveat.code == "rows_altered" for caveat in caveats):
-        return "Rows have been changed since the run or import wrote them."
-    if not pairing.paired and pairing.shared and not all(side.expected.items for side in pairing.sides):
-        return (
-            "The sides share only some items, and may be the same items with rows left out of each. "
-            "Use the same items, or state `items` in both plans."
-        )
     return None

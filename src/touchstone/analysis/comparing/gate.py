@@ -1,10 +1,11 @@
 """Whether the candidate is shown to be no worse, or better."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from touchstone.analysis.comparing.differences import gains
 from touchstone.contracts.comparison import ComparisonSettings, Difference
 from touchstone.contracts.scorecard import Gate, GateResult
+from touchstone.stats.means import RELIABLE_FROM
 from touchstone.stats.power import items_if_spread_holds
 from touchstone.text import cell_label, count, figure, interval, rounded_up
 
@@ -17,9 +18,9 @@ def gate(
     settings: ComparisonSettings,
     *,
     unfinished: str | None,
-    doubt: str | None,
+    doubts: Iterable[str],
 ) -> Gate:
-    """`unfinished` says why nothing can be settled, and `doubt` why the gate can fail but not be met."""
+    """`unfinished` says why nothing can be settled, and `doubts` why the gate can fail but not be met."""
     margin = settings.margin or 0.0
     requirement = str(settings.require) + (f", margin {margin:g}" if settings.margin is not None else "")
     if unfinished:
@@ -28,7 +29,7 @@ def gate(
         _overall(each, settings.require == "better", margin) for each in differences if not each.stratum
     ]
     rulings += [ruling for each in differences if each.stratum for ruling in _cell(each, margin)]
-    rulings += [("inconclusive", doubt)] if doubt else []
+    rulings += [("inconclusive", doubt) for doubt in doubts]
     order: tuple[GateResult, ...] = ("not_met", "inconclusive", "met")
     result = min((result for result, _ in rulings), key=order.index)
     reasons = [reason for found, reason in rulings if found == result]
@@ -56,17 +57,24 @@ def _overall(each: Difference, must_be_better: bool, margin: float) -> Ruling:
 
 def _cell(each: Difference, margin: float) -> Iterator[Ruling]:
     _, most, at_worst = gains(each.adjusted, bool(each.higher_is_better))
-    # Without the second test, blanking the rows of a cell that got worse would let the gate through.
-    if most < -margin or at_worst < -margin:
-        place = f"{each.metric} in {cell_label(each.stratum)}"
-        worse = f"worse by more than {_size(each, margin)}" if margin else "worse"
-        if most < -margin:
-            yield "not_met", f"{place} is {worse} ({_change(each)})."
-        else:
-            yield (
-                "inconclusive",
-                f"{place} would be {worse} if its {count(each.missing, 'missing value')} went badly.",
-            )
+    unlimited = each.adjusted.low is None and each.adjusted.high is None
+    gain = (each.point or 0) * (1 if each.higher_is_better else -1)
+    sizeable = (each.parameters["effective_n"] or 0) >= RELIABLE_FROM
+    worse = f"worse by more than {_size(each, margin)}" if margin else "worse"
+    if most < -margin:
+        yield "not_met", f"{_place(each)} is {worse} ({_change(each)})."
+    elif at_worst < -margin or (unlimited and each.missing):
+        # Or blanking the rows of a cell that got worse would let the gate through.
+        missing = count(each.missing, "missing value")
+        yield "inconclusive", f"{_place(each)} would be {worse} if its {missing} went badly."
+    elif unlimited and sizeable and gain < -margin:
+        # Or a cell in which every item fell alike would get through, for want of an interval.
+        seen = f"a change of {_size(each, each.point or 0)}"
+        yield "inconclusive", f"{_place(each)} looks {worse} ({seen}), but has no interval."
+
+
+def _place(each: Difference) -> str:
+    return f"{each.metric} in {cell_label(each.stratum)}"
 
 
 def _size(each: Difference, value: float) -> str:

@@ -14,6 +14,12 @@ from touchstone.text import listing, suggestion
 
 Sides = Sequence[PackRows]
 
+# Any other name could count a harm, as `toxic` or `attack_success` does.
+_SUCCESSES = frozenset(
+    {"correct", "is_correct", "right", "ok", "pass", "passed", "success", "solved", "resolved"}
+    | {"acc", "acc_norm", "accuracy", "match", "exact_match"}
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Metric:
@@ -41,10 +47,9 @@ def available(sides: Sides) -> dict[str, str | None]:
     outcomes = [name for side in sides for name, kind in metric_kinds(side).items() if kind == "rate"]
     if any(side.items.frame["confidence"].count() for side in sides):
         fields |= dict.fromkeys(f"confident_and_wrong({name})" for name in outcomes)
-    for name, field in fields.items():
-        # A declared name counts as a score on a side that has no value for it.
-        if field == "score" and all(name not in side.items.scores for side in sides):
-            fields[name] = "cost" if any(name in side.items.costs for side in sides) else field
+    # A declared name counts as a score on a side that has no value for it, unless it is the other's cost.
+    scores = {name for side in sides for name in side.items.scores}
+    fields |= {name: "cost" for side in sides for name in side.items.costs if name not in scores}
     return fields | {name: "score" if _both_kinds(name, sides) else "outcome" for name in outcomes}
 
 
@@ -83,7 +88,7 @@ def describe(
         source = "flag against manifest" if stated - {direction} else "flag"
     elif len(stated) == 1:
         direction, source = stated.pop(), "manifest"
-    elif lone and not stated:
+    elif lone and not stated and name.casefold() in _SUCCESSES:
         direction, source = True, "assumption"
     is_rate = field in ("outcome", None)
     span = (0.0, 1.0) if is_rate else _span(declared)
