@@ -285,6 +285,14 @@ def test_parquet_scores_of_each_type(tmp_path, column, expected, decimal):
     assert [row["score"]["value"] for row in rows] == expected
 
 
+def test_a_time_zone_that_is_an_offset_does_not_spoil_a_parquet_file(tmp_path):
+    path = parquet(tmp_path, ok=[True], when=pa.array([0], pa.timestamp("us", "+05:30")))
+    assert (
+        Run(tmp_path, path, outcome="ok", stratum="when").rows[0]["stratum"]["when"].startswith("1970-01-01")
+    )
+    assert "--outcome ok" in refusal(tmp_path, path)[0].remedy
+
+
 def test_parquet_structs_are_columns_and_lists_are_named_as_such(tmp_path):
     path = parquet(tmp_path, doc=[{"meta": {"lang": "en"}, "ok": True}, None], tags=[[1], [2]])
     rows = Run(tmp_path, path, outcome="doc.ok", stratum="doc.meta.lang").rows

@@ -1,5 +1,6 @@
 """Parquet files. A row's number stands for its line, and a struct's fields are headed `struct.field`."""
 
+import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -17,6 +18,8 @@ _UUID = "^(.{8})(.{4})(.{4})(.{4})(.{12})$"
 
 def read_parquet(path: Path, is_wanted: Callable[[str], bool] | None) -> Grid:
     """Only the columns that are wanted are read, or with None all that can be."""
+    # Polars would panic at a time zone such as +05:30, even in a column that nobody asked for.
+    os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
     try:
         # Polars would take a path for a pattern or an address.
         with path.open("rb") as stream:
@@ -63,6 +66,8 @@ def _leaves(name: str, column: pl.Expr, dtype: _Type) -> Iterator[tuple[str, pl.
 def _as_text(column: pl.Series) -> pl.Series:
     if column.dtype == pl.Binary:
         return column.bin.encode("hex").str.replace(_UUID, "$1-$2-$3-$4-$5")
+    if isinstance(column.dtype, pl.Datetime) and column.dtype.time_zone:
+        column = column.to_physical().cast(pl.Datetime(column.dtype.time_unit, "UTC"))
     if column.dtype == pl.Duration:
         column = column.dt.total_seconds(fractional=True)
     if column.dtype.is_float():
