@@ -128,6 +128,12 @@ def test_frames(compare):
     assert found.differences == compare(base, candidate).differences
 
 
+def test_a_frame_whose_only_metric_was_passed_over_says_so():
+    frame = pd.DataFrame({"item_id": [1, 2], "correct": [0, 1]})
+    with pytest.raises(TouchstoneError, match=r"rename it as in outcome\.correct"):
+        touchstone.compare(frame, frame)
+
+
 def test_a_cost_is_compared_when_it_is_named(compare):
     sides = [
         [row | {"cost": {"ms": n + slow * (n % 3)}} for n, row in enumerate(passes([1] * 30))]

@@ -145,6 +145,13 @@ def test_spellings_of_a_stratum(read):
         items.check_strata(["langauge"])
 
 
+@pytest.mark.parametrize("blank", ["", " "])
+def test_a_blank_stratum_value_is_a_missing_one(read, blank):
+    rows = [("a", 0, "yo"), ("a", 1, blank), ("b", 0, blank)]
+    items = read({"item_id": item, "replicate": n, "stratum": {"language": value}} for item, n, value in rows)
+    assert items.frame["stratum.language"].to_list() == ["yo", "yo", None]
+
+
 def test_a_stratum_that_varies_within_an_item_cannot_group(read):
     items = read({"item_id": "a", "replicate": n, "stratum": {"order": n, "topic": "t"}} for n in range(2))
     assert items.strata == ["topic"]

@@ -74,7 +74,7 @@ def _row(line):
     row["confidence"] = _number(given.get("confidence"))
     _require(row["item_id"] and 0 <= row["replicate"] < 2**32 and row["replicate"] % 1 == 0)
     _require(0 <= (row["confidence"] or 0) <= 1)
-    for field, read in zip(MAPS, (_label, _flag, _number, _number), strict=True):
+    for field, read in zip(MAPS, (lambda value: _label(value) or None, _flag, _number, _number), strict=True):
         if given.get(field) not in (None, []):
             _require(isinstance(given[field], dict) and not given[field].repeats)
             values = {f"{field}.{_label(name)}": read(value) for name, value in given[field].items()}

@@ -79,9 +79,13 @@ def compare_in_full(base: Any, candidate: Any, settings: ComparisonSettings, out
     if out is not None:
         _check_destination(out)
     with ExitStack() as stack:
-        inputs = _inputs((base, candidate), stack)
+        inputs = _inputs((base, candidate), _names(settings.by), stack)
         keys = _names(settings.by) or planned_keys(inputs)
-        comparison = compute_comparison(inputs[0], inputs[1], replace(settings, by=keys))
+        try:
+            comparison = compute_comparison(inputs[0], inputs[1], replace(settings, by=keys))
+        except TouchstoneError as error:
+            hints = dict.fromkeys(each for side in inputs for each in side.items.passed_over)
+            raise TouchstoneError(*error.problems, *hints) from None
     said = {caveat.code for caveat in comparison.caveats}
     warnings = dict.fromkeys(each for side in inputs for each in side.items.warnings if each.code not in said)
     return Compared(comparison, None if out is None else _store(comparison, out), list(warnings))
@@ -98,7 +102,7 @@ def _check_destination(out: Path) -> None:
         raise TouchstoneError.of("compare_error", message, "Choose a new directory with -o.", path=out)
 
 
-def _inputs(sources: Iterable[Any], stack: ExitStack) -> list[Input]:
+def _inputs(sources: Iterable[Any], keys: tuple[str, ...], stack: ExitStack) -> list[Input]:
     """Two packs of one run are verified and read once. The problems of both sides are raised together."""
     read: dict[object, Input] = {}
     inputs, problems = [], list[Problem]()
@@ -107,7 +111,9 @@ def _inputs(sources: Iterable[Any], stack: ExitStack) -> list[Input]:
         try:
             if key not in read:
                 read[key] = (
-                    _from_path(Path(source), stack) if isinstance(key, Path) else _from_frame(source, role)
+                    _from_path(Path(source), stack)
+                    if isinstance(key, Path)
+                    else _from_frame(source, role, keys)
                 )
             inputs.append(read[key])
         except TouchstoneError as error:
@@ -117,9 +123,9 @@ def _inputs(sources: Iterable[Any], stack: ExitStack) -> list[Input]:
     return inputs
 
 
-def _from_frame(frame: Any, role: str) -> Input:
+def _from_frame(frame: Any, role: str, keys: tuple[str, ...]) -> Input:
     try:
-        return Input("a frame", RunRecord(), items_from_frame(frame))
+        return Input("a frame", RunRecord(), items_from_frame(frame, keys))
     except TouchstoneError as error:
         raise TouchstoneError(*(replace(each, path=role) for each in error.problems)) from None
 

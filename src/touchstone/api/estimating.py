@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from touchstone.analysis.estimating.choices import settings_for
+from touchstone.analysis.estimating.choices import groupings, settings_for
 from touchstone.analysis.estimating.compute import compute_estimates
 from touchstone.analysis.estimating.gold import IDENTIFYING, Gold, read_gold
 from touchstone.analysis.estimating.running import kept_gold, rows_of
@@ -77,13 +77,11 @@ def estimate_in_full(
     else:
         from touchstone.items.frames import items_from_frame
 
-        items = items_from_frame(source)
+        items = items_from_frame(source, {key for keys in groupings(settings) for key in keys})
     try:
         estimates = compute_estimates(items, record, settings, labels)
     except TouchstoneError as error:
-        # A column or field that was passed over is the likeliest cause of a name that is not found.
-        passed_over = (each for each in items.warnings if each.code == "unknown_fields")
-        raise TouchstoneError(*error.problems, *passed_over) from None
+        raise TouchstoneError(*error.problems, *items.passed_over) from None
     said = {caveat.code for caveat in estimates.caveats}
     warnings = [
         *(each for each in items.warnings if each.code not in said),

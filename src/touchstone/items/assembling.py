@@ -102,9 +102,8 @@ def _per_item(frame: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, Problem]]:
     item = frame["item"].to_numpy()
     varying = {}
     for name in sorted(name for name in frame.columns if kind_of(name) in ("stratum", "cluster")):
-        column = frame[name]
+        column = frame[name] if name == "cluster" else _stated(frame[name])
         if column.null_count() < frame.height:
-            column = column if name == "cluster" else enumerated(column)
             stating = column.is_not_null().arg_true().to_numpy()[::-1]
             source = np.empty(int(item.max()) + 1, np.uint32)
             source[item] = np.arange(len(item), dtype=np.uint32) if column.has_nulls() else 0
@@ -116,3 +115,10 @@ def _per_item(frame: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, Problem]]:
         if name != "cluster" and (name in varying or column.null_count() == frame.height):
             frame = frame.drop(name)
     return frame, varying
+
+
+def _stated(stratum: pl.Series) -> pl.Series:
+    """A blank value states nothing."""
+    column = enumerated(stratum)
+    assert isinstance(column.dtype, pl.Enum)
+    return enumerated(column.cast(pl.String).replace("", None)) if "" in column.dtype.categories else column

@@ -98,7 +98,11 @@ def _name(column: pl.Expr, dtype: pl.DataType) -> _Reading:
 
 
 def _error(column: pl.Expr, dtype: pl.DataType) -> _Reading:
-    return _Reading(~column.cast(pl.String).fill_null("").is_in(["", "false", "False", "0", "0.0"]))
+    return _Reading(is_error(column))
+
+
+def is_error(column: pl.Expr) -> pl.Expr:
+    return ~column.cast(pl.String).fill_null("").is_in(["", "false", "False", "0", "0.0"])
 
 
 def _outcome(column: pl.Expr, dtype: pl.DataType) -> _Reading:

@@ -61,6 +61,11 @@ class Items:
     def costs(self) -> list[str]:
         return self._names("cost.")
 
+    @property
+    def passed_over(self) -> list[Problem]:
+        """The warnings of columns or fields not analysed: the likeliest cause of a name that is not found."""
+        return [each for each in self.warnings if each.code == "unknown_fields"]
+
     def _names(self, prefix: str) -> list[str]:
         return [column.removeprefix(prefix) for column in self.frame.columns if column.startswith(prefix)]
 
