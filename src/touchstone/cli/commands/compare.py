@@ -12,7 +12,7 @@ from touchstone.contracts import names
 @click.argument("candidate", type=EXISTING)
 @click.option("-o", "--out", type=DIRECTORY, help="A new directory for the sealed comparison.")
 @click.option(
-    "-b", "--by", metavar="KEY", multiple=True, help="Group by a stratum. Default: as the plans froze."
+    "-b", "--by", metavar="KEY", multiple=True, help="Group by this stratum as well as the planned ones."
 )
 @click.option("--base-pack", metavar="ID", help="Which of BASE's packs.")
 @click.option("--candidate-pack", metavar="ID", help="Which of CANDIDATE's packs.")
