@@ -49,8 +49,10 @@ def test_a_connection_that_ignores_the_proxy_and_dns_lead_nowhere(guarded, engin
     """
     rig = engine_rig(engine, unenforced_egress=not guarded)
     trial = rig.run(tmp_path, code, arguments=(uplink.address, name), **DECLARED)
-    assert trial.told == [not guarded] * 3
-    assert (f"query {name}" in uplink.seen()) == (not guarded)
+    connected, resolved, answered = trial.told
+    assert connected == answered == (not guarded)
+    # The tests' uplink is internal too, and out of that some engines forward no query, guarded or not.
+    assert resolved == (f"query {name}" in uplink.seen()) and not (guarded and resolved)
     assert (trial.end.egress_enforced, trial.end.connections) == ((True, []) if guarded else (False, None))
 
 
@@ -86,8 +88,13 @@ def test_the_host_is_out_of_reach(guarded, engine, uplink, tmp_path, monkeypatch
 
 @both_ways
 def test_a_broadcast_does_not_reach_the_host(guarded, engine, uplink, tmp_path, monkeypatch):
+    def let_datagrams_in(client, network):
+        """Newer Podman filters its bridges by itself."""
+        if bridge := client.inspect("network", network)[0].get("network_interface"):
+            Path(f"/proc/sys/net/ipv4/conf/{bridge}/rp_filter").write_text("0")
+
     if not guarded:
-        monkeypatch.setattr(sidecar, "keep_datagrams_out", lambda engine, network: None)
+        monkeypatch.setattr(sidecar, "keep_datagrams_out", let_datagrams_in)
     code = """
         import socket
         sender = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)

@@ -41,8 +41,7 @@ def confinement(traits: Traits, resources: Resources) -> Iterator[str]:
     yield from ("--no-healthcheck", "--log-driver=none", "--ulimit=core=0", "--ipc=private")
     if traits.podman:
         yield from ("--http-proxy=false", "--env-host=false", "--image-volume=ignore", "--systemd=false")
-        # Podman's own defaults can be higher than it is allowed to set, and then nothing starts.
-        yield f"--ulimit=nproc={_within_reach(resource.RLIMIT_NPROC)}"
+        yield within_reach("nproc")
     if "memory_mb" not in traits.unenforced_limits:
         yield from (f"--memory={resources.memory_mb}m", f"--memory-swap={resources.memory_mb}m")
     if "cpus" not in traits.unenforced_limits:
@@ -51,9 +50,10 @@ def confinement(traits: Traits, resources: Resources) -> Iterator[str]:
         yield f"--pids-limit={resources.pids}"
 
 
-def _within_reach(limit: int) -> int:
-    hard = resource.getrlimit(limit)[1]
-    return _AMPLE if hard == resource.RLIM_INFINITY else min(hard, _AMPLE)
+def within_reach(limit: str) -> str:
+    """Podman's own defaults can be higher than it is allowed to set, and then nothing starts."""
+    hard = resource.getrlimit({"nproc": resource.RLIMIT_NPROC, "nofile": resource.RLIMIT_NOFILE}[limit])[1]
+    return f"--ulimit={limit}={_AMPLE if hard == resource.RLIM_INFINITY else min(hard, _AMPLE)}"
 
 
 def pack_options(traits: Traits, unit: UnitSpec) -> Iterator[str]:
@@ -64,7 +64,7 @@ def pack_options(traits: Traits, unit: UnitSpec) -> Iterator[str]:
     if traits.podman and traits.rootless:
         yield "--userns=keep-id"
     if traits.podman:
-        yield f"--ulimit=nofile={_within_reach(resource.RLIMIT_NOFILE)}"
+        yield within_reach("nofile")
     if traits.remapped:
         yield "--userns=host"
     yield f"--tmpfs={sandbox.SCRATCH}:rw,exec,nosuid,nodev,mode=1777,size={resources.memory_mb}m"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from touchstone.backends import images
 from touchstone.backends.containers.engine import Engine
+from touchstone.backends.containers.options import within_reach
 from touchstone.backends.egress.configuration import HOST_NAMES
 from touchstone.errors import TouchstoneError
 from touchstone.files.digest import sha256_bytes
@@ -14,6 +15,7 @@ from touchstone.files.digest import sha256_bytes
 
 class Uplink(NamedTuple):
     network: str
+    resolvers: tuple[str, ...]
     options: tuple[str, ...]  # join it, with its resolvers and the names of the engine's host
 
 
@@ -32,7 +34,7 @@ def uplink(engine: Engine, resolvers: tuple[str, ...]) -> Uplink:
     # Elsewhere the gateway is not the host, and the engine supplies such a name itself if it can.
     if traits.bridges_on_host and (gateway := _gateway(engine, found[0])):
         options += [f"--add-host={host}:{gateway}" for host in HOST_NAMES]
-    return Uplink(name, tuple(options))
+    return Uplink(name, resolvers, tuple(options))
 
 
 def _gateway(engine: Engine, network: images.Image) -> str | None:
@@ -57,8 +59,9 @@ def proxy_image(engine: Engine) -> images.Image:
 
 def _build(engine: Engine, reference: str) -> images.Image:
     base = [f"--build-arg=BASE_IMAGE={_base_image()}"] if _base_image() else []
+    limits = map(within_reach, ("nofile", "nproc")) if engine.traits.podman else ()
     with TemporaryDirectory() as context:
-        arguments = ["build", "--force-rm", f"--tag={reference}", *base, "--file=-", context]
+        arguments = ["build", "--force-rm", f"--tag={reference}", *base, *limits, "--file=-", context]
         done = engine.attempt(*arguments, stdin=_dockerfile(), seconds=None)
     if image := images.find(engine, reference):
         return image

@@ -62,7 +62,9 @@ class Sidecar:
         place.mkdir()
         configuration = place / "squid.conf"
         listen = f"{self._address}:{PROXY_PORT}"
-        configuration.write_text(squid_configuration(self._unit.pack.destinations, listen=listen))
+        # squid asks them itself, since some engines forward no query if the uplink is an internal network too.
+        text = squid_configuration(self._unit.pack.destinations, listen=listen, resolvers=uplink.resolvers)
+        configuration.write_text(text)
         configuration.chmod(0o644)
         removal = leftovers.removal(engine, "container", self.name)
         self._cleanup.callback(engine.attempt, *removal)
