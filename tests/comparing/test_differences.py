@@ -152,3 +152,29 @@ def test_differences_for_a_score_card(tmp_path):
     cell, wrong, absent = differences_for(*records, base_pack=None, candidate_pack=None, wanted=wanted)
     assert (cell.low, cell.high) == approx((-0.1195, -0.0032), abs=5e-5)
     assert (wrong.point, absent) == (approx(10 / 191), None)
+
+
+@pytest.mark.parametrize("prefix", ["", "other"], ids=["paired", "unpaired"])
+def test_items_copied_under_new_ids_are_noticed_unless_they_share_a_cluster(compare, prefix):
+    def copied(clustered):
+        rng = random.Random(0)
+        for start in ("", prefix):
+            outcomes = [rng.random() < 0.6 for _ in range(30)]
+            yield [
+                {
+                    "item_id": f"{start}{n}-{copy}",
+                    "outcome": {"correct": each},
+                    "cluster": n if clustered else None,
+                }
+                for n, each in enumerate(outcomes)
+                for copy in range(10)
+            ]
+
+    assert "independent_items_violated" in codes(compare(*copied(False)))
+    assert "independent_items_violated" not in codes(compare(*copied(True)))
+
+
+def test_scores_whose_differences_would_overflow_are_refused(compare):
+    sides = ([{"item_id": n, "score": {"s": sign * 1e308}} for n in range(9)] for sign in (1, -1))
+    with pytest.raises(TouchstoneError, match="too large to take differences"):
+        compare(*sides)

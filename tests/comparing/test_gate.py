@@ -226,3 +226,12 @@ def test_a_worse_cell_cannot_be_hidden_by_errors_that_name_no_cluster(compare):
     errors = [row | {"outcome": {}, "cluster": None, "error": "x"} for row in sides[0][3160:]]
     hidden = (side[:3160] + errors for side in sides)
     assert compare(*hidden, by=["language"], **NO_WORSE).gate.result == "inconclusive"
+
+
+def test_a_pack_that_the_candidate_leaves_out_is_not_passed_over(compare):
+    qa = passes([1] * 200, pack_id="qa")
+    base = qa + passes([1] * 200, pack_id="safety")
+    assert compare(base, qa).base.pack_id == "qa"
+    with pytest.raises(TouchstoneError, match="--base-pack"):
+        compare(base, qa, **NO_WORSE)
+    assert compare(base, qa, candidate_pack="qa", **NO_WORSE).gate.result == "met"

@@ -128,6 +128,11 @@ def test_labels_left_blank_and_items_never_judged_widen_the_bounds(with_gold):
     assert (unjudged.missing, unjudged.bounds.point_low) == (2, 1)
 
 
+def test_blanks_in_an_attempt_to_label_every_item_are_missing(with_gold):
+    (found,) = with_gold(passes(100, 100), table({at: 1 if at % 5 else "" for at in range(100)})).judged
+    assert (found.point, found.missing, found.bounds.point_low) == (1, 20, 0.8)
+
+
 @pytest.mark.parametrize("seed", range(24))
 def test_the_bounds_hold_the_figure_that_complete_data_gave(with_gold, seed):
     rng = random.Random(seed)

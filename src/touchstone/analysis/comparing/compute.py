@@ -39,8 +39,10 @@ def compute_comparison(base: Input, candidate: Input, settings: ComparisonSettin
     grouped = [grouping(pairing.union, each, len(measured)) for each in wanted]
     found: list[Difference] = []
     flips: list[Flips] = []
+    dependent: list[str] = []
     for metric in measured:
         contrasts = _contrasts(pairing, metric)
+        dependent += [metric.name] * contrasts.dependent()
         found += _differences(contrasts, metric, grouped, settings.margin)
         if isinstance(contrasts, Paired) and metric.field == "outcome":
             before, after = contrasts.means
@@ -49,6 +51,7 @@ def compute_comparison(base: Input, candidate: Input, settings: ComparisonSettin
     caveats = (
         *findings.inherited(inputs, pairing),
         *findings.about_items(inputs, pairing, found),
+        *findings.about_dependence(dependent),
         *findings.about_choices(inputs, settings.by, measured),
         *optional_later(settings.optional),
     )

@@ -78,6 +78,12 @@ class Paired:
             extreme=partial(self._extreme, grouping, gaps, units.items),
         )
 
+    def dependent(self) -> bool:
+        """Whether items with neighbouring ids change alike, beyond what either side's clusters explain."""
+        change = self.means[1] - self.means[0]
+        sides = zip(self._pairing.checks, self._pairing.places, strict=True)
+        return all(checks.neighbours_alike(change[place]) for checks, place in sides)
+
     def _intervals(self, units: Units, tail: float) -> Intervals:
         if self._metric.kind == "rate":
             return paired_rates(units, tail)
@@ -157,6 +163,11 @@ class Unpaired:
             observed=lambda tail: unpaired(*(self._intervals(each, tail) for each in units)),
             extreme=lambda end, tail: unpaired(at(0, 1 - end, tail), at(1, end, tail)),
         )
+
+    def dependent(self) -> bool:
+        """Whether items with neighbouring ids are alike on either side."""
+        sides = zip(self._pairing.checks, self._tallies, strict=True)
+        return any(checks.neighbours_alike(tally.mean) for checks, tally in sides)
 
     def _intervals(self, units: Units, tail: float) -> Intervals:
         return intervals(units, self._metric.kind, self._metric.span, tail)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from touchstone.analysis.comparing.metrics import Metric
 from touchstone.analysis.comparing.pairing import Pairing
 from touchstone.analysis.comparing.sides import ROLES, Input
+from touchstone.analysis.estimating.assumptions import ALIKE
 from touchstone.analysis.estimating.choices import frozen_settings
 from touchstone.analysis.estimating.findings import source_caveats
 from touchstone.bundle import provenance
@@ -50,6 +51,12 @@ def about_items(inputs: Sequence[Input], pairing: Pairing, found: Sequence[Diffe
             "strata_differ", f"The sides disagree on {key!r} for {count(items, 'item')}; the base's is used."
         )
     yield from _about_packs(inputs, pairing)
+
+
+def about_dependence(metrics: Sequence[str]) -> Iterator[Caveat]:
+    if metrics:
+        message = f"The independent_items check fails for {listing(metrics, 3)}. {ALIKE}"
+        yield Caveat("independent_items_violated", message)
 
 
 def _about_packs(inputs: Sequence[Input], pairing: Pairing) -> Iterator[Caveat]:

@@ -3,17 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from touchstone.analysis.estimating.measures import CONFIDENCE, measures, metric_kinds, outside_range
 from touchstone.analysis.missing import PackRows, Tally
 from touchstone.contracts.comparison import ComparisonSettings
 from touchstone.contracts.estimates import Kind, Settings
 from touchstone.contracts.manifest import MetricDeclaration
-from touchstone.errors import Problem
+from touchstone.errors import Problem, TouchstoneError
 from touchstone.stats.intervals import Floats, Span
 from touchstone.text import listing, suggestion
 
 Sides = Sequence[PackRows]
 
+_LARGEST = 1e305
 # Any other name could count a harm, as `toxic` or `attack_success` does.
 _SUCCESSES = frozenset(
     {"correct", "is_correct", "right", "ok", "pass", "passed", "success", "solved", "resolved"}
@@ -92,7 +95,11 @@ def describe(
         direction, source = True, "assumption"
     is_rate = field in ("outcome", None)
     span = (0.0, 1.0) if is_rate else _span(declared)
-    outside = not is_rate and any(outside_range(side.column(f"{field}.{name}"), span) for side in sides)
+    columns = [] if is_rate else [side.column(f"{field}.{name}") for side in sides]
+    if any((np.abs(values) > _LARGEST).any() for values in (*columns, span or 0)):
+        message = f"{name!r} has a value or a range beyond {_LARGEST:g}, too large to take differences of."
+        raise TouchstoneError.of("compare_error", message, "Give it in larger units.")
+    outside = any(outside_range(values, span) for values in columns)
     return Metric(
         name=name,
         kind="rate" if is_rate else "mean",

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from touchstone.analysis.estimating.assumptions import Checks
 from touchstone.analysis.estimating.cells import Grouping
 from touchstone.analysis.missing import Expected, PackRows
 from touchstone.contracts.comparison import ItemList
@@ -19,6 +20,7 @@ class Pairing:
 
     def __init__(self, base: PackRows, candidate: PackRows, keys: Collection[str]) -> None:
         self.sides = (base, candidate)
+        self.checks = (Checks(base), Checks(candidate))
         ids = [side.items.frame["item_id"].gather(side.example_row) for side in self.sides]
         codes = dense_codes(pl.concat(ids).to_frame()).to_numpy().astype(np.intp)
         # For each side: where each of its items is on the list, and which items of the list it has.

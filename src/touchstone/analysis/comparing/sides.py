@@ -51,7 +51,9 @@ def chosen_packs(base: Input, candidate: Input, settings: ComparisonSettings) ->
     options: list[list[str | None]] = [
         side.packs if name is None else [name] for side, name in zip(sides, named, strict=True)
     ]
-    if base.items.sha256 is None or base.items.sha256 != candidate.items.sha256:
+    # Or leaving a pack out of the candidate would get it past a gate.
+    deliberate = any(named) or not settings.require
+    if deliberate and (base.items.sha256 is None or base.items.sha256 != candidate.items.sha256):
         options = [
             other if len(other) == 1 and other[0] in own else own for own, other in (options, options[::-1])
         ]

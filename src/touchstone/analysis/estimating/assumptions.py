@@ -16,6 +16,10 @@ from touchstone.text import count
 
 # The chance that a check fails on sound data. Small, since a run may make hundreds.
 FALSE_ALARM = 0.001
+ALIKE = (
+    "Items with neighbouring ids are alike. If they share a source, the interval is too narrow: "
+    "give them a cluster."
+)
 
 _FEWEST_ITEMS = 20
 _LOPSIDED = 0.1  # BCa's acceleration; a single outlier takes it to 1/6
@@ -77,8 +81,9 @@ class Checks:
         cluster = self.pack.cluster[self.pack.id_order]
         return np.asarray((cluster[1:] != cluster[:-1]) | (cluster[1:] < 0))
 
-    def _independent(self, measure: Measure) -> Assumption:
-        away = measure.tally.mean[self.pack.id_order] / _scale(measure.tally.mean)
+    def neighbours_alike(self, by_item: Floats) -> bool | None:
+        """None if too few items differ to tell."""
+        away = by_item[self.pack.id_order] / _scale(by_item)
         seen = ~np.isnan(away)
         away[~seen] = 0
         away -= away.sum() / max(seen.sum(), 1) * seen
@@ -88,14 +93,13 @@ class Checks:
         pairs = away[1:] * away[:-1] * self._unrelated
         spread = sqrt(float((pairs * pairs).sum()))
         if seen.sum() < _FEWEST_ITEMS or spread < 1e-12:
+            return None
+        return float(pairs.sum()) / spread > z_for(FALSE_ALARM)
+
+    def _independent(self, measure: Measure) -> Assumption:
+        if (alike := self.neighbours_alike(measure.tally.mean)) is None:
             return verdict("independent_items", measure.facts, None, "There are too few items that differ.")
-        alike = float(pairs.sum()) / spread > z_for(FALSE_ALARM)
-        finding = (
-            "Items with neighbouring ids are alike. If they share a source, the interval is too narrow: "
-            "give them a cluster."
-            if alike
-            else "Items with neighbouring ids are no more alike than others."
-        )
+        finding = ALIKE if alike else "Items with neighbouring ids are no more alike than others."
         return verdict("independent_items", measure.facts, alike, finding, false_alarm=FALSE_ALARM)
 
     def _steady(self, measure: Measure) -> Assumption:

@@ -121,8 +121,8 @@ def _labels(gold: Gold, pack: PackRows, matches: pl.DataFrame, name: str) -> Lab
     judged = pack.count(~np.isnan(pack.column(f"outcome.{name}"))) > 0
     if not given[judged].any():
         return None
-    # In a list of every item, a blank is one that was not drawn.
-    if (given + blank)[judged].all():
+    # In a list of every item, a blank is one that was not drawn, unless the aim was plainly to label all.
+    if (given + blank)[judged].all() and (given[judged] > 0).mean() <= 0.5:
         blank = np.zeros_like(blank)
     rows = np.zeros(len(pack.item), np.bool_)
     rows[matches.filter(label.is_not_null())["row"].to_numpy()] = True
