@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from touchstone.api.reporting import report as report
     from touchstone.api.running import run_lock as run_lock
     from touchstone.api.sealing import seal as seal
+    from touchstone.api.signed_reports import verify_report as verify_report
     from touchstone.api.verifying import verify as verify
     from touchstone.contracts.caveats import Caveat as Caveat
     from touchstone.contracts.comparison import Comparison as Comparison
@@ -42,6 +43,7 @@ else:
         "seal": "api.sealing",
         "validate": "api.planning",
         "verify": "api.verifying",
+        "verify_report": "api.signed_reports",
         "Caveat": "contracts.caveats",
         "Comparison": "contracts.comparison",
         "Estimates": "contracts.estimates",
