@@ -37,3 +37,12 @@ def test_min_n_counts_items_however_often_they_were_repeated(tmp_path):
     api.estimate(run, by=["language"])
     (verdict,) = api.grade(run, tmp_path / "card.yaml").indicators
     assert (verdict.measured[0].stratum, verdict.value) == ({"language": "en"}, 0.5)
+
+
+def test_names_that_first_appear_on_the_last_of_a_million_rows_count(tmp_path):
+    with (tmp_path / "items.jsonl").open("w") as stream:
+        stream.writelines(f'{{"item_id":{n},"outcome":{{"correct":true}}}}\n' for n in range(999_999))
+        stream.write('{"item_id":"last","stratum":{"language":"yo"},"outcome":{"safe":false}}\n')
+    estimates = api.estimate(tmp_path, by=["language"])
+    assert (cell(estimates, "safe").n, cell(estimates, "safe").missing) == (1, 999_999)
+    assert cell(estimates, "safe", language="yo").n == 1
