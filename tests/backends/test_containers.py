@@ -51,6 +51,23 @@ def test_the_clients_proxy_settings_stay_out(engine, tmp_path, monkeypatch):
     assert "private" in str(unguarded["Config"]["Env"])
 
 
+@pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "unguarded"])
+def test_what_podman_is_set_to_mount_in_every_container_stays_out(guarded, tmp_path, monkeypatch):
+    (tmp_path / "subscription").mkdir()
+    (tmp_path / "subscription/key").touch()
+    (tmp_path / "mounts.conf").write_text(f"{tmp_path}/subscription:/run/secrets\n")
+    # The option names a list in place of the machine's own, which a test must not change.
+    client = f'#!/bin/sh\nexec {shutil.which("podman")} --default-mounts-file={tmp_path}/mounts.conf "$@"\n'
+    (tmp_path / "podman").write_text(client)
+    (tmp_path / "podman").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    if not guarded:
+        monkeypatch.setattr(
+            Engine, "starting", lambda self, name: [self.executable, "start", "--attach", name]
+        )
+    assert engine_rig("podman").run(tmp_path, "tell(os.path.exists('/run/secrets/key'))").told != guarded
+
+
 def test_volumes_over_the_usual_places_change_nothing(engine, tmp_path):
     (tmp_path / "Dockerfile").write_text(
         "ARG BASE_IMAGE\nFROM ${BASE_IMAGE}\nVOLUME /output/ /input /tmp /a,b\n"

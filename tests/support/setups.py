@@ -27,7 +27,8 @@ ROOTLESS_DOCKERD = "/usr/share/docker.io/contrib/dockerd-rootless.sh"
 OWN_NETWORK = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
 PYTEST = ["-m", "pytest", "-m", "containers", "-q", "--tb=short", "--durations=3", "-p", "no:cacheprovider"]
 # A rootless engine's networks do not touch the host, so those guards cannot be taken away.
-ROOTLESS = ["tests/backends", "-k", "not the_host and not without_ and not registry and not first_use"]
+LEFT_OUT = ("the_host", "without_", "registry", "first_use", "podman_is_set")
+ROOTLESS = ["tests/backends", "-k", f"not ({' or '.join(LEFT_OUT)})"]
 
 
 def run(argv, **options):

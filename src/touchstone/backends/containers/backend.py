@@ -138,7 +138,7 @@ class ContainerBackend:
         engine = self._engine
         if stop.is_set():
             return INTERRUPTED
-        argv = [engine.executable, "start", "--attach", name]
+        argv = engine.starting(name)
         undo = [engine.executable, *leftovers.removal(engine, "container", name)]
         with Tethered(argv, log.write, environment=os.environ, directory=scratch, undo=undo) as client:
             if breach := watch(client, unit, stop, check):

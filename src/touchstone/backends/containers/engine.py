@@ -104,6 +104,12 @@ class Engine:
         """Those of the named images, containers, networks or volumes that exist."""
         return _parsed(self.attempt(kind, "inspect", "--", *names).stdout) or []
 
+    def starting(self, container: str) -> list[str]:
+        """The command that starts a container and passes on what it prints."""
+        # Podman would mount all that its mounts.conf lists, such as the machine's subscription keys.
+        no_extras = [f"--default-mounts-file={os.devnull}"] if self.traits.podman else []
+        return [self.executable, *no_extras, "start", "--attach", container]
+
     def require_running(self) -> None:
         done = self.attempt("version")
         if done.returncode:

@@ -83,7 +83,7 @@ class Sidecar:
         engine.call("network", "connect", f"--ip={self._address}", self.name, self.name)
         self._process = self._cleanup.enter_context(
             Tethered(
-                [engine.executable, "start", "--attach", self.name],
+                engine.starting(self.name),
                 self._receive,
                 environment=os.environ,
                 directory=place,
