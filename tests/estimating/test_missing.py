@@ -136,6 +136,11 @@ def test_items_that_state_no_stratum_may_be_any_cells_failures_or_its_passes():
     assert (lowest.bounds.point_low, lowest.bounds.point_high) == pytest.approx((90 / 110, 1080 / 1090))
 
 
+def test_a_key_that_no_row_states_leaves_the_lowest_cell_open():
+    estimates = estimated(passes(990, 1000), planned(by=["language"]))
+    assert extreme_of(estimates, "lowest", "language").bounds.low == 0
+
+
 def test_an_item_that_lacks_one_key_may_belong_only_where_the_other_agrees():
     rows = [row(0, True, language="en", topic="a"), row(1, True, language="yo", topic="a")]
     estimates = estimated([*rows, row(2, False, language="en")], by=["language", "topic"])

@@ -141,3 +141,11 @@ def test_an_audit_response_without_evidence_earns_nothing(nothing):
     audit = "audit_name: a\nassessor: b\nassessed_utc: c\nresponses:\n  it:\n    level: A\n    evidence: "
     with pytest.raises(TouchstoneError, match="evidence must be text"):
         scorecard(rows(1, 1), card(question), audit=audit + nothing)
+
+
+@pytest.mark.parametrize(("statistic", "level"), [("mean", None), ("p50", None), ("total", "A")])
+def test_failing_quickly_earns_no_grade_for_speed(statistic, level):
+    slow = [{"item_id": f"slow{n}", "cost": {"ms": 900 + n}} for n in range(20)]
+    failed = [{"item_id": f"failed{n}", "cost": {"ms": 3}, "error": "refused"} for n in range(80)]
+    metric = {"source": "cost", "name": "ms", "statistic": statistic}
+    assert verdict(slow + failed, metric, rules("less_equal", 500 if level is None else 1e5)).level == level

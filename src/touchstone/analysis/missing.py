@@ -203,6 +203,10 @@ class PackRows:
         """How many of each item's rows are chosen."""
         return np.bincount(self.item[chosen], minlength=len(self.rows))
 
+    def errors_with(self, values: Floats) -> int:
+        """The error rows that have a value, as they may for a cost."""
+        return int(np.count_nonzero(~np.isnan(values[self.error])))
+
     def tally(self, values: Floats, excused: Bools | bool = False) -> Tally:
         """A blank is missing unless its row is `excused`, which an error row or an absent one never is."""
         blank = np.isnan(values)

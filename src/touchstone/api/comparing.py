@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from touchstone.analysis.comparing.compute import check_settings, compute_comparison
 from touchstone.analysis.comparing.findings import planned_keys
 from touchstone.analysis.comparing.sides import ROLES, Input
+from touchstone.analysis.estimating.choices import normal_names
 from touchstone.analysis.estimating.storing import refuse_broken_seal
 from touchstone.api.sealing import seal
 from touchstone.api.verifying import opened
@@ -21,7 +22,6 @@ from touchstone.errors import Problem, TouchstoneError, warn_caller
 from touchstone.files.atomic import refuse_sealed
 from touchstone.files.json_documents import write_json
 from touchstone.items.frames import items_from_frame
-from touchstone.text import normal_form
 
 if TYPE_CHECKING:
     import pandas
@@ -53,20 +53,20 @@ def compare(
 ) -> Comparison:
     """Differences are candidate minus base, paired on item ids. A bundle that fails `verify` is refused.
 
-    `out` is a new directory, which gets comparison.json and is sealed. `by` defaults to the grouping that
+    `out` is a new directory, which gets comparison.json and is sealed. `by` adds to the grouping that
     the plans froze. `metrics` picks what `require` gates, by default every outcome and score; a gate
     that is not met is a result, in `.gate`.
     """
     settings = ComparisonSettings(
-        by=_names(by or ()),
+        by=normal_names(by or ()),
         base_pack=base_pack,
         candidate_pack=candidate_pack,
-        metrics=_names(metrics),
+        metrics=normal_names(metrics),
         margin=None if margin is None else float(margin),
         require=require,
-        higher_is_better=_names(higher_is_better),
-        lower_is_better=_names(lower_is_better),
-        optional=_names(optional),
+        higher_is_better=normal_names(higher_is_better),
+        lower_is_better=normal_names(lower_is_better),
+        optional=normal_names(optional),
     )
     done = compare_in_full(base, candidate, settings, None if out is None else Path(out))
     warn_caller(done.warnings)
@@ -79,8 +79,8 @@ def compare_in_full(base: Any, candidate: Any, settings: ComparisonSettings, out
     if out is not None:
         _check_destination(out)
     with ExitStack() as stack:
-        inputs = _inputs((base, candidate), _names(settings.by), stack)
-        keys = _names(settings.by) or planned_keys(inputs)
+        inputs = _inputs((base, candidate), normal_names(settings.by), stack)
+        keys = normal_names(settings.by) or planned_keys(inputs)
         try:
             comparison = compute_comparison(inputs[0], inputs[1], replace(settings, by=keys))
         except TouchstoneError as error:
@@ -89,10 +89,6 @@ def compare_in_full(base: Any, candidate: Any, settings: ComparisonSettings, out
     said = {caveat.code for caveat in comparison.caveats}
     warnings = dict.fromkeys(each for side in inputs for each in side.items.warnings if each.code not in said)
     return Compared(comparison, None if out is None else _store(comparison, out), list(warnings))
-
-
-def _names(given: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(map(normal_form, [given] if isinstance(given, str) else given)))
 
 
 def _check_destination(out: Path) -> None:

@@ -57,8 +57,8 @@ def names_in_doubt(frame: pl.DataFrame) -> Iterator[Problem]:
     columns = set(frame.columns)
     for kind in MAPS:
         if f"{kind}." in columns:
-            line = frame["line"].filter(frame[f"{kind}."].is_not_null()).min()
-            yield Problem("row_invalid", f"A name in {kind} is empty.", "Name it.", line=_line(line))
+            line = next(iter(frame["line"].filter(frame[f"{kind}."].is_not_null())), None)
+            yield Problem("row_invalid", f"A name in {kind} is empty.", "Name it.", line=line)
     for name in [column.partition(".")[2] for column in columns if kind_of(column) == "outcome"]:
         if f"score.{name}" not in columns:
             continue
@@ -82,10 +82,6 @@ def rows_without_pack(frame: pl.DataFrame) -> Iterator[Problem]:
             line=frame["line"].filter(frame["pack_id"].is_null())[0],
             subject="pack_id",
         )
-
-
-def _line(value: object) -> int | None:
-    return value if isinstance(value, int) else None
 
 
 def unknown_fields(names: Collection[str]) -> Iterator[Problem]:

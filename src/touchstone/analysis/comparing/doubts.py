@@ -61,8 +61,7 @@ def _mixed_differently(pairing: Pairing, grouping: Grouping) -> bool:
 
 def about_costs(pairing: Pairing, gated: Sequence[Metric]) -> Iterator[str]:
     for name in (metric.name for metric in gated if metric.field == "cost"):
-        costed = (side.error & ~np.isnan(side.column(f"cost.{name}")) for side in pairing.sides)
-        if errors := sum(int(rows.sum()) for rows in costed):
+        if errors := sum(side.errors_with(side.column(f"cost.{name}")) for side in pairing.sides):
             yield f"{name} includes {count(errors, 'error row')}, and an answer might have cost more or less."
 
 

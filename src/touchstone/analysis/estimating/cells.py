@@ -26,7 +26,7 @@ class Grouping:
     unset: Bools | None  # the items that lack a key, if there are any
     # Two rows: a cell whose items lack some keys, and another cell that those items may belong to.
     kin: Ints
-    declared: bool  # the values of every key are known in advance
+    undeclared: tuple[str, ...]  # the keys whose values are not known in advance
 
     def from_unset(self, by_item: Floats | Bools) -> Floats:
         """For each cell, the sum over the items that lack a key and may belong to it."""
@@ -59,7 +59,7 @@ def grouping(pack: PackRows, keys: tuple[str, ...], metrics: int = 1) -> Groupin
         cell=np.array([number.get(values, 0) for values in seen], dtype=np.intp)[combination],
         unset=unset if unset.any() else None,
         kin=np.array(list(_kin(number)) if unset.any() else [], dtype=np.intp).reshape(-1, 2).T,
-        declared=all(declared),
+        undeclared=tuple(key for key, values in zip(keys, declared, strict=True) if not values),
     )
 
 

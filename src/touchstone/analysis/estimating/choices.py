@@ -25,14 +25,18 @@ def settings_for(
 ) -> Settings:
     """The frozen analysis with later choices added. A frozen grouping is never dropped."""
     frozen = frozen_settings(record)
-    keys = _keys(by or ()) or frozen.by
+    keys = normal_names(by or ()) or frozen.by
     covered = groupings(Settings(by=keys))
-    wanted = [*covered, *groupings(frozen), *map(_keys, [also_by] if isinstance(also_by, str) else also_by)]
+    wanted = [
+        *covered,
+        *groupings(frozen),
+        *map(normal_names, [also_by] if isinstance(also_by, str) else also_by),
+    ]
     settings = Settings(
         by=keys,
         also_by=_distinct(wanted)[len(covered) :],
-        calibrate=_names(calibrate),
-        optional=_names(optional),
+        calibrate=normal_names(calibrate),
+        optional=normal_names(optional),
         seed=seed,
         resamples=resamples,
     )
@@ -44,7 +48,9 @@ def frozen_settings(record: RunRecord) -> Settings:
     if record.lock is None:
         return Settings()
     card, tier = record.lock.score_card, record.lock.access_tier
-    return Settings(by=_keys(record.lock.analysis.by), also_by=_card_groupings(card, tier) if card else ())
+    return Settings(
+        by=normal_names(record.lock.analysis.by), also_by=_card_groupings(card, tier) if card else ()
+    )
 
 
 def groupings(settings: Settings) -> tuple[Keys, ...]:
@@ -96,15 +102,12 @@ def optional_later(optional: Keys) -> Iterator[Caveat]:
 def _card_groupings(text: str, tier: str) -> tuple[Keys, ...]:
     from touchstone.cards import reading, scope
 
-    return tuple(map(_keys, scope.groupings(reading.read_card(text, names.LOCK).value, tier)))
+    return tuple(map(normal_names, scope.groupings(reading.read_card(text, names.LOCK).value, tier)))
 
 
-def _names(given: Iterable[str]) -> Keys:
-    return (given,) if isinstance(given, str) else tuple(dict.fromkeys(given))
-
-
-def _keys(given: Iterable[str]) -> Keys:
-    return _names(map(normal_form, _names(given)))
+def normal_names(given: Iterable[str]) -> Keys:
+    """Each once, spelled as in the rows. A lone string is one name."""
+    return tuple(dict.fromkeys(map(normal_form, [given] if isinstance(given, str) else given)))
 
 
 def _distinct(sets: Iterable[Keys]) -> tuple[Keys, ...]:

@@ -78,7 +78,7 @@ def compute_estimates(
         if pack.expected.emits_items:
             part = _from_rows(pack, _groupings(pack, items, settings), settings, labels)
         else:
-            part = _from_summaries(record, pack.pack_id)
+            part = _from_summaries(record, pack)
         parts.append(part)
         found += findings.pack_caveats(pack, part.estimates, part.judged, part.assumptions)
     if not (record.lock or record.imported or any(part.estimates or part.costs for part in parts)):
@@ -187,6 +187,6 @@ def _add_sources(
     figures.uncertainty.append(uncertainty(overall, repeats, judged))
 
 
-def _from_summaries(record: RunRecord, pack_id: str | None) -> _Figures:
-    pairs = list(summary_figures(record, pack_id))
+def _from_summaries(record: RunRecord, pack: PackRows) -> _Figures:
+    pairs = list(summary_figures(record, pack))
     return _Figures(metrics=[facts for facts, _ in pairs], estimates=[estimate for _, estimate in pairs])

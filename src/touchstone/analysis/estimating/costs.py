@@ -17,6 +17,8 @@ def cost_figure(pack: PackRows, name: str, whole: Grouping, settings: Settings) 
     cost = measure(pack, name, "mean", f"cost.{name}", settings)
     mean = asdict(cell_estimates(pack, cost, whole, settings)[0])
     shared = {field: mean[field] for field in IntervalFigure.__struct_fields__}
+    if errors := pack.errors_with(cost.values):
+        shared["parameters"]["error_rows"] = errors
     # Sorting makes the total the same in any row order, and puts the blanks last.
     ordered = np.sort(cost.values)[: mean["n"]]
     if len(ordered) == 0:

@@ -37,8 +37,8 @@ class _Cells:
         self.rows = sum(cell.n for cell in cells)
         self.unplaced: int = cells[0].parameters.get("missing_in_any_cell", 0)
         unstated = sum(cell.parameters.get("unstated_items", 0) for cell in cells)
-        # The items of the other cells lack a key, and may all belong to these.
-        self.stated = [cell for cell in cells if None not in cell.stratum.values()] if unstated else cells
+        # The items of the other cells lack a key, and may all belong elsewhere.
+        self.stated = [cell for cell in cells if not (cell.items and None in cell.stratum.values())]
         # What may belong to several cells is counted once.
         self.missing = self.unplaced + sum(cell.missing - self.unplaced for cell in cells) - unstated
         self.missing += int(self.items.sum()) - sum(cell.items for cell in self.stated)
@@ -123,8 +123,10 @@ class _Cells:
 
     @cached_property
     def _readings(self) -> list[tuple[Intervals, Intervals]]:
-        fewer = 0 < len(self.stated) < len(self.cells)
-        return [self._ends(cells) for cells in (self.cells, self.stated)[: 1 + fewer]]
+        """With the cells of items that lack a key, and without."""
+        if 0 < len(self.stated) < len(self.cells):
+            return [self._ends(self.cells), self._ends(self.stated)]
+        return [self._ends(self.cells)]
 
     def _ends(self, cells: Sequence[Estimate]) -> tuple[Intervals, Intervals]:
         """The cells with all that is missing at its minimum, and at its maximum."""

@@ -27,8 +27,11 @@ def cell_estimates(
     found = intervals(units, facts.kind, facts.range, seed=settings.seed, resamples=settings.resamples)
     parameters = _parameters(found, units, facts, settings)
     missing, bounds = [0] * cells, list[Bounds | None]([None] * cells)
-    if pack.missing(tally) or grouping.kin.size:
+    if pack.missing(tally) or grouping.unset is not None:
         missing, bounds = _allow_for_missing(pack, measure, grouping, parameters)
+    for at in () if grouping.unset is None else np.flatnonzero(units.items).tolist():
+        if any(grouping.cells[at][key] is None for key in grouping.undeclared):
+            parameters[at]["values_undeclared"] = True
     passes = [None] * cells
     if facts.kind == "rate":
         passes = totals(grouping.cell, tally.total, cells).astype(np.int64).tolist()
@@ -138,8 +141,6 @@ def _allow_for_missing(
         each["missing_in_any_cell"] = gaps.unplaced
     for at in np.flatnonzero(gaps.unstated).tolist():
         parameters[at]["unstated_items"] = int(gaps.unstated[at])
-    for at in () if grouping.declared else np.unique(grouping.kin[0]).tolist():
-        parameters[at]["values_undeclared"] = True
     if facts.range is None:
         return missing, [None] * len(missing)
     floor, ceiling = (

@@ -55,11 +55,16 @@ def calibrated(pack: PackRows, settings: Settings) -> list[str]:
 
 
 def measure(pack: PackRows, name: str, kind: Kind, column: str, settings: Settings) -> Measure:
-    declared = pack.expected.metrics.get(name, MetricDeclaration())
     values = pack.column(column)
+    facts = facts_of(pack, name, kind, values, settings)
+    return Measure(facts=facts, values=values, tally=pack.tally(values, facts.optional))
+
+
+def facts_of(pack: PackRows, name: str, kind: Kind, values: Floats, settings: Settings) -> MetricFacts:
+    declared = pack.expected.metrics.get(name, MetricDeclaration())
     span = (0.0, 1.0) if kind == "rate" else declared.range
     outside = outside_range(values, span) if kind == "mean" else 0
-    facts = MetricFacts(
+    return MetricFacts(
         metric=name,
         pack_id=pack.pack_id,
         kind=kind,
@@ -69,7 +74,6 @@ def measure(pack: PackRows, name: str, kind: Kind, column: str, settings: Settin
         optional=_is_optional(pack, name, settings),
         outside_range=outside,
     )
-    return Measure(facts=facts, values=values, tally=pack.tally(values, facts.optional))
 
 
 def outside_range(values: Floats, span: Span | None) -> int:

@@ -37,7 +37,9 @@ class Figures:
 
     @cached_property
     def packs(self) -> set[str | None]:
-        return {*self.estimates.packs, *self.estimates.unfinished_packs, *(key[0] for key in self._groups)}
+        found = self.estimates
+        with_figures = (*(key[0] for key in self._groups), *(each.pack_id for each in found.costs))
+        return {*found.packs, *found.unfinished_packs, *with_figures}
 
     def pack(self, use: Use) -> str | None:
         if self._later and len(self._later.packs) == 1 and use.ref.pack_id in (None, *self._later.packs):

@@ -153,6 +153,9 @@ def judge_corrected(use: Use, figures: Figures) -> Evidence:
 def cost(use: Use, figures: Figures) -> Evidence:
     figure, statistic = figures.among(use, figures.estimates.costs, "cost"), use.ref.statistic or "mean"
     measured = measure(use, figures, figure, figure.n, is_rate=False)
+    if statistic != "total" and (errors := figure.parameters.get("error_rows")):
+        # What a failure cost was spent, but it is not what an answer would have cost.
+        measured = structs.replace(measured, missing=measured.missing + errors, bounds=None)
     if statistic == "mean":
         return evidence_of(f"the mean {use.name}", measured, unreliability(figure))
     value = figure.total if statistic == "total" else figure.quantiles.get(statistic)

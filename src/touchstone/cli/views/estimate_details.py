@@ -100,4 +100,7 @@ def _replicates(each: ReplicateVariance) -> str:
 
 def _cost(each: Cost) -> str:
     quantiles = "".join(f", {name} {figure(value)}" for name, value in each.quantiles.items())
-    return f"{each.metric}: mean {_with_interval(each, False)}, total {figure(each.total)}{quantiles}"
+    errors = each.parameters.get("error_rows")
+    return f"{each.metric}: mean {_with_interval(each, False)}, total {figure(each.total)}{quantiles}" + (
+        f"; includes {count(errors, 'error row')}" if errors else ""
+    )
