@@ -173,7 +173,8 @@ def test_losses_cannot_be_hidden_among_items_that_state_no_stratum(compare):
 def test_unchanged_items_that_state_no_stratum_do_not_hold_a_gate_up(compare):
     others = passes([1, 0] * 100, first=500)
     sides = (side + others for side in by_language(en=(200, 0, 0, 0), yo=(50, 0, 0, 0)))
-    assert compare(*sides, by=["language"], **NO_WORSE).gate.result == "met"
+    found = compare(*sides, by=["language"], **NO_WORSE)
+    assert found.gate.result == "met" and "stratum_unstated" in codes(found)
 
 
 def test_an_optional_metric_cannot_hide_a_failed_replicate(compare):

@@ -132,6 +132,7 @@ def test_items_that_state_no_stratum_may_be_any_cells_failures_or_its_passes():
     estimates = estimated(rows, planned(by=["language"], strata={"language": ("en", "yo")}))
     found, lowest = cell(estimates, language="yo"), extreme_of(estimates, "lowest", "language")
     assert (cell(estimates).missing, found.missing, lowest.missing) == (0, 1000, 1000)
+    assert "stratum_unstated" in codes(estimates)
     assert (found.bounds.point_low, found.bounds.low) == pytest.approx((100 / 110, wilson(100, 110)[0]))
     assert (lowest.bounds.point_low, lowest.bounds.point_high) == pytest.approx((90 / 110, 1080 / 1090))
 

@@ -7,7 +7,7 @@ from touchstone.analysis.comparing.pairing import Pairing
 from touchstone.analysis.comparing.sides import ROLES, Input
 from touchstone.analysis.estimating.assumptions import ALIKE
 from touchstone.analysis.estimating.choices import frozen_settings
-from touchstone.analysis.estimating.findings import source_caveats
+from touchstone.analysis.estimating.findings import source_caveats, unstated_strata
 from touchstone.bundle import provenance
 from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.comparison import Difference
@@ -46,6 +46,8 @@ def about_items(inputs: Sequence[Input], pairing: Pairing, found: Sequence[Diffe
             "findings and gates allow for the rest."
         )
         yield Caveat("values_missing", message)
+    if unstated := [each.stratum for each in found if each.items and None in each.stratum.values()]:
+        yield Caveat("stratum_unstated", f"In this comparison, {unstated_strata(unstated)}")
     for key, items in pairing.relabelled.items():
         yield Caveat(
             "strata_differ", f"The sides disagree on {key!r} for {count(items, 'item')}; the base's is used."

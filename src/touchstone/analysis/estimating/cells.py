@@ -1,11 +1,11 @@
 """The cells of a grouping: those that items fall in, and those that ought to have had some."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
+from itertools import compress, product
 from math import prod
 
 import numpy as np
+import polars as pl
 
 from touchstone.analysis.missing import PackRows
 from touchstone.contracts import limits
@@ -58,18 +58,22 @@ def grouping(pack: PackRows, keys: tuple[str, ...], metrics: int = 1) -> Groupin
         cells=[dict(zip(keys, values, strict=True)) for values in ordered],
         cell=np.array([number.get(values, 0) for values in seen], dtype=np.intp)[combination],
         unset=unset if unset.any() else None,
-        kin=np.array(list(_kin(number)) if unset.any() else [], dtype=np.intp).reshape(-1, 2).T,
+        kin=_kin(ordered) if unset.any() else np.empty((2, 0), np.intp),
         undeclared=tuple(key for key, values in zip(keys, declared, strict=True) if not values),
     )
 
 
-def _kin(number: dict[Values, int]) -> Iterator[tuple[int, int]]:
-    for lacking in sorted({tuple(value is None for value in values) for values in number if None in values}):
-        for values, at in number.items():
-            blanked = tuple(None if lacks else value for value, lacks in zip(values, lacking, strict=True))
-            # A cell that lacks further keys comes up under its own pattern.
-            if blanked != values and blanked in number and blanked.count(None) == sum(lacking):
-                yield number[blanked], at
+def _kin(ordered: list[Values]) -> Ints:
+    names = [str(at) for at in range(len(ordered[0]))]
+    cells = pl.DataFrame(ordered, schema=dict.fromkeys(names, pl.String), orient="row").with_row_index("cell")
+    cells = cells.with_columns(pl.col(names).rank("dense"), anywhere=0)
+    pairs = [np.empty((0, 2), np.intp)]
+    for states, lacking in cells.group_by(pl.col(name).is_not_null().alias(f"has {name}") for name in names):
+        if not all(states):
+            found = lacking.join(cells, on=["anywhere", *compress(names, states)])
+            pairs.append(found["cell", "cell_right"].to_numpy())
+    every = np.concatenate(pairs)
+    return np.asarray(every[every[:, 0] != every[:, 1]].T)
 
 
 def _combinations(columns: list[Ints], items: int) -> tuple[Ints, Ints]:

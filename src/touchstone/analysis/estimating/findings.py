@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from touchstone.analysis.missing import PackRows
 from touchstone.bundle.record import RunRecord
 from touchstone.contracts import names
+from touchstone.contracts.base import Cell
 from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.estimates import Assumption, Estimate, Judged
 from touchstone.contracts.ledger import RunFinished
@@ -46,6 +47,8 @@ def pack_caveats(
     ]:
         labels = list(dict.fromkeys(cell_label(cell.stratum) for cell in empty))
         yield caveat("cells_empty", f"some metric was never observed in {listing(labels, 3)}.")
+    if unstated := [cell.stratum for cell in cells if cell.items and None in cell.stratum.values()]:
+        yield caveat("stratum_unstated", unstated_strata(unstated))
     if judged:
         text = "the corrected rates hold only if the labelled items were drawn at random, which no check can prove."
         yield caveat("gold_assumed_random", text)
@@ -56,6 +59,14 @@ def pack_caveats(
     for name, each in sorted(failed.items()):
         metrics = listing((str(check.metric) for check in each), 3)
         yield caveat(f"{name}_violated", f"the {name} check fails for {metrics}. {each[0].finding}")
+
+
+def unstated_strata(cells: Sequence[Cell]) -> str:
+    keys = dict.fromkeys(key for cell in cells for key in cell if cell[key] is None)
+    return (
+        f"items that state no {listing(keys, 3)} count as missing in every cell that they may belong to. "
+        "Give them a value, such as 'none'."
+    )
 
 
 def _missing(pack: PackRows, lacking: list[Estimate]) -> str:
