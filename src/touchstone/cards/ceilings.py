@@ -1,5 +1,6 @@
 """The best level that an indicator may be given, whatever its figure."""
 
+import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
@@ -7,9 +8,6 @@ from touchstone.cards.references import CardMistake
 from touchstone.contracts.card import ScoreCard
 from touchstone.files.yaml_problems import At
 from touchstone.text import closest, listing
-
-# An indicator that caps a black box may leave these out.
-_WITH_ACCESS = ("grey_box", "gray_box", "white_box")
 
 
 class Ceiling(NamedTuple):
@@ -27,13 +25,17 @@ def tier_ceiling(card: ScoreCard, position: int, tier: str | None) -> Ceiling | 
         return Ceiling(max(ceilings.values(), key=ranked.index), "access_tier") if ceilings else None
     if tier in own:
         return Ceiling(own[tier], "access_tier")
-    # A tier that is misspelt, or that the card never thought of, must not escape a ceiling.
-    misspelt = own and closest(tier, own.keys() - card.tier_ceilings.keys(), cutoff=0.85)
-    if misspelt or (own and not card.tier_ceilings and tier not in _WITH_ACCESS):
+    if own and _is_misspelt(tier, own.keys() - card.tier_ceilings.keys()):
         raise _unlisted(tier, ("indicators", position), repr(indicator.id), own)
     if card.tier_ceilings and tier not in card.tier_ceilings:
         raise _unlisted(tier, (), "the card", card.tier_ceilings)
     return Ceiling(ceilings[tier], "access_tier") if tier in ceilings else None
+
+
+def _is_misspelt(tier: str, listed: Iterable[str]) -> bool:
+    """A slip must not lift a ceiling. Tiers that differ in a number are different tiers."""
+    alike = (each for each in listed if re.findall(r"\d+", each) == re.findall(r"\d+", tier))
+    return closest(tier, alike, cutoff=0.85) is not None
 
 
 def _unlisted(tier: str, at: At, holder: str, listed: Iterable[str]) -> CardMistake:
