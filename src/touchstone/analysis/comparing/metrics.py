@@ -20,7 +20,7 @@ _LARGEST = 1e305
 # Any other name could count a harm, as `toxic` or `attack_success` does.
 _SUCCESSES = frozenset(
     {"correct", "is_correct", "right", "ok", "pass", "passed", "success", "solved", "resolved"}
-    | {"acc", "acc_norm", "accuracy", "match", "exact_match"}
+    | {"acc", "acc_norm", "accuracy", "accurate", "match", "exact_match", "em", "valid"}
 )
 
 
