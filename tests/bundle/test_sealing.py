@@ -1,9 +1,12 @@
 import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 
 from tests.support.bundles import LEDGER, codes, refusal, rows_directory, snapshot
+from tests.support.command import ROOT
 from tests.support.runs_to_seal import PROJECT, graded, project_copy, ran
 from touchstone.api.estimating import estimate
 from touchstone.api.grading import grade
@@ -198,3 +201,13 @@ def test_a_name_that_a_manifest_cannot_hold_is_refused(run):
 def test_a_file_changed_since_the_run_is_refused_before_anyone_signs(run, path, code):
     (run / path).write_text("mine")
     assert codes(refused(run)) == {code}
+
+
+def test_a_kill_just_after_the_manifest_takes_its_place_leaves_a_sound_bundle(graded_run, tmp_path):
+    def sealed_until(point):
+        run = shutil.copytree(graded_run, tmp_path / str(point))
+        argv = [sys.executable, ROOT / "tests/run/killed_at.py", str(point), run, "bundle", run]
+        return run, subprocess.run(argv, capture_output=True, text=True).stdout
+
+    last_step = int(sealed_until(0)[1].split()[-1]) - 1
+    assert verify(sealed_until(last_step)[0]).level == "recomputed"

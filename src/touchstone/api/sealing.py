@@ -13,11 +13,12 @@ from touchstone.bundle.consistency import run_disagreements
 from touchstone.bundle.hashing import hash_files
 from touchstone.bundle.layout import beside, unaccounted
 from touchstone.bundle.manifest import BundleManifest, decode_manifest, encode_manifest, new_manifest
-from touchstone.bundle.occupancy import LOCK_FILE, occupying
+from touchstone.bundle.occupancy import occupying
 from touchstone.contracts import limits, names
 from touchstone.contracts.seal import Sealed
 from touchstone.errors import TouchstoneError, raise_errors
 from touchstone.files.atomic import PARTIAL_SUFFIX, is_sealed, refuse_sealed, replacing
+from touchstone.files.copying import copy_files
 from touchstone.files.digest import walk
 from touchstone.files.reading import read_bytes
 from touchstone.verification.contents import Contents
@@ -68,6 +69,7 @@ def seal(
             stack.enter_context(replacing(beside(root, suffix))).write(proof)
         if archive:
             _archive(root, manifest, content, proofs.kept | proofs.fresh)
+        # The lock file goes too, or a kill just after the manifest took its place would leave it in the bundle.
         for path in litter:
             (root / path).unlink()
     # A bundle that was sealed already may be a stranger's, whose stored wording is not to be repeated.
@@ -91,16 +93,12 @@ def _draw_up(root: Path, allow_incomplete: bool) -> _Bundle:
     paths = [path for path in tree.regular if not _is_litter(path)]
     contents = Contents(root, dict.fromkeys(paths))
     raise_errors(unfit(contents, tree.irregular, allow_incomplete=allow_incomplete))
-    litter = [path for path in tree.regular if path not in contents.paths and path != LOCK_FILE]
+    litter = [path for path in tree.regular if path not in contents.paths]
     entries = hash_files(root, paths)
     files = {entry.path: entry for entry in entries}
     stale = (*stale_references(contents, files), *changed_since_recorded(contents, files))
     raise_errors(
-        [
-            *run_disagreements(contents.record, files),
-            *stale,
-            *confidential_copies(contents, entries),
-        ]
+        [*run_disagreements(contents.record, files), *stale, *confidential_copies(contents, entries)]
     )
     manifest = new_manifest(entries)
     return _Bundle(contents, manifest, encode_manifest(manifest), litter)
@@ -142,9 +140,7 @@ def _own_copy(source: Path, out: Path, allow_incomplete: bool) -> Iterator[Path]
         unfit(own, [path for path in tree.irregular if path not in strays], allow_incomplete=allow_incomplete)
     )
     try:
-        for path in own.paths:
-            (out / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source / path, out / path)
+        copy_files(source, out, list(own.paths), shutil.copyfile)
         yield out
     except BaseException:
         shutil.rmtree(out, ignore_errors=True)
