@@ -316,3 +316,10 @@ def test_rows_cannot_be_credited_to_another_unit(bundle):
 
     edit_lines(bundle / LEDGER, shift)
     assert codes(verify(rehash(bundle))) == {"harvest_mismatch"}
+
+
+def test_a_units_invalid_row_is_not_mended_by_the_merge(bundle):
+    path = bundle / "runs/quiz-0/items.jsonl"
+    path.write_bytes(b'{"pack_id":quiz,' + path.read_bytes()[1:])
+    in_text("items.jsonl", '"pack_id":"quiz","replicate":0,', '"replicate":0,"pack_id":"quiz",')(bundle)
+    assert "row_malformed" in codes(verify(rehash(bundle)))

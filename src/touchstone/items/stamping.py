@@ -110,6 +110,8 @@ def _span(row: bytes, key: bytes) -> tuple[int, int]:
         depth += (text in b"[{") - (text in b"]}")
         if depth == 0:
             if name == key:
+                # Overwriting what is not JSON would make a valid row of an invalid one.
+                json.loads(row[start : token.end()].decode(), parse_int=str)
                 return start, token.end()
             name = None
     return 0, 0
