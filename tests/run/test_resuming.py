@@ -128,6 +128,22 @@ def test_output_that_was_not_collected_before_a_restart_is_not_trusted(project, 
     assert project.paid_for() == [0, 0]
 
 
+def test_output_that_was_half_fetched_again_does_not_pass_for_the_whole(project, monkeypatch):
+    def losing_touch(_, unit, *__):
+        (unit.output / "items.jsonl").write_text('{"item_id": "q0"}\n')
+        raise TouchstoneError.of("engine_unavailable", "No answer.", "Start it.")
+
+    project.freeze()
+    with monkeypatch.context() as patch:
+        patch.setattr(attempts, "screen", full)
+        project.refusal()
+        patch.setattr(LocalBackend, "survivors", lambda *_: {("qa-0", 1)})
+        patch.setattr(LocalBackend, "run", losing_touch)
+        project.refusal(resume=True)
+    assert project.run(resume=True).complete
+    assert len(project.rows()) == 10
+
+
 @pytest.fixture
 def cut_off(project, monkeypatch):
     """A run whose backend lost touch with its second unit, after that unit had written its output."""

@@ -82,7 +82,7 @@ class Attempts:
     def attach(self, unit: Unit, start: UnitStarted) -> UnitEnded:
         """See an attempt through that the ledger has as started."""
         scratch = self.workspace.scratch(unit.run_id, start.attempt)
-        remove_tree(scratch.output)
+        scratch.discard_output()
         scratch.output.mkdir(parents=True)
         spec = self._spec(unit, start.attempt, scratch)
         began = time.monotonic()
@@ -105,7 +105,7 @@ class Attempts:
         ):
             return self._settle(unit, receipt)
         if not self.same_secrets(unit, start.attempt):
-            remove_tree(scratch.output)  # it may hold a value that can no longer be recognised
+            scratch.discard_output()  # it may hold a value that can no longer be recognised
         elif not receipt and scratch.output.exists() and (ending := scratch.read_ending()):
             return self._settle(unit, self._receive(unit, start, ending.end, ending.seconds))
         scratch.root.mkdir(exist_ok=True)

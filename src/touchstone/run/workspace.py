@@ -56,14 +56,22 @@ class Scratch:
     def fingerprint(self) -> Path:
         return self.root / "fingerprint"
 
+    @property
+    def _ending(self) -> Path:
+        return self.root / "ending.json"
+
+    def discard_output(self) -> None:
+        """The note of its ending goes first, or a part of the output could pass for the whole."""
+        self._ending.unlink(missing_ok=True)
+        remove_tree(self.output)
+
     def write_ending(self, end: UnitEnd, seconds: float) -> None:
-        ending = msgspec.to_builtins(Ending(end, seconds, _booted()))
-        (self.root / "ending.json").write_text(json.dumps(ending))
+        self._ending.write_text(json.dumps(msgspec.to_builtins(Ending(end, seconds, _booted()))))
 
     def read_ending(self) -> Ending | None:
         """None after a restart too, since the output may not all have reached the disk before it."""
         try:
-            ending = msgspec.convert(json.loads((self.root / "ending.json").read_text()), Ending)
+            ending = msgspec.convert(json.loads(self._ending.read_text()), Ending)
         except (FileNotFoundError, ValueError):
             return None
         return ending if abs(ending.booted - _booted()) < _CLOCK_SLACK_SECONDS else None
