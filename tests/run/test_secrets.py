@@ -6,6 +6,7 @@ import io
 import json
 import lzma
 import textwrap
+import tracemalloc
 import zipfile
 from urllib.parse import quote, quote_plus
 
@@ -15,8 +16,9 @@ from hypothesis import strategies as st
 
 from tests.support.runs import CANARY, caveat_codes, codes, files, traces_of
 from touchstone.contracts import limits
+from touchstone.files.zip_members import zstd
 from touchstone.run.logs import UnitLog
-from touchstone.run.searching import Search, zstd
+from touchstone.run.searching import Search
 from touchstone.run.secrets import Secrets
 
 KEYED = {"secrets": ["API_KEY"]}
@@ -108,6 +110,8 @@ PACKINGS = {
     "xz": lzma.compress,
     "zstd": zstd.compress,
     "zip": zipped,
+    "zip of bzip2": lambda content: zipped(content, zipfile.ZIP_BZIP2),
+    "zip of lzma": lambda content: zipped(content, zipfile.ZIP_LZMA),
     "gzip in zip": lambda content: zipped(gzip.compress(content)),
     "inspect": as_inspect_does,
 }
@@ -121,6 +125,26 @@ def test_a_secret_is_found_in_a_compressed_file(tmp_path, packing):
     assert found_in_file(tmp_path, packed) == "KEY"
     assert found_in_file(tmp_path, PACKINGS[packing](filler)) is None
     assert found_in_file(tmp_path, packed[:40] + bytes(99)) is None
+
+
+def test_a_tiny_archive_is_not_expanded_all_at_once(tmp_path):
+    packed = zipped(bytes(1 << 24), zipfile.ZIP_BZIP2)
+    tracemalloc.start()
+    try:
+        assert found_in_file(tmp_path, packed) is None
+        assert tracemalloc.get_traced_memory()[1] < 1 << 23
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("placeholder", "honest"),
+    [("sk-" + "1" * 48, [1] * 60), ("0" * 16, [0.0] * 9), ("sk-" + "x" * 24, ["X"] * 30)],
+)
+def test_a_repetitive_placeholder_is_not_found_in_a_list(placeholder, honest):
+    secrets = Secrets({"KEY": placeholder})
+    assert secrets.found_in(json.dumps(honest).encode()) is None
+    assert secrets.mask(f"key {placeholder}") == "key [secret KEY]"
 
 
 def test_output_that_expands_too_far_to_be_searched_is_not_kept(project, monkeypatch):

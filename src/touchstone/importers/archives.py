@@ -1,7 +1,6 @@
 """Zipped logs and workbooks: their size is checked before anything is expanded."""
 
 import copy
-import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,14 +9,8 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from touchstone.contracts import limits
 from touchstone.errors import TouchstoneError
+from touchstone.files.zip_members import ZIP_ZSTANDARD, opened_member, zstd
 from touchstone.importers.documents import COPY_AGAIN
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
-
-_ZIP_ZSTANDARD = 93
 
 
 @contextmanager
@@ -57,17 +50,10 @@ def member_blocks(archive: ZipFile, member: ZipInfo) -> Iterator[bytes]:
 
 def read_member(archive: ZipFile, member: ZipInfo) -> bytes:
     """Never more than the size that the member declares."""
-    if member.compress_type in (ZIP_STORED, ZIP_DEFLATED):
-        with archive.open(member) as stream:
-            return stream.read(member.file_size + 1)
-    if member.compress_type != _ZIP_ZSTANDARD:
+    if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED, ZIP_ZSTANDARD):
         raise BadZipFile(f"compression method {member.compress_type} is none of stored, deflate and zstd")
-    # Inspect splits a large member into several zstd frames, and zipfile would stop after the first.
-    packed = copy.copy(member)
-    packed.compress_type, packed.file_size = ZIP_STORED, member.compress_size
-    del packed.CRC
-    with archive.open(packed) as stream, zstd.ZstdFile(stream) as expanding:
-        content = expanding.read(member.file_size + 1)
+    with opened_member(archive, member) as stream:
+        content: bytes = stream.read(member.file_size + 1)
     if len(content) != member.file_size or zlib.crc32(content) != member.CRC:
         raise BadZipFile(f"{member.filename!r} does not match its checksum")
     return content

@@ -1,28 +1,22 @@
 """Searching files for secrets, as they are and once unpacked."""
 
 import bz2
-import copy
 import gzip
 import lzma
-import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
-from zipfile import ZIP_STORED, BadZipFile, ZipFile
+from zipfile import ZIP_LZMA, BadZipFile, ZipFile
 
 from touchstone.contracts import limits
+from touchstone.files.zip_members import opened_member, zstd
 from touchstone.run.secrets import Secrets
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
-
 _BLOCK = 1 << 18
+_LZMA_BLOCK = 1 << 12  # zipfile expands all that it reads of such a member, up to 7,000 times
 _DEEPEST = 3
-_ZIP_ZSTANDARD = 93
 _OPENERS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
@@ -67,28 +61,20 @@ class Search:
         return None
 
 
-def _blocks(stream: Any, depth: int) -> Iterator[bytes]:
+def _blocks(stream: Any, depth: int, size: int = _BLOCK) -> Iterator[bytes]:
     # read1 gives all that there is of a file that was cut short, before it raises.
-    start = block = stream.read1(_BLOCK)
+    start = block = stream.read1(size)
     while block:
         yield block
-        block = stream.read1(_BLOCK)
+        block = stream.read1(size)
     # A ZIP archive is read by seeking, which is slow inside another.
     if depth == 0 and start.startswith(b"PK\x03\x04"):
         with suppress(*_DAMAGED), ZipFile(stream) as archive:
-            yield from _members(archive)
+            for member in archive.infolist():
+                with suppress(*_DAMAGED), opened_member(archive, member) as inner:
+                    yield from _blocks(inner, 1, _LZMA_BLOCK if member.compress_type == ZIP_LZMA else size)
     for magic, opener in _OPENERS.items():
         if depth < _DEEPEST and start.startswith(magic):
             stream.seek(0)
             with suppress(*_DAMAGED), opener(stream) as inner:
                 yield from _blocks(inner, depth + 1)
-
-
-def _members(archive: ZipFile) -> Iterator[bytes]:
-    for member in map(copy.copy, archive.infolist()):
-        # As in Inspect's logs, where a member has several frames and zipfile would stop after the first.
-        if is_zstd := member.compress_type == _ZIP_ZSTANDARD:
-            member.compress_type, member.file_size = ZIP_STORED, member.compress_size
-            del member.CRC
-        with suppress(*_DAMAGED), archive.open(member) as stream:
-            yield from _blocks(zstd.open(stream) if is_zstd else stream, 1)

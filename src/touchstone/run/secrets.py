@@ -19,6 +19,7 @@ _SHORTEST_VALUE = 6
 _SHORTEST_WORD = 12  # of letters alone, or of digits
 _SHORTEST_ENCODING = 8
 _SHORTEST_SKELETON = 16
+_FEWEST_DISTINCT = 6  # or the placeholder sk-1111... would be found in a list of ones
 _SHORTEST_PART = 20
 _LOWER_CASE = bytes(range(256)).lower()
 _FILLING = bytes(set(range(256)).difference((string.ascii_letters + string.digits).encode()))
@@ -31,20 +32,24 @@ class Secrets:
     def __init__(self, values: Mapping[str, str]) -> None:
         self.values = dict(values)
         self._forms = {form: name for name, value in values.items() for form in _forms(value.strip())}
-        skeletons = {form: _skeleton(form) for form in self._forms}
-        long = {form for form, skeleton in skeletons.items() if len(skeleton) >= _SHORTEST_SKELETON}
-        self._loose = {skeletons[form]: name for form, name in self._forms.items() if form in long}
-        self._exact = {form: name for form, name in self._forms.items() if form not in long}
+        self._exact: dict[bytes, str] = {}
+        self._loose: dict[bytes, str] = {}  # by skeleton
+        for form, name in self._forms.items():
+            if (
+                len(skeleton := _skeleton(form)) >= _SHORTEST_SKELETON
+                and len({*skeleton}) >= _FEWEST_DISTINCT
+            ):
+                self._loose[skeleton] = name
+            else:
+                self._exact[form] = name
         self._exact |= {os.fsencode(value.strip()): name for name, value in values.items()}
         self.overlap = max(map(len, (*self._exact, *self._loose)), default=0) * _MOST_SPREAD
 
     def found_in(self, content: bytes) -> str | None:
         """The name of a secret that `content` holds."""
-        for needles, text in ((self._exact, content), (self._loose, self._loose and _skeleton(content))):
-            for needle, name in needles.items():
-                if needle in text:
-                    return name
-        return None
+        skeleton = _skeleton(content) if self._loose else b""
+        searches = ((self._exact, content), (self._loose, skeleton))
+        return next((name for known, text in searches for form, name in known.items() if form in text), None)
 
     @cached_property
     def _masks(self) -> tuple[re.Pattern[bytes], list[str]]:
