@@ -9,7 +9,8 @@ from typing import NamedTuple
 from touchstone.contracts.base import Model
 from touchstone.files.json_documents import canonical_json
 
-_BLOCK = 1 << 16
+_FIRST_BLOCK = 1 << 16
+_LARGEST_BLOCK = 1 << 22
 
 
 class FileEntry(Model, frozen=True):
@@ -55,15 +56,15 @@ def walk(root: Path, ignoring: Collection[str] = ()) -> Tree:
 
 
 def file_entries(root: Path, paths: Iterable[str]) -> list[FileEntry]:
-    return [_entry(f"{root}/{path}", path) for path in paths]
+    return [file_entry(root, path) for path in paths]
 
 
-def _entry(place: str, path: str) -> FileEntry:
-    """With no Path and no file object, which for a small file cost more than the hash."""
-    descriptor = os.open(place, os.O_RDONLY)
+def file_entry(root: Path, path: str) -> FileEntry:
+    """From one reading, following no link. For a small file, a Path and a file object cost more than the hash."""
+    descriptor = os.open(f"{root}/{path}", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     try:
         digest, size = hashlib.sha256(), 0
-        while block := os.read(descriptor, _BLOCK):
+        while block := os.read(descriptor, min(_FIRST_BLOCK + size, _LARGEST_BLOCK)):
             digest.update(block)
             size += len(block)
         return FileEntry(path, digest.hexdigest(), size)
