@@ -59,10 +59,13 @@ def examine(provider, settings, output, position, question):
         row["cost"] = {"latency_ms": round(reply.seconds * 1000, 1), **tokens(reply.body.get("usage"))}
     if failure is None:
         row["outcome"] = {"correct": is_correct(settings.match, reply.text, question.answers)}
-    # A reply or a server's error may repeat the question.
+    else:
+        row["error"] = str(failure)
     if "questions" in settings.confidential:
-        return row | ({"error": str(failure).partition(":")[0]} if failure else {}), failure
-    row |= {"trace_ref": f"traces/{position:06d}.json"} | ({"error": str(failure)} if failure else {})
+        if failure:
+            row["error"] = row["error"].partition(":")[0]  # What the server said may repeat the question.
+        return row, failure
+    row["trace_ref"] = f"traces/{position:06d}.json"
     trace = {
         "item_id": question.id,
         "request": request,

@@ -98,10 +98,7 @@ def trusted_times(
     """When the authority saw the "lock" and the "bundle", and what is wrong with the timestamps."""
     stamps = {}
     if names.LOCK_TIMESTAMP in contents.paths and names.LOCK in contents.paths:
-        stamps["lock"] = (
-            names.LOCK_TIMESTAMP,
-            *_proof_and_subject(contents, names.LOCK_TIMESTAMP, names.LOCK),
-        )
+        stamps["lock"] = (names.LOCK_TIMESTAMP, *_proof_of(contents, names.LOCK_TIMESTAMP, names.LOCK))
     if found := seal.detached(names.TIMESTAMP_SUFFIX):
         stamps["bundle"] = (*found, seal.content)
     if tsa_cert is None:
@@ -130,13 +127,13 @@ def anchor_problems(contents: Contents) -> Iterator[Problem]:
     if names.LOCK_TIMESTAMP in contents.paths:
         from touchstone.notary.timestamps import stamps
 
-        if not stamps(*_proof_and_subject(contents, names.LOCK_TIMESTAMP, names.LOCK)):
+        if not stamps(*_proof_of(contents, names.LOCK_TIMESTAMP, names.LOCK)):
             message = "This is not a timestamp of this plan."
             yield Problem("anchor_disagrees", message, GET_IT_AGAIN, path=names.LOCK_TIMESTAMP)
     if names.LOCK_ANCHOR in contents.paths:
         from touchstone.notary.anchors import anchors
 
-        if anchors(*_proof_and_subject(contents, names.LOCK_ANCHOR, names.PLAN_HASH)):
+        if anchors(*_proof_of(contents, names.LOCK_ANCHOR, names.PLAN_HASH)):
             remedy = "Check it with `ots upgrade` and `ots verify`."
             yield warning("anchor_unchecked", "The time of the plan's anchor was not checked.", remedy)
         else:
@@ -144,8 +141,7 @@ def anchor_problems(contents: Contents) -> Iterator[Problem]:
             yield Problem("anchor_disagrees", message, GET_IT_AGAIN, path=names.LOCK_ANCHOR)
 
 
-def _proof_and_subject(contents: Contents, proof: str, subject: str) -> tuple[bytes, bytes]:
-    directory = contents.directory
-    return read_bytes(directory / proof, limits.PROOF_BYTES), read_bytes(
-        directory / subject, limits.JSON_BYTES
-    )
+def _proof_of(contents: Contents, proof: str, subject: str) -> tuple[bytes, bytes]:
+    """The bytes of both."""
+    root = contents.directory
+    return read_bytes(root / proof, limits.PROOF_BYTES), read_bytes(root / subject, limits.JSON_BYTES)

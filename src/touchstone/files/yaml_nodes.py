@@ -129,17 +129,11 @@ class _Composer:
         for key, value in zip(children[::2], children[1::2], strict=True):
             if not isinstance(key, Scalar):
                 self.malformed(key.place, "a key must be text", _QUOTE.format("{"))
-            if (
-                in_braces
-                and isinstance(value, Scalar)
-                and value.plain
-                and not value.text
-                and _SPLIT.search(key.text)
-            ):
+            valueless = isinstance(value, Scalar) and value.plain and not value.text
+            if in_braces and valueless and _SPLIT.search(key.text):
+                cause = "This is read as a key with no value."
                 remedy = "Put a space after each colon, and write numbers with a decimal point and no comma."
-                self._reporter.report(
-                    key.place, (), "yaml_syntax", "This is read as a key with no value.", remedy
-                )
+                self._reporter.report(key.place, (), "yaml_syntax", cause, remedy)
             if key.text == "<<" and key.plain:
                 for source in value.items if isinstance(value, Sequence) else [value]:
                     if not isinstance(source, Mapping):

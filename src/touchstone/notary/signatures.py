@@ -46,21 +46,17 @@ def trusted_signer(
     lines = _allowed_signers(signers)
     with _as_file(signature) as detached, _as_file("".join(lines).encode()) as allowed:
         if (alone := _check_alone(detached, content, subject)).returncode:
-            cause = (
-                f"This is not a signature of this {subject}: it changed after signing, or this is another's."
-            )
-            raise TouchstoneError.of(
-                "signature_invalid", cause, "Get both again from their author.", path=name
-            )
+            cause = f"This is not a signature of this {subject}: it has changed since, or this is another's."
+            remedy = "Get both again from their author."
+            raise TouchstoneError.of("signature_invalid", cause, remedy, path=name)
         check = ("verify", *_namespace(subject), "-f", allowed, "-s", detached, "-I")
         done = _ssh_keygen("find-principals", "-f", allowed, "-s", detached)
         named = [*done.stdout.decode(errors="replace").splitlines(), *_principals(lines, signature)]
         for candidate in [identity] if identity is not None else dict.fromkeys(named):
-            if not (
-                candidate.startswith("!")
-                or (done := _ssh_keygen(*check, candidate, content=content)).returncode
-            ):
-                return candidate
+            if not candidate.startswith("!"):
+                done = _ssh_keygen(*check, candidate, content=content)
+                if not done.returncode:
+                    return candidate
     hint = _said(done.stderr).replace(str(allowed), signers.name)
     key = "".join(re.findall(r" SHA256:\S+", alone.stdout.decode(errors="replace")))
     who = "any signer" if identity is None else repr(identity)
@@ -130,9 +126,8 @@ def _ssh_keygen(*arguments: str | Path, content: bytes | None = b"") -> subproce
         done = subprocess.run(argv, input=content, stdout=subprocess.PIPE, stderr=errors, check=False)
         if not any(line.startswith(_TOO_OLD) for line in (done.stderr or b"").splitlines()):
             return done
-    cause = (
-        f"Signatures need ssh-keygen, {'and this one is too old' if program else 'which is not on the PATH'}."
-    )
+    fault = "and this one is too old" if program else "which is not on the PATH"
+    cause = f"Signatures need ssh-keygen, {fault}."
     raise TouchstoneError.of("ssh_keygen_missing", cause, "Install OpenSSH 8.2 or later.")
 
 

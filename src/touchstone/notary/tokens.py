@@ -92,7 +92,9 @@ def _members(element: bytes) -> list[bytes]:
 def _split(elements: bytes) -> list[bytes]:
     found, start = [], 0
     while start < len(elements):
-        found.append(elements[start : (start := _extent(elements, start).stop)])
+        end = _extent(elements, start).stop
+        found.append(elements[start:end])
+        start = end
     return found
 
 

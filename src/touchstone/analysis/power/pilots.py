@@ -44,7 +44,8 @@ class Pilot:
     def level(self, sign: int) -> float:
         """The figure as observed. No pilot shows that a system never fails, so a flawless one gets half a failure."""
         point = self.figure.point or 0.0
-        if self.figure.kind == "rate" and point == (sign > 0):
+        flawless = 1 if sign > 0 else 0
+        if self.figure.kind == "rate" and point == flawless:
             return point - sign * 0.5 / (self.effective_size + 1)
         return point
 

@@ -26,10 +26,8 @@ def scorecard_lines(scorecard: Scorecard) -> Iterator[str]:
         reason = f"{verdict.name}: {verdict.reason}" if verdict.name else verdict.reason
         yield from _indented(reason)
     if gate := scorecard.gate:
-        yield from (
-            "",
-            Heading(f"Required {gate.requirement}: {gate.result.replace('_', ' ')}. {gate.reason}"),
-        )
+        yield ""
+        yield Heading(f"Required {gate.requirement}: {gate.result.replace('_', ' ')}. {gate.reason}")
 
 
 def _row(verdict: Verdict) -> tuple[str, ...]:

@@ -43,11 +43,8 @@ def how_to_check(evidence: Evidence) -> Section:
             ),
         ]
     else:
-        blocks.append(
-            Listing(
-                "Seal the run, and then verify it:", f"touchstone bundle {name}\ntouchstone verify {name}"
-            )
-        )
+        commands = f"touchstone bundle {name}\ntouchstone verify {name}"
+        blocks.append(Listing("Seal the run, and then verify it:", commands))
     if evidence.signed_as:
         command = f"touchstone verify {shlex.quote(evidence.signed_as)} --signers KEY.pub"
         blocks.append(Listing(f"Check this very file, with {evidence.signed_as}.sig beside it:", command))

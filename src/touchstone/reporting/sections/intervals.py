@@ -44,12 +44,8 @@ def interval_table(
     scale = Scale(values if reference is None else [*values, reference], rate=rate)
 
     def row(line: Line, plot: Value) -> list[Value]:
-        return [
-            line.label,
-            spelled(line.span, rate=rate),
-            plot,
-            noting_missing(f"{line.items:,}", line.missing),
-        ]
+        items = noting_missing(f"{line.items:,}", line.missing)
+        return [line.label, spelled(line.span, rate=rate), plot, items]
 
     return Table(
         [
