@@ -120,9 +120,10 @@ def model_and_table(params: dict):
             raise SystemExit("Give the input `data`, with the rows to put to the model.")
         return model, data.shipped(params.get("dataset", "breast_cancer"))
     fitted_on = list(getattr(model, "feature_names_in_", []))
-    if model is not None and not fitted_on and not params.get("features"):
+    params["features"] = [str(name) for name in params.get("features", ())]  # a column may be called 2024
+    if model is not None and not fitted_on and not params["features"]:
         raise SystemExit("The model does not name its columns. List them, in its order, in `features`.")
-    known = models.categories(model, fitted_on or params.get("features", ()))
+    known = models.categories(model, fitted_on or params["features"])
     return model, csv_file.read_table(INPUTS / "data", params, fitted_on, known)
 
 
@@ -132,7 +133,7 @@ def main():
     parser.add_argument("--test-params", type=json.loads, required=True)
     parser.add_argument("--output-dir", type=Path, default=Path("/output"))
     arguments = parser.parse_args()
-    params = arguments.test_params
+    params = {name: value for name, value in arguments.test_params.items() if value is not None}
 
     model, table = model_and_table(params)
     held_out = np.arange(len(table.labels))

@@ -81,7 +81,7 @@ def refuse_unfit(log, model):
 
 def write_rows(log, params, out):
     strata = [each["name"] for each in yaml.safe_load((HERE / "manifest.yaml").read_bytes())["strata"]]
-    strata += params.get("groups", [])
+    strata += params.get("groups") or []
     fields = rows.fields(log, params.get("scores", []))
     samples = sorted(log.samples, key=lambda sample: (sample.epoch, str(sample.id)))
     (out / "traces").mkdir(parents=True, exist_ok=True)

@@ -129,3 +129,7 @@ def test_the_columns_of_a_model_that_names_none_are_not_guessed(put, loans, tmp_
     assert "List them, in its order, in `features`" in put(
         loans[["income", "age", "label"]].to_csv(index=False)
     )
+
+
+def test_a_parameter_left_empty_takes_its_default(put, loans):
+    assert len(put(loans.to_csv(), groups=None, label=None, decimal=None, features=None)) == len(loans)

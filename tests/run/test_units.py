@@ -220,3 +220,11 @@ def test_a_plan_may_name_strata_in_a_parameter_that_the_manifest_points_to(proje
     assert frozen.lock.packs[0].strata == {"Gender": ("f",)}
     with pytest.raises(TouchstoneError, match="Add it to the pack's `extra`"):
         project.freeze(strata={"Gender": ["f"]})
+
+
+def test_strata_named_in_a_parameter_are_text(project):
+    project.declare("strata_parameter: extra")
+    assert project.freeze(params={"extra": [2024]}).lock.packs[0].params["extra"] == ["2024"]
+    for wrong in ("", {"a": 1}):
+        with pytest.raises(TouchstoneError, match=r"params\.extra\[0\] must be text"):
+            project.freeze(params={"extra": [wrong]})

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import structs
 
+from touchstone.contracts.base import Name
 from touchstone.contracts.manifest import Manifest, Stratum
 from touchstone.contracts.plan import SECRET_IN_ARGV, Plan
 from touchstone.errors import Problem
@@ -33,12 +34,13 @@ def read_parameters(
     values, problems = dict(pack.params), []
     for name, value in pack.params.items():
         if name in declared:
-            kind = _TYPES.get(declared[name].type.lower())
+            names_strata = name == manifest.strata_parameter
+            kind = tuple[Name, ...] if names_strata else _TYPES.get(declared[name].type.lower())
             if kind and not _passes_as_it_is(value, kind):
                 typed, mistakes = document.read_as((*at, name), kind)
                 values[name] = list(typed) if isinstance(typed, tuple) else typed
                 problems += mistakes
-            if kind not in (str, bool):
+            if kind not in (str, bool) and not names_strata:
                 problems += document.doubtful_words((*at, name))
         elif name not in reserved:
             cause = f"Pack {pack.id!r} takes no parameter {name!r}."
@@ -61,7 +63,7 @@ def with_chosen_strata(found: FoundPack, params: dict[str, Any]) -> FoundPack:
     if not isinstance(chosen, list):
         return found
     declared = {normal_form(each.name) for each in manifest.strata}
-    added = (Stratum(name=name) for name in map(str, chosen) if normal_form(name) not in declared)
+    added = (Stratum(name=name) for name in chosen if normal_form(name) not in declared)
     manifest = structs.replace(manifest, strata=(*manifest.strata, *added))
     return found._replace(manifest=replace(found.manifest, value=manifest))
 
