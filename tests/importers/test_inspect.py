@@ -251,3 +251,20 @@ def test_two_logs_compare_when_only_one_gave_partial_credit(tmp_path):
     for sides, change in (((base, candidate), 0.375), ((candidate, base), -0.375)):
         [found] = compare(*(side.path for side in sides)).differences
         assert (found.point, found.items, found.paired) == (change, 4, True)
+
+
+def test_a_limit_says_how_many_samples_were_planned_where_nothing_else_does(tmp_path):
+    def log(limit):
+        content = inspect_log([sample(1)], dataset={"samples": 9}, config={"limit": limit}) | {
+            "results": None
+        }
+        return write(tmp_path / "log.json", content)
+
+    assert [Run(tmp_path, log(limit)).figure("match").missing for limit in (3, [2, 6], None)] == [2, 3, 8]
+    assert refusal(tmp_path, log([]))[0].code == "log_malformed"
+
+
+def test_a_member_whose_name_is_damaged_is_refused(tmp_path):
+    path = write_eval(tmp_path / "log.eval", inspect_log([sample("é")]))
+    path.write_bytes(path.read_bytes().replace("é".encode(), b"\xa2\xa2", 1))
+    assert "damaged" in refusal(tmp_path, path)[0].message

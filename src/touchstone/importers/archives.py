@@ -33,7 +33,7 @@ def opened_archive(path: Path, *, most: int, most_each: int) -> Iterator[ZipFile
             raise TouchstoneError.of("too_large", cause, "Check that it is the file you meant.", path=path)
         try:
             yield archive
-        except (BadZipFile, zlib.error, zstd.ZstdError, EOFError, RuntimeError) as error:
+        except (BadZipFile, zlib.error, zstd.ZstdError, EOFError, RuntimeError, UnicodeDecodeError) as error:
             cause = f"This archive is damaged: {error}."
             raise TouchstoneError.of("log_malformed", cause, COPY_AGAIN, path=path) from None
 

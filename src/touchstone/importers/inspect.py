@@ -145,7 +145,7 @@ def _planned_items(log: Log, epochs: int) -> int | None:
         return stated
     if dataset.samples is None:
         return None
-    return len(range(dataset.samples)[slice(*limit[:2]) if isinstance(limit, list) else slice(limit)])
+    return len(range(dataset.samples)[slice(*limit) if isinstance(limit, tuple) else slice(limit)])
 
 
 def _cluster_keys(log: Log) -> Iterator[str]:

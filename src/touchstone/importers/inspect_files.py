@@ -79,7 +79,7 @@ class Dataset(Struct):
 
 
 class Config(Struct):
-    limit: int | list[int] | None = None
+    limit: int | tuple[int, int] | None = None
     epochs: Repeats | None = None
     epochs_reducer: list[str] | None = None
 
