@@ -293,6 +293,13 @@ def test_a_time_zone_that_is_an_offset_does_not_spoil_a_parquet_file(tmp_path):
     assert "--outcome ok" in refusal(tmp_path, path)[0].remedy
 
 
+def test_a_parquet_file_that_misstates_its_rows_is_refused(tmp_path):
+    path = parquet(tmp_path, ok=[True])
+    # In the footer, the count of rows comes just before the list of row groups.
+    path.write_bytes(path.read_bytes().replace(b"\x16\x02\x19\x1c\x19", b"\x16\x0c\x19\x1c\x19"))
+    assert "states 6 rows and holds 1" in refusal(tmp_path, path, outcome="ok")[0].message
+
+
 def test_parquet_structs_are_columns_and_lists_are_named_as_such(tmp_path):
     path = parquet(tmp_path, doc=[{"meta": {"lang": "en"}, "ok": True}, None], tags=[[1], [2]])
     rows = Run(tmp_path, path, outcome="doc.ok", stratum="doc.meta.lang").rows

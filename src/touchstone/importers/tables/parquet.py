@@ -38,6 +38,8 @@ def read_parquet(path: Path, is_wanted: Callable[[str], bool] | None) -> Grid:
             rows = table.select(pl.len()).collect().item()
             check_size(path, rows, max(len(used), 1))
             read = table.select(used.values()).collect()
+            if used and read.height != rows:
+                raise pl.exceptions.ShapeError(f"it states {rows:,} rows and holds {read.height:,}")
             texts = {column.name: _as_text(column) for column in read}
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         cause = f"This file is cut off, or cannot be read as Parquet: {str(error).splitlines()[0][:200]}."
