@@ -14,12 +14,12 @@ _WORTH_A_THREAD = 1 << 18
 
 def hash_files(root: Path, paths: Sequence[str]) -> list[FileEntry]:
     """In the order of `paths`."""
-    sizes = {path: os.lstat(f"{root}/{path}").st_size for path in paths}
-    found = {}
-    if large := [path for path in paths if sizes[path] >= _WORTH_A_THREAD]:
+    # Starting on a large file twice costs less than asking every small one for its size.
+    found = {path: file_entry(root, path, _WORTH_A_THREAD) for path in paths}
+    if large := [path for path in paths if found[path].size >= _WORTH_A_THREAD]:
         from concurrent.futures import ThreadPoolExecutor
 
-        large.sort(key=lambda path: -sizes[path])
+        large.sort(key=lambda path: -(root / path).lstat().st_size)
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
-            found = {entry.path: entry for entry in pool.map(partial(file_entry, root), large)}
-    return [found.get(path) or file_entry(root, path) for path in paths]
+            found |= {entry.path: entry for entry in pool.map(partial(file_entry, root), large)}
+    return [found[path] for path in paths]

@@ -1,6 +1,7 @@
 """SHA-256 of bytes, files and directories."""
 
 import hashlib
+import math
 import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -59,12 +60,13 @@ def file_entries(root: Path, paths: Iterable[str]) -> list[FileEntry]:
     return [file_entry(root, path) for path in paths]
 
 
-def file_entry(root: Path, path: str) -> FileEntry:
-    """From one reading, following no link. For a small file, a Path and a file object cost more than the hash."""
+def file_entry(root: Path, path: str, stop_at: float = math.inf) -> FileEntry:
+    """From one reading, following no link. An entry whose size reaches `stop_at` may be of the start alone."""
+    # For a small file, a Path and a file object cost more than the hash.
     descriptor = os.open(f"{root}/{path}", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     try:
         digest, size = hashlib.sha256(), 0
-        while block := os.read(descriptor, min(_FIRST_BLOCK + size, _LARGEST_BLOCK)):
+        while size < stop_at and (block := os.read(descriptor, min(_FIRST_BLOCK + size, _LARGEST_BLOCK))):
             digest.update(block)
             size += len(block)
         return FileEntry(path, digest.hexdigest(), size)
