@@ -52,7 +52,7 @@ def estimate_with(program, case, repeats):
 @cache
 def ours(shape, rows):
     return estimate_with(
-        TOUCHSTONE, Case(shape, rows), 7 if rows <= 10_000 else 3 if rows <= 1_000_000 else 1
+        TOUCHSTONE, Case(shape, rows), 7 if rows <= 10_000 else 3 if rows <= 1_000_000 else 2
     )
 
 
