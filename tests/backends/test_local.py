@@ -212,6 +212,16 @@ def test_bubblewrap_is_tried_with_the_options_that_a_unit_gets(tmp_path, monkeyp
     assert not bubblewrap.is_usable()
 
 
+def test_bubblewrap_is_tried_without_the_machines_other_mounts(tmp_path, monkeypatch):
+    """They come and go with containers, and binding one that has just gone fails."""
+    real = bubblewrap.executable()
+    write(
+        tmp_path / "bwrap", f'#!/bin/sh\ncase "$*" in *"bind / "*) exit 1;; esac\nexec {real} "$@"\n', 0o755
+    )
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert bubblewrap.version().startswith("bubblewrap ")
+
+
 def test_unenforced_egress_opens_the_network_only_to_a_pack_that_declares_hosts(tmp_path):
     rig = local_rig(unenforced_egress=True)
     code = "import socket; tell(works(socket.create_connection, ('localhost', int(sys.argv[2]))))"

@@ -60,13 +60,14 @@ def executable() -> str:
 
 @cache
 def _tried(bwrap: str) -> str:
-    def attempt(*before: str) -> subprocess.CompletedProcess[str]:
-        argv = [*before, bwrap, "--version"]
+    def attempt(*arguments: str) -> subprocess.CompletedProcess[str]:
         return subprocess.run(
-            argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
+            [bwrap, *arguments], stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
         )
 
-    done = attempt(bwrap, "--ro-bind", "/", "/", *_isolation(attempt().stdout))
+    found = attempt("--version").stdout.strip()
+    # Binding all of / would fail whenever some mount, such as a container's, went away meanwhile.
+    done = attempt(*_isolation(found), *_system(network=False), "/bin/sh", "-c", ":")
     if done.returncode:
         raise TouchstoneError.of(
             "bubblewrap_unusable",
@@ -83,7 +84,7 @@ def _tried(bwrap: str) -> str:
             f"A sandbox's system calls cannot be filtered here: {error}",
             f"Install libseccomp: apt install libseccomp2, or dnf install libseccomp. {_WAY_AROUND}",
         ) from None
-    return done.stdout.strip()
+    return found
 
 
 def options(program: Program, environment: Mapping[str, str], *, network: bool) -> Iterator[str]:
