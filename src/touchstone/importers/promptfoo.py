@@ -5,138 +5,22 @@ from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from statistics import multimode
-from typing import Any
 
 import msgspec
-from msgspec import Struct, field
 
-from touchstone.contracts.base import Count
 from touchstone.contracts.credentials import names_a_credential
 from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.errors import TouchstoneError
 from touchstone.files.digest import sha256_bytes
 from touchstone.importers.documents import Fields, decode, labels, number, read_lines, unknown_version
 from touchstone.importers.model import Pack, Reading, Row
+from touchstone.importers.promptfoo_fields import ERROR, Column, Counts, Result, Summary
 from touchstone.importers.streaming import around_list
 from touchstone.importers.totals import Totals, note_marked, note_no_totals, note_scored_errors
 from touchstone.text import count
 
 _WHAT = "promptfoo's output"
 _VERSIONS = (None, 1, 2, 3)
-_FAILED, _ERROR = 1, 2  # values of failureReason
-
-
-class _Named(Struct, gc=False):
-    id: str | None = None
-    label: str | None = None
-    display: str | None = None
-
-    @property
-    def name(self) -> str:
-        return self.label or self.display or self.id or ""
-
-
-class _Assertion(Struct, gc=False):
-    type: str | None = None
-    value: Any = None
-
-
-class _Test(Struct, gc=False, rename="camel"):
-    description: str | None = None
-    vars: Fields | None = None
-    assertions: list[_Assertion] | None = field(name="assert", default=None)
-    metadata: Fields | None = None
-    prompts: Any = None  # these two keep a test to some columns
-    providers: Any = None
-    provider: Any = None  # answers in place of the column's
-    provider_output: Any = None
-
-
-class _Kind(Struct, gc=False):
-    type: str | None = None
-
-
-class _Marks(Struct, gc=False, rename="camel"):
-    grader_error: Any = None
-
-
-class _Grading(Struct, gc=False, rename="camel"):
-    """The verdict on a result, or one assertion's part in it."""
-
-    passed: Any = field(name="pass", default=None)
-    reason: object = None
-    assertion: _Kind | None = None
-    metadata: _Marks | None = None
-    component_results: "list[_Grading | None] | None" = None
-
-
-class _Result(Struct, gc=False, rename="camel"):
-    success: bool
-    score: Any = None
-    named_scores: Fields | None = None
-    failure_reason: int | None = None
-    error: Any = None
-    grading_result: _Grading | None = None
-    provider: _Named = field(default_factory=_Named)
-    prompt: _Named = field(default_factory=_Named)
-    prompt_idx: int | None = None
-    test_idx: Count | None = None
-    test_case: _Test = field(default_factory=_Test)
-    vars: Fields | None = None
-    cost: Any = None
-    latency_ms: Any = None
-
-    @property
-    def parts(self) -> list[_Grading]:
-        return list(filter(None, (self.grading_result and self.grading_result.component_results) or ()))
-
-    @property
-    def errored(self) -> bool:
-        """`error` is set on an ordinary failure too, and a judge that gave no verdict makes one."""
-        if self.success or self.failure_reason == _ERROR:
-            return self.failure_reason == _ERROR
-        if self.grading_result is None:
-            return self.failure_reason != _FAILED and bool(self.error) and self.error != "No output"
-        failed = [each for each in self.parts if not each.passed]
-        return bool(failed) and all(each.metadata and each.metadata.grader_error for each in failed)
-
-    @property
-    def unchecked(self) -> bool:
-        """promptfoo passes a test that asserts nothing, and in a red team one that got no answer."""
-        if self.grading_result:
-            return self.grading_result.reason == "No assertions"
-        return self.success and (self.score == 0 or self.test_case.assertions == [])
-
-    @property
-    def rated_by_hand(self) -> bool:
-        return any(each.assertion and each.assertion.type == "human" for each in self.parts)
-
-
-class _Counts(Struct, rename="camel"):
-    test_pass_count: Count = 0
-    test_fail_count: Count = 0
-    test_error_count: Count | None = None  # older versions count an error as a failure
-
-
-class _Column(Struct):
-    provider: str = ""
-    label: str = ""
-    metrics: _Counts | None = None
-
-
-class _Config(Struct):
-    tests: list[msgspec.Raw] | str | Fields | None = None
-
-
-class _Summary(Struct):
-    """Older files have it at the top, and newer ones under `results`."""
-
-    results: "_Summary | list[Any]" = []
-    version: Any = None
-    prompts: list[_Column] = []
-    stats: Fields | None = None
-    config: _Config | None = None
-    metadata: Fields | None = None
 
 
 def read_promptfoo(path: Path) -> Reading:
@@ -172,27 +56,27 @@ def read_promptfoo(path: Path) -> Reading:
     return Reading(producer, [path], [pack for pack in packs if pack.items])
 
 
-def _read(path: Path) -> tuple[_Summary, _Summary, list[_Result]]:
+def _read(path: Path) -> tuple[Summary, Summary, list[Result]]:
     if path.suffix.lower() == ".jsonl":
-        return _Summary(), _Summary(), [result for _, result in read_lines(path, _Result, _WHAT)]
-    results: list[_Result] = []
+        return Summary(), Summary(), [result for _, result in read_lines(path, Result, _WHAT)]
+    results: list[Result] = []
     try:
-        rest = around_list(path, "results", lambda each: results.append(decode(each, _Result, path, _WHAT)))
+        rest = around_list(path, "results", lambda each: results.append(decode(each, Result, path, _WHAT)))
     except TouchstoneError:
         _summaries(around_list(path, "results", len), path)
         raise
     return *_summaries(rest, path), results
 
 
-def _summaries(content: bytes, path: Path) -> tuple[_Summary, _Summary]:
-    top = decode(content, _Summary, path, _WHAT)
-    summary = top.results if isinstance(top.results, _Summary) else top
+def _summaries(content: bytes, path: Path) -> tuple[Summary, Summary]:
+    top = decode(content, Summary, path, _WHAT)
+    summary = top.results if isinstance(top.results, Summary) else top
     if summary.version not in _VERSIONS:
         raise unknown_version(path, _WHAT, summary.version, "versions 1 to 3")
     return top, summary
 
 
-def _refuse_unusable(results: list[_Result], path: Path) -> None:
+def _refuse_unusable(results: list[Result], path: Path) -> None:
     places = [
         (each.prompt_idx, each.test_idx) for each in results if None not in (each.prompt_idx, each.test_idx)
     ]
@@ -218,28 +102,28 @@ def _refuse_unusable(results: list[_Result], path: Path) -> None:
     raise TouchstoneError.of(code, cause, remedy, path=path)
 
 
-def _columns(summary: _Summary, results: list[_Result]) -> tuple[list[_Column], list[list[_Result]]]:
+def _columns(summary: Summary, results: list[Result]) -> tuple[list[Column], list[list[Result]]]:
     """Each provider with each prompt, and its results in the order of the tests."""
-    headings: dict[object, _Column] = dict(enumerate(summary.prompts))
+    headings: dict[object, Column] = dict(enumerate(summary.prompts))
     places = {(each.provider, each.label): at for at, each in headings.items()}
     columns = defaultdict(list)
     for result in sorted(results, key=lambda each: (each.prompt_idx or 0, each.test_idx or 0)):
         names = result.provider.name, result.prompt.name
         place = places.get(names, names) if result.prompt_idx is None else result.prompt_idx
         if place not in headings:
-            headings[place] = _Column(*names)
+            headings[place] = Column(*names)
         columns[place].append(result)
     return list(headings.values()), [columns[place] for place in headings]
 
 
-def _planned_tests(top: _Summary, results: list[_Result], repeats: int) -> int:
+def _planned_tests(top: Summary, results: list[Result], repeats: int) -> int:
     """At least those that the config spells out, and those up to the last index."""
     tests = top.config and top.config.tests
     spelt_out = sum(bytes(test).startswith(b"{") for test in tests) if isinstance(tests, list) else 0
     return max(spelt_out, max(each.test_idx or 0 for each in results) // repeats + 1)
 
 
-def _test_id(result: _Result) -> str:
+def _test_id(result: Result) -> str:
     """From what the test asks and asserts, so that it is the same wherever the test stands in a file."""
     test = result.test_case
     given = (result.vars or {}) if test.vars is None else test.vars
@@ -255,7 +139,7 @@ def _is_the_tests_own(variable: str) -> bool:
     return not (variable.startswith("_") or variable == "sessionId" or names_a_credential(variable))
 
 
-def _rows(results: list[_Result], ids: list[str], repeats: int) -> list[Row]:
+def _rows(results: list[Result], ids: list[str], repeats: int) -> list[Row]:
     """A test that is written twice is two items in one cluster."""
     times, seen, rows = Counter(ids), Counter[str](), []
     for result, test in zip(results, ids, strict=True):
@@ -281,7 +165,7 @@ def _rows(results: list[_Result], ids: list[str], repeats: int) -> list[Row]:
     return rows
 
 
-def _pack(path: Path, heading: _Column, headings: list[_Column], rows: list[Row]) -> Pack:
+def _pack(path: Path, heading: Column, headings: list[Column], rows: list[Row]) -> Pack:
     prompts = list(dict.fromkeys(each.label for each in headings))
     name = (heading.provider or "promptfoo").rpartition(":")[2].rpartition("/")[2]
     named = sorted({name for row in rows for name in row.values} - {"pass", "score"})
@@ -304,7 +188,7 @@ def _pack(path: Path, heading: _Column, headings: list[_Column], rows: list[Row]
 
 
 def _check_totals(
-    pack: Pack, own: list[_Result], stated: _Counts | None, stats: Fields | None, whole: list[_Result]
+    pack: Pack, own: list[Result], stated: Counts | None, stats: Fields | None, whole: list[Result]
 ) -> None:
     totals = Totals(pack, "promptfoo")
     if stated:
@@ -312,7 +196,7 @@ def _check_totals(
         pack.items = max(pack.items or 0, -(-results // (pack.replicates or 1)))
         totals.count("results", len(pack.rows), results)
         totals.count("passes", sum(each.success for each in own), stated.test_pass_count)
-        totals.count("errors", sum(each.failure_reason == _ERROR for each in own), stated.test_error_count)
+        totals.count("errors", sum(each.failure_reason == ERROR for each in own), stated.test_error_count)
     elif stats:
         passes, *others = (int(number(stats.get(key)) or 0) for key in ("successes", "failures", "errors"))
         # The file does not say whose results are gone, so any of them may be this pack's.
