@@ -79,8 +79,9 @@ def compare_in_full(base: Any, candidate: Any, settings: ComparisonSettings, out
     if out is not None:
         _check_destination(out)
     with ExitStack() as stack:
-        inputs = _inputs((base, candidate), normal_names(settings.by), stack)
-        keys = normal_names(settings.by) or planned_keys(inputs)
+        chosen = normal_names(settings.by)
+        inputs = _inputs((base, candidate), chosen, stack)
+        keys = chosen or planned_keys(inputs)
         try:
             comparison = compute_comparison(inputs[0], inputs[1], replace(settings, by=keys))
         except TouchstoneError as error:

@@ -12,6 +12,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 from touchstone.bundle.manifest import GET_IT_AGAIN, path_problems
 from touchstone.contracts import limits, names
 from touchstone.errors import TouchstoneError, raise_errors
+from touchstone.files.copying import make_folders
 from touchstone.text import listing
 
 # Fixed, so that the archive's bytes do not depend on what the directory is called.
@@ -64,8 +65,7 @@ def extract_archive(path: Path, scratch: Path) -> Path:
             ]
             root = _root([member.filename for member in files], path)
             destination = scratch / "expanded"
-            for folder in {member.filename.rpartition("/")[0] for member in files}:
-                (destination / folder).mkdir(parents=True, exist_ok=True)
+            make_folders(destination, (member.filename for member in files))
             for member in files:
                 with archive.open(member) as source, (destination / member.filename).open("xb") as target:
                     shutil.copyfileobj(source, target, limits.MIB)

@@ -8,8 +8,6 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from touchstone.bundle.consistency import disagreement
 from touchstone.bundle.environment import egress_enforced
 from touchstone.bundle.harvest import examine, harvests, unit_files
@@ -18,6 +16,7 @@ from touchstone.contracts import limits, names
 from touchstone.contracts.ledger import Harvest, RunFinished
 from touchstone.contracts.lock import Unit
 from touchstone.errors import Problem, TouchstoneError
+from touchstone.items.blocks import count_lines
 from touchstone.items.merge import check_merged, merged_blocks
 from touchstone.items.table import Items
 from touchstone.text import listing
@@ -87,7 +86,7 @@ def _merge(files: _Files) -> tuple[str, dict[str, int]]:
     digest, counts = hashlib.sha256(), Counter[str]()
     for unit, rows in merged_blocks(files):
         digest.update(rows)
-        counts[unit.run_id] += int(np.count_nonzero(np.frombuffer(rows, np.uint8) == ord("\n")))
+        counts[unit.run_id] += count_lines(rows)
     return digest.hexdigest(), dict(counts)
 
 

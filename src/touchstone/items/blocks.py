@@ -53,7 +53,11 @@ def blocks(path: Path, observe: Callable[[bytes], object] | None = None) -> Iter
             if observe:
                 observe(content)
             yield Block(line, content)
-            line += int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
+            line += count_lines(content)
+
+
+def count_lines(content: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
 
 
 def _next_block(stream: BinaryIO) -> bytes:
