@@ -16,24 +16,24 @@ from tests.support import logs
 from tests.support.bundles import FIXTURES, LEDGER, sha256
 from tests.support.forging import rehash
 from tests.support.rows import observed, slow_read, unit
-from touchstone.analysis.estimating.gold import read_gold
-from touchstone.api.evaluating import evaluate
-from touchstone.api.importing import import_results
-from touchstone.api.planning import validate
-from touchstone.api.verifying import verify
+from touchstone.api.evaluate import evaluate
+from touchstone.api.import_results import import_results
+from touchstone.api.plan import validate
+from touchstone.api.verify import verify
 from touchstone.backends.egress.log import parse_log
 from touchstone.bundle.archive import extract_archive
 from touchstone.bundle.manifest import decode_manifest
-from touchstone.bundle.reading import read_record
+from touchstone.bundle.record_reader import read_record
 from touchstone.bundle.summary import read_summary
 from touchstone.cards import expressions
-from touchstone.cards.reading import read_audit, read_card
+from touchstone.cards.reader import read_audit, read_card
 from touchstone.contracts.credentials import holds_a_credential, names_a_credential
 from touchstone.contracts.destinations import is_name, parse_endpoint
 from touchstone.errors import TouchstoneError
+from touchstone.figures.gold import read_gold
 from touchstone.files.json_documents import canonical_json
-from touchstone.files.reading import decode_text
-from touchstone.items import fast
+from touchstone.files.reader import decode_text
+from touchstone.items import bulk_reader
 from touchstone.items.merge import check_unit, merged_bytes
 from touchstone.items.reader import read_items
 
@@ -125,7 +125,7 @@ def rows(content, home):
     """Both paths of the reader agree with the slow one, and the merge changes nothing but its two fields."""
     path, results = written(home / "items.jsonl", content), []
     for threshold in (1, 10**9):
-        with patch.object(fast, "WORTH_A_LAYOUT", threshold), suppress(TouchstoneError):
+        with patch.object(bulk_reader, "WORTH_A_LAYOUT", threshold), suppress(TouchstoneError):
             results.append(observed(read_items(path)))
     if not results:
         return

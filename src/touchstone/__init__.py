@@ -1,24 +1,26 @@
 """Touchstone turns an AI evaluation into evidence that a stranger can check."""
 
+import sys
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from touchstone.api.comparing import compare as compare
-    from touchstone.api.estimating import estimate as estimate
-    from touchstone.api.evaluating import Evaluation as Evaluation
-    from touchstone.api.evaluating import evaluate as evaluate
-    from touchstone.api.grading import grade as grade
-    from touchstone.api.importing import import_results as import_results
-    from touchstone.api.planning import freeze as freeze
-    from touchstone.api.planning import validate as validate
+    from touchstone.api.compare import compare as compare
+    from touchstone.api.estimate import estimate as estimate
+    from touchstone.api.evaluate import Evaluation as Evaluation
+    from touchstone.api.evaluate import evaluate as evaluate
+    from touchstone.api.grade import grade as grade
+    from touchstone.api.import_results import import_results as import_results
+    from touchstone.api.plan import freeze as freeze
+    from touchstone.api.plan import validate as validate
     from touchstone.api.power import power as power
-    from touchstone.api.reporting import report as report
-    from touchstone.api.running import run_lock as run_lock
-    from touchstone.api.sealing import seal as seal
+    from touchstone.api.report import report as report
+    from touchstone.api.run import run_lock as run_lock
+    from touchstone.api.seal import seal as seal
     from touchstone.api.signed_reports import verify_report as verify_report
-    from touchstone.api.verifying import verify as verify
+    from touchstone.api.verify import verify as verify
     from touchstone.contracts.caveats import Caveat as Caveat
     from touchstone.contracts.comparison import Comparison as Comparison
     from touchstone.contracts.estimates import Estimates as Estimates
@@ -31,23 +33,23 @@ else:
     # Each is imported when it is first used, since some of them load Polars and NumPy.
     # A type checker is kept from seeing __getattr__, or it would accept any misspelt name.
     _MODULES = {
-        "compare": "api.comparing",
-        "estimate": "api.estimating",
-        "evaluate": "api.evaluating",
-        "freeze": "api.planning",
-        "grade": "api.grading",
-        "import_results": "api.importing",
+        "compare": "api.compare",
+        "estimate": "api.estimate",
+        "evaluate": "api.evaluate",
+        "freeze": "api.plan",
+        "grade": "api.grade",
+        "import_results": "api.import_results",
         "power": "api.power",
-        "report": "api.reporting",
-        "run_lock": "api.running",
-        "seal": "api.sealing",
-        "validate": "api.planning",
-        "verify": "api.verifying",
+        "report": "api.report",
+        "run_lock": "api.run",
+        "seal": "api.seal",
+        "validate": "api.plan",
+        "verify": "api.verify",
         "verify_report": "api.signed_reports",
         "Caveat": "contracts.caveats",
         "Comparison": "contracts.comparison",
         "Estimates": "contracts.estimates",
-        "Evaluation": "api.evaluating",
+        "Evaluation": "api.evaluate",
         "Problem": "errors",
         "Scorecard": "contracts.scorecard",
         "TouchstoneError": "errors",
@@ -65,3 +67,11 @@ else:
 
     def __dir__():
         return [*_MODULES, "__version__"]
+
+    class _Package(ModuleType):
+        def __setattr__(self, name, value):
+            # Importing the subpackage `grade` must not replace the function `grade`.
+            if not (name in _MODULES and isinstance(value, ModuleType)):
+                super().__setattr__(name, value)
+
+    sys.modules[__name__].__class__ = _Package

@@ -4,13 +4,13 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from studies.coverage_study.trials import as_cells, chances, cluster_of_item, repeats, score, score_each
-from touchstone.analysis.grading.evidence import Evidence, Sample, Span
-from touchstone.analysis.grading.formulas import interval_of
-from touchstone.stats.calibration import BINS, calibration
-from touchstone.stats.differences import paired_rates, unpaired
-from touchstone.stats.judge import judge_corrected
-from touchstone.stats.rates import rates
-from touchstone.stats.replicates import all_pass, any_passes
+from touchstone.estimators.calibration import BINS, calibration
+from touchstone.estimators.differences import paired_rates, unpaired
+from touchstone.estimators.judge import judge_corrected
+from touchstone.estimators.rates import rates
+from touchstone.estimators.replicates import all_pass, any_passes
+from touchstone.grade.evidence import Evidence, Sample, Span
+from touchstone.grade.formulas import interval_of
 
 
 def _rates(rng, runs, items, rate, replicates=1, correlation=0):

@@ -3,11 +3,11 @@
 import numpy as np
 
 from studies.coverage_study.trials import as_cells, chances, cluster_of_item, score, score_each, split
-from touchstone.stats.differences import paired_scores, unpaired
-from touchstone.stats.extremes import largest_gap, lowest
-from touchstone.stats.means import means
-from touchstone.stats.rates import ranged, rates
-from touchstone.stats.units import to_units
+from touchstone.estimators.differences import paired_scores, unpaired
+from touchstone.estimators.extremes import largest_gap, lowest
+from touchstone.estimators.means import means
+from touchstone.estimators.rates import ranged, rates
+from touchstone.estimators.units import to_units
 
 _RUBRIC = [0.04, 0.06, 0.15, 0.3, 0.45]
 

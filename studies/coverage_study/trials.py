@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from touchstone.stats.units import to_units
+from touchstone.estimators.units import to_units
 
 
 class Result(NamedTuple):

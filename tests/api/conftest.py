@@ -1,7 +1,7 @@
 import pytest
 
 import touchstone
-from touchstone.api.starting import init
+from touchstone.api.init import init
 
 
 @pytest.fixture(scope="module")

@@ -43,3 +43,11 @@ def test_every_public_name_is_there():
 def test_importing_the_package_loads_nothing_heavy():
     code = "import sys, touchstone; print({'numpy', 'polars', 'pandas', 'msgspec', 'click'} & {*sys.modules})"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_a_subpackage_does_not_hide_the_function_of_its_name():
+    code = (
+        "import touchstone.compare, touchstone.grade, touchstone.power, touchstone.verify;"
+        "print(all(map(callable, (touchstone.compare, touchstone.grade, touchstone.power, touchstone.verify))))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "True\n"

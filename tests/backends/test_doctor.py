@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.command import envelope, touchstone
-from touchstone.api.diagnosing import doctor
+from touchstone.api.doctor import doctor
 from touchstone.backends.containers import host_firewall, options, proxy_settings
 from touchstone.backends.containers.engine import Engine, Traits
 from touchstone.backends.images import local_manifest, obtain

@@ -16,10 +16,10 @@ import pytest
 
 from tests.support.conformance import WAIT
 from tests.support.engines import local_rig
-from touchstone.api.demonstrating import demo
-from touchstone.backends.choosing import open_backend
+from touchstone.api.demo import demo
 from touchstone.backends.interface import Permissions
 from touchstone.backends.local import bubblewrap, system_calls
+from touchstone.backends.registry import open_backend
 from touchstone.contracts.manifest import Resources
 from touchstone.errors import TouchstoneError
 

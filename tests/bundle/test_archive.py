@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.bundles import codes, refusal, rows_directory
-from touchstone.api.sealing import seal
-from touchstone.api.verifying import opened, verify
+from touchstone.api.seal import seal
+from touchstone.api.verify import opened, verify
 from touchstone.contracts import limits
 
 

@@ -8,12 +8,12 @@ import pytest
 from tests.support.bundles import LEDGER, codes, refusal, rows_directory, snapshot
 from tests.support.command import ROOT
 from tests.support.runs_to_seal import PROJECT, graded, project_copy, ran
-from touchstone.api.estimating import estimate
-from touchstone.api.grading import grade
-from touchstone.api.planning import freeze
-from touchstone.api.running import run_lock
-from touchstone.api.sealing import seal
-from touchstone.api.verifying import verify
+from touchstone.api.estimate import estimate
+from touchstone.api.grade import grade
+from touchstone.api.plan import freeze
+from touchstone.api.run import run_lock
+from touchstone.api.seal import seal
+from touchstone.api.verify import verify
 from touchstone.bundle.occupancy import occupying
 from touchstone.files.atomic import PARTIAL_SUFFIX
 

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.grading import AT_LEAST, AT_MOST, card, indicator, lock, rules
 from touchstone.cards import references
-from touchstone.cards.reading import read_card
+from touchstone.cards.reader import read_card
 from touchstone.cards.scope import check_against_lock, groupings
 
 PACK = {

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from tests.support.grading import AT_LEAST, AT_MOST, card, indicator, rules
-from touchstone.cards.reading import read_audit, read_card
+from touchstone.cards.reader import read_audit, read_card
 from touchstone.errors import TouchstoneError
 
 
@@ -144,6 +144,6 @@ responses:
 
 
 def test_checking_and_applying_a_card_load_no_numerical_library():
-    code = "import sys, touchstone.cards.scope, touchstone.api.grading; print(*sys.modules)"
+    code = "import sys, touchstone.cards.scope, touchstone.api.grade; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"numpy", "polars", "scipy"} & set(loaded.split())

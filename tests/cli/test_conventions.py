@@ -11,7 +11,7 @@ import yaml
 
 import touchstone as api
 from tests.support.command import BIN, ROOT, envelope, environment, touchstone
-from touchstone.api.demonstrating import demo
+from touchstone.api.demo import demo
 from touchstone.cli.main import main
 from touchstone.contracts.schemas import NAMES, json_schema
 

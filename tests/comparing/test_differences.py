@@ -8,8 +8,8 @@ from scipy import stats
 
 import touchstone
 from tests.support.comparing import by_language, codes, directories, passes, table
-from touchstone.analysis.comparing.compute import differences_for
-from touchstone.bundle.reading import read_record
+from touchstone.bundle.record_reader import read_record
+from touchstone.compare.compute import differences_for
 from touchstone.errors import TouchstoneError
 
 

@@ -7,9 +7,9 @@ from pytest import approx
 
 from tests.support.comparing import by_language, codes, table
 from tests.support.rows import unit
-from touchstone.analysis.comparing.compute import compute_comparison
-from touchstone.analysis.comparing.sides import Input
 from touchstone.bundle.record import RunRecord
+from touchstone.compare.compute import compute_comparison
+from touchstone.compare.sides import Input
 from touchstone.contracts.comparison import ComparisonSettings
 from touchstone.contracts.ledger import UnitFinished
 from touchstone.contracts.lock import Lock

@@ -7,11 +7,11 @@ from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
 from tests.support.estimating import cell, codes, estimated, extreme_of, passes, planned, row
-from touchstone.analysis.estimating.extremes import extremes
 from touchstone.contracts.estimates import Estimates
 from touchstone.contracts.ledger import Harvest
 from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.errors import TouchstoneError
+from touchstone.figures.extremes import extremes
 from touchstone.files.digest import sha256_bytes
 from touchstone.files.json_documents import canonical_json, decode_json
 from touchstone.text import cell_label

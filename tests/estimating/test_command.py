@@ -11,8 +11,8 @@ import pytest
 from tests.support.command import envelope, shared, touchstone
 from tests.support.estimating import assert_alike, cell, codes, estimated, passes, planned, row
 from tests.support.rows import write_rows
-from touchstone.api.estimating import estimate
-from touchstone.api.sealing import seal
+from touchstone.api.estimate import estimate
+from touchstone.api.seal import seal
 from touchstone.cli.views.estimates import estimate_lines
 from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.errors import TouchstoneError

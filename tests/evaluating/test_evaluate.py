@@ -5,7 +5,7 @@ import pytest
 
 import touchstone as api
 from tests.support.command import BIN, envelope, touchstone
-from touchstone.api.starting import init
+from touchstone.api.init import init
 
 
 @pytest.fixture

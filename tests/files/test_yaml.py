@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from touchstone.contracts.manifest import Manifest
 from touchstone.errors import TouchstoneError
-from touchstone.files.reading import read_text
+from touchstone.files.reader import read_text
 from touchstone.files.yaml_documents import parse_yaml
 
 

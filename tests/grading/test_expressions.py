@@ -3,10 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.grading import AT_LEAST, AT_MOST, rows, rules, verdict
-from touchstone.analysis.grading.arithmetic import Spans, evaluate
-from touchstone.analysis.grading.evidence import Span
 from touchstone.cards.expressions import parse, variables
 from touchstone.errors import TouchstoneError
+from touchstone.grade.arithmetic import Spans, evaluate
+from touchstone.grade.evidence import Span
 
 RECORDS = rows(90, 100, "a") + rows(80, 100, "b") + rows(0, 100, "z")
 

@@ -15,7 +15,7 @@ from tests.support.grading import (
     scores,
     verdict,
 )
-from touchstone.cards.reading import read_card
+from touchstone.cards.reader import read_card
 from touchstone.cards.scope import check_against_lock
 from touchstone.errors import TouchstoneError
 

@@ -4,13 +4,13 @@ import pytest
 
 from tests.support.command import envelope, touchstone
 from tests.support.grading import AT_LEAST, card, codes, indicator, rows, rules, write_rows
-from touchstone.api.estimating import estimate
-from touchstone.api.grading import grade
-from touchstone.api.importing import import_results
-from touchstone.api.planning import freeze
-from touchstone.api.running import run_lock
-from touchstone.api.sealing import seal
-from touchstone.api.verifying import verify
+from touchstone.api.estimate import estimate
+from touchstone.api.grade import grade
+from touchstone.api.import_results import import_results
+from touchstone.api.plan import freeze
+from touchstone.api.run import run_lock
+from touchstone.api.seal import seal
+from touchstone.api.verify import verify
 from touchstone.cli.views.scorecard import scorecard_lines
 from touchstone.errors import TouchstoneError
 

@@ -7,12 +7,12 @@ from typing import get_args
 import pytest
 
 from tests.support.grading import LEVELS, card, estimated, indicator, lock, record, rules, write_rows
-from touchstone.analysis.grading.compute import compute_scorecard
-from touchstone.analysis.grading.gate import assured_level
-from touchstone.analysis.grading.priors import take_prior
 from touchstone.bundle.record import RunRecord
-from touchstone.cards.reading import read_card
+from touchstone.cards.reader import read_card
 from touchstone.contracts.card import Condition, Source
+from touchstone.grade.compute import compute_scorecard
+from touchstone.grade.gate import assured_level
+from touchstone.grade.priors import take_prior
 
 ITEMS, LANGUAGES = 60, ["en", "ha", "yo"]
 BY_LANGUAGE = {"keys": ["language"]}

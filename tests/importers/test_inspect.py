@@ -5,10 +5,10 @@ import msgspec
 import pytest
 
 from tests.support.logs import KEY, Run, inspect_log, refusal, sample, write, write_eval, zipfile
-from touchstone.api.comparing import compare
+from touchstone.api.compare import compare
 from touchstone.contracts import limits
 from touchstone.contracts.item import Item
-from touchstone.importers import streaming
+from touchstone.importers import json_stream
 from touchstone.importers.archives import zstd
 
 WRITERS = {
@@ -21,7 +21,7 @@ WRITERS = {
 
 @pytest.fixture(params=WRITERS)
 def saved(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(streaming, "_BLOCK", 256)
+    monkeypatch.setattr(json_stream, "_BLOCK", 256)
     return lambda log: WRITERS[request.param](tmp_path, log)
 
 

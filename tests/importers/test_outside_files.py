@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.command import shared
 from tests.support.logs import Run, refusal
-from touchstone.api.estimating import estimate
+from touchstone.api.estimate import estimate
 
 PART = "part_of_data_set"
 

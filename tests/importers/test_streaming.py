@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.support.logs import inspect_log, sample, write
 from touchstone.errors import TouchstoneError
-from touchstone.importers import streaming
+from touchstone.importers import json_stream
 from touchstone.importers.inspect_files import read_log
 
 TEXT = st.text(st.sampled_from('a"\\,]}{[:\n é😀ud83'), max_size=8)
@@ -20,7 +20,7 @@ VALUES = st.recursive(
 
 def split(path):
     elements = []
-    rest = streaming.around_list(path, "rows", elements.append)
+    rest = json_stream.around_list(path, "rows", elements.append)
     return json.loads(rest), list(map(json.loads, elements))
 
 
@@ -31,7 +31,7 @@ def test_any_layout_and_block_size_give_what_json_gives(tmp_path_factory, other,
     path = write(tmp_path_factory.getbasetemp() / "streamed.json", document, indent=indent)
     expected = json.loads(path.read_bytes(), parse_constant=lambda _: None)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(streaming, "_BLOCK", block)
+        patch.setattr(json_stream, "_BLOCK", block)
         assert split(path) == (expected | {"rows": {"rows": []}}, expected["rows"]["rows"])
         path.write_bytes(path.read_bytes()[: data.draw(st.integers(1, path.stat().st_size - 1))])
         with pytest.raises(TouchstoneError):
@@ -55,7 +55,7 @@ def test_half_an_emoji_is_replaced_and_a_whole_one_kept(tmp_path):
     ],
 )
 def test_what_is_not_json_is_named_at_its_line(tmp_path, monkeypatch, text, line, words):
-    monkeypatch.setattr(streaming, "_BLOCK", 4)
+    monkeypatch.setattr(json_stream, "_BLOCK", 4)
     (tmp_path / "a.json").write_text(text)
     with pytest.raises(TouchstoneError, match=words) as caught:
         split(tmp_path / "a.json")
@@ -63,7 +63,7 @@ def test_what_is_not_json_is_named_at_its_line(tmp_path, monkeypatch, text, line
 
 
 def test_a_sample_that_does_not_fit_is_named_by_its_line(tmp_path, monkeypatch):
-    monkeypatch.setattr(streaming, "_BLOCK", 64)
+    monkeypatch.setattr(json_stream, "_BLOCK", 64)
     path = write(tmp_path / "log.json", inspect_log([sample(1), sample(2.5)], ids=[1, 2]), indent=2)
     with pytest.raises(TouchstoneError) as caught:
         read_log(path, id)
@@ -71,7 +71,7 @@ def test_a_sample_that_does_not_fit_is_named_by_its_line(tmp_path, monkeypatch):
 
 
 def test_a_log_on_one_line_is_not_held_whole(tmp_path, monkeypatch):
-    monkeypatch.setattr(streaming, "_BLOCK", 1 << 16)
+    monkeypatch.setattr(json_stream, "_BLOCK", 1 << 16)
     path = write(tmp_path / "log.json", inspect_log([sample(n, input="x" * 20_000) for n in range(500)]))
     samples = []
     tracemalloc.start()

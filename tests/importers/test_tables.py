@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.support.logs import KEY, Run, refusal, write_workbook, zipfile
-from touchstone.api.comparing import compare
+from touchstone.api.compare import compare
 from touchstone.contracts import limits
 
 COLUMNS = {"id": "id", "outcome": "ok", "score": "value", "stratum": "group", "pack": "p"}

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.rows import observed, slow_read, write_rows
 from touchstone.errors import TouchstoneError
-from touchstone.items import blocks, fast
+from touchstone.items import blocks, bulk_reader
 from touchstone.items.reader import read_items
 
 FILES = int(os.environ.get("TOUCHSTONE_RANDOM_FILES", "60"))
@@ -96,7 +96,7 @@ def assert_same_reading(path):
 @pytest.mark.parametrize("seed", range(FILES))
 def test_random_file(seed, tmp_path, monkeypatch):
     rng = random.Random(seed)
-    monkeypatch.setattr(fast, "WORTH_A_LAYOUT", 1 if seed % 6 else 10**9)
+    monkeypatch.setattr(bulk_reader, "WORTH_A_LAYOUT", 1 if seed % 6 else 10**9)
     monkeypatch.setattr(blocks, "BLOCK_BYTES", rng.choice([3000, 10**6]))
     lines = list(random_lines(rng))
     path = write_rows(tmp_path / "items.jsonl", lines)

@@ -11,7 +11,7 @@ from tests.support.rows import observed, write_rows
 from touchstone.errors import TouchstoneError
 from touchstone.items.frames import items_from_frame
 from touchstone.items.reader import read_items
-from touchstone.items.writing import jsonl_bytes
+from touchstone.items.writer import jsonl_bytes
 
 ROWS = [
     {

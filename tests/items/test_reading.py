@@ -8,8 +8,8 @@ import pytest
 from tests.support.rows import observed, write_rows
 from touchstone.contracts import limits
 from touchstone.errors import TouchstoneError
-from touchstone.items import coding, fast
-from touchstone.items.fetching import fetch_rows
+from touchstone.items import bulk_reader, codes
+from touchstone.items.full_rows import fetch_rows
 from touchstone.items.reader import read_items
 
 pytestmark = pytest.mark.usefixtures("either_path")
@@ -214,7 +214,7 @@ def test_names_are_never_taken_for_patterns(read):
 
 def test_rows_with_the_same_hash_stay_apart(monkeypatch):
     monkeypatch.setattr(pl.Series, "hash", lambda self: pl.zeros(len(self), pl.UInt64, eager=True))
-    assert coding.dense_codes(pl.DataFrame({"id": list("abcbac")})).to_list() == [0, 1, 2, 1, 0, 2]
+    assert codes.dense_codes(pl.DataFrame({"id": list("abcbac")})).to_list() == [0, 1, 2, 1, 0, 2]
 
 
 @pytest.mark.parametrize(
@@ -230,9 +230,9 @@ def test_rows_with_the_same_hash_stay_apart(monkeypatch):
 )
 def test_common_shapes_stay_off_the_exact_path(read, monkeypatch, row):
     lines = []
-    exact = fast.read_exactly
+    exact = bulk_reader.read_exactly
     monkeypatch.setattr(
-        fast, "read_exactly", lambda given: lines.extend(given := list(given)) or exact(given)
+        bulk_reader, "read_exactly", lambda given: lines.extend(given := list(given)) or exact(given)
     )
     assert len(read(json.dumps(row(n)) + "\r" for n in range(2000))) == 2000
     assert len(lines) < 100

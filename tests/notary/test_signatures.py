@@ -11,8 +11,8 @@ import pytest
 
 from tests.support.bundles import codes, edit_json, refusal, reseal, results, rows_directory, snapshot
 from tests.support.notaries import new_signer
-from touchstone.api.sealing import seal
-from touchstone.api.verifying import verify
+from touchstone.api.seal import seal
+from touchstone.api.verify import verify
 
 
 @pytest.mark.parametrize("kind", ["ed25519", "ecdsa", "rsa"])
@@ -141,7 +141,7 @@ def test_a_passphrase_is_asked_for_at_the_terminal_of_a_desktop(run, signer):
     terminal, inside = pty.openpty()
     # Given DISPLAY and no terminal on its input, ssh-keygen turns to a dialog that may not be installed.
     desktop = {"PATH": os.environ["PATH"], "DISPLAY": ":0", "SSH_ASKPASS": "false"}
-    code = "import os, sys; os.login_tty(0); from touchstone.api.sealing import seal; "
+    code = "import os, sys; os.login_tty(0); from touchstone.api.seal import seal; "
     code += "seal(sys.argv[1], sign=sys.argv[2])"
     with subprocess.Popen(
         [sys.executable, "-c", code, run, signer.key], stdin=inside, env=desktop

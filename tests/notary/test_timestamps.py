@@ -8,9 +8,9 @@ import pytest
 from tests.support.bundles import codes, edit_json, refusal, snapshot
 from tests.support.notaries import PENDING, Authority, serving
 from tests.support.runs_to_seal import PROJECT, ran
-from touchstone.api.planning import freeze
-from touchstone.api.sealing import seal
-from touchstone.api.verifying import verify
+from touchstone.api.plan import freeze
+from touchstone.api.seal import seal
+from touchstone.api.verify import verify
 from touchstone.errors import TouchstoneError
 from touchstone.notary.anchors import request_anchor
 from touchstone.notary.locks import lock_stamps

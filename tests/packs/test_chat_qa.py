@@ -12,8 +12,8 @@ import pytest
 from tests.support.chat_provider import chat_provider, completion
 from tests.support.command import ROOT
 from tests.support.runs import caveat_codes, traces_of
-from touchstone.api.planning import freeze
-from touchstone.api.running import run_lock
+from touchstone.api.plan import freeze
+from touchstone.api.run import run_lock
 
 PACK = ROOT / "packs/chat_qa"
 KEY = "mock-key-0123456789"

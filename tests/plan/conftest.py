@@ -1,6 +1,6 @@
 import pytest
 
-from touchstone.api.planning import freeze, validate
+from touchstone.api.plan import freeze, validate
 from touchstone.errors import TouchstoneError
 
 MANIFEST = """\

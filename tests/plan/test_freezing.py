@@ -4,7 +4,7 @@ import venv
 
 import pytest
 
-from touchstone.api.planning import freeze
+from touchstone.api.plan import freeze
 from touchstone.errors import TouchstoneError
 
 

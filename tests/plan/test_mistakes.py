@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support.command import envelope, touchstone
-from touchstone.api.planning import validate
+from touchstone.api.plan import validate
 
 
 @pytest.mark.parametrize(

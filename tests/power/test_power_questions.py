@@ -4,11 +4,11 @@ from statsmodels.stats.proportion import proportion_confint
 
 from tests.support.command import envelope, touchstone
 from tests.support.grading import estimated, lock, record, rows, scores, write_rows
-from touchstone.analysis.power.answering import from_pilot
-from touchstone.analysis.power.pilots import pilot_of
-from touchstone.analysis.power.request import Request
 from touchstone.api.power import power
 from touchstone.errors import TouchstoneError
+from touchstone.power.answers import from_pilot
+from touchstone.power.pilots import pilot_of
+from touchstone.power.request import Request
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import random
 import pytest
 
 import touchstone as api
-from touchstone.api.demonstrating import demo
+from touchstone.api.demo import demo
 
 AWKWARD = [
     "<script>alert(1)</script>",

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.runs import caveat_codes, files, traces_of
-from touchstone.api.sealing import seal
-from touchstone.api.verifying import verify
+from touchstone.api.seal import seal
+from touchstone.api.verify import verify
 from touchstone.contracts import limits
 from touchstone.run.trees import remove_tree
 

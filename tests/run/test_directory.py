@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.runs import codes, files, traces_of
-from touchstone.api.sealing import seal
-from touchstone.api.verifying import verify
+from touchstone.api.seal import seal
+from touchstone.api.verify import verify
 from touchstone.bundle.occupancy import LOCK_FILE, occupying
 
 READ_INPUT = "rows(int((inputs / 'size').read_text()))"

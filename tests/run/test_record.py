@@ -7,7 +7,7 @@ import pytest
 from tests.support.runs import codes, disagreements
 from touchstone.bundle.ledger import Ledger, LedgerWriter, read_ledger
 from touchstone.bundle.provenance import caveats
-from touchstone.bundle.reading import read_record
+from touchstone.bundle.record_reader import read_record
 from touchstone.contracts.ledger import UnitStarted
 from touchstone.errors import TouchstoneError
 from touchstone.files.digest import sha256_bytes

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.rig import eventually
 from tests.support.runs import caveat_codes, codes, disagreements, files
-from touchstone.api.estimating import estimate
+from touchstone.api.estimate import estimate
 from touchstone.backends.local.backend import LocalBackend
 from touchstone.errors import TouchstoneError
 from touchstone.run import attempts, workspace

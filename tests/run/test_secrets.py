@@ -18,7 +18,7 @@ from tests.support.runs import CANARY, caveat_codes, codes, files, traces_of
 from touchstone.contracts import limits
 from touchstone.files.zip_members import zstd
 from touchstone.run.logs import UnitLog
-from touchstone.run.searching import Search
+from touchstone.run.secret_search import Search
 from touchstone.run.secrets import Secrets
 
 KEYED = {"secrets": ["API_KEY"]}

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.command import envelope, touchstone
 from tests.support.runs import caveat_codes, codes
-from touchstone.api.estimating import estimate
+from touchstone.api.estimate import estimate
 from touchstone.backends.local import bubblewrap
 from touchstone.errors import TouchstoneError
 

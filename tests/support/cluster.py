@@ -10,8 +10,8 @@ from threading import Event
 from tests.support.command import ROOT, touchstone
 from tests.support.images import base_image, one_at_a_time, output_of
 from tests.support.rig import Rig, eventually, probe_image
-from touchstone.backends.choosing import open_backend
 from touchstone.backends.interface import Permissions
+from touchstone.backends.registry import open_backend
 
 NODE = "10.250.0.1"
 KINDS = "jobs,pods,secrets,networkpolicies"

@@ -7,10 +7,10 @@ import pytest
 
 from tests.support.images import output_of
 from tests.support.rig import Rig, pinned_probe
-from touchstone.backends.choosing import open_backend
 from touchstone.backends.containers.leftovers import RUN_LABEL
 from touchstone.backends.interface import Permissions
 from touchstone.backends.local import bubblewrap
+from touchstone.backends.registry import open_backend
 
 
 def local_rig(**permissions):

@@ -7,12 +7,12 @@ import msgspec
 import pytest
 
 from tests.support.rows import write_rows
-from touchstone.analysis.estimating.choices import settings_for
-from touchstone.analysis.estimating.compute import compute_estimates
 from touchstone.bundle.record import RunRecord
 from touchstone.contracts.ledger import UnitFinished
 from touchstone.contracts.lock import Lock, LockedPack
 from touchstone.contracts.plan import Analysis
+from touchstone.figures.choices import settings_for
+from touchstone.figures.compute import compute_estimates
 from touchstone.items.reader import read_items
 
 

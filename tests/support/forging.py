@@ -4,9 +4,9 @@ import json
 from contextlib import suppress
 
 from tests.support.bundles import LEDGER, edit_json, entries, hash_of, reseal, sha256
-from touchstone.analysis.estimating.freshness import record_sha256
-from touchstone.bundle.reading import read_record
+from touchstone.bundle.record_reader import read_record
 from touchstone.errors import TouchstoneError
+from touchstone.figures.freshness import record_sha256
 
 
 def read_lines(path):

@@ -70,8 +70,8 @@ def write_rows(directory, records):
 
 
 def estimated(records, run=None, gold=None, **choices):
-    from touchstone.analysis.estimating.choices import settings_for
-    from touchstone.analysis.estimating.running import estimate_run
+    from touchstone.figures.choices import settings_for
+    from touchstone.figures.run_files import estimate_run
 
     run = run or RunRecord()
     stamp = {"pack_id": "qa"} if run.lock else {}
@@ -86,9 +86,9 @@ def estimated(records, run=None, gold=None, **choices):
 
 
 def scorecard(records, text, run=None, *, audit=None, require=None, **choices):
-    from touchstone.analysis.grading.compute import compute_scorecard
-    from touchstone.cards.reading import read_card
+    from touchstone.cards.reader import read_card
     from touchstone.cards.scope import groupings
+    from touchstone.grade.compute import compute_scorecard
 
     choices.setdefault("also_by", groupings(read_card(text, "card.yaml").value))
     estimates = estimated(records, run, **choices)

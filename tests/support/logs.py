@@ -6,8 +6,8 @@ from xml.sax.saxutils import escape
 
 import pytest
 
-from touchstone.api.estimating import estimate
-from touchstone.api.importing import import_results
+from touchstone.api.estimate import estimate
+from touchstone.api.import_results import import_results
 from touchstone.errors import TouchstoneError
 
 if sys.version_info >= (3, 14):

@@ -9,14 +9,14 @@ from pathlib import Path
 import pytest
 
 from tests.support.command import BIN, environment
-from touchstone.api.planning import freeze
-from touchstone.api.running import run_lock
+from touchstone.api.plan import freeze
+from touchstone.api.run import run_lock
 from touchstone.backends.local import bubblewrap
-from touchstone.bundle.hashing import hash_files
+from touchstone.bundle.file_hashes import hash_files
 from touchstone.errors import TouchstoneError
 from touchstone.files.digest import walk
-from touchstone.verification.consistency import run_problems
-from touchstone.verification.contents import Contents
+from touchstone.verify.consistency import run_problems
+from touchstone.verify.contents import Contents
 
 SCRIPTED = Path(__file__).parents[1] / "run" / "scripted"
 CANARY = "tk/Canary+9f8E7d6C5b4A3z2Y1x0WvUtS=&é"

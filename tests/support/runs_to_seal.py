@@ -3,10 +3,10 @@
 import shutil
 from pathlib import Path
 
-from touchstone.api.estimating import estimate
-from touchstone.api.grading import grade
-from touchstone.api.planning import freeze
-from touchstone.api.running import run_lock
+from touchstone.api.estimate import estimate
+from touchstone.api.grade import grade
+from touchstone.api.plan import freeze
+from touchstone.api.run import run_lock
 
 PROJECT = Path(__file__).parents[1] / "verification/project"
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from touchstone.stats.rates import rates
-from touchstone.stats.units import to_units
+from touchstone.estimators.rates import rates
+from touchstone.estimators.units import to_units
 
 
 def cells_of(*samples):

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from tests.support.runs_to_seal import graded
-from touchstone.api.sealing import seal
+from touchstone.api.seal import seal
 
 
 @pytest.fixture(scope="session")

@@ -4,9 +4,9 @@ from tests.support.bundles import FIXTURES, edit_json, reseal
 from tests.support.command import envelope, touchstone
 from tests.support.notaries import Authority, new_signer, serving
 from tests.support.runs_to_seal import graded, ran
-from touchstone.api.planning import freeze
-from touchstone.api.sealing import seal
-from touchstone.api.verifying import verify
+from touchstone.api.plan import freeze
+from touchstone.api.seal import seal
+from touchstone.api.verify import verify
 
 
 def test_from_a_stamped_plan_to_an_authentic_archive(tmp_path, monkeypatch):

@@ -7,10 +7,10 @@ import pytest
 from tests.support.bundles import FIXTURES, codes, edit_json, refusal, reseal, sha256, unsealed_copy
 from tests.support.forging import edit_lines
 from tests.support.logs import KEY
-from touchstone.api.estimating import estimate
-from touchstone.api.reporting import report
-from touchstone.api.sealing import seal
-from touchstone.api.verifying import verify
+from touchstone.api.estimate import estimate
+from touchstone.api.report import report
+from touchstone.api.seal import seal
+from touchstone.api.verify import verify
 
 FORMAT_1, PEER = FIXTURES / "format-1", FIXTURES / "touchstone-dqi-0.8.0"
 

@@ -7,11 +7,11 @@ import pytest
 from tests.support.bundles import codes, edit_json, refusal, reseal, rows_directory
 from tests.support.forging import rehash
 from tests.support.runs_to_seal import PROJECT, ran
-from touchstone.api.comparing import compare
-from touchstone.api.estimating import estimate
-from touchstone.api.grading import grade
-from touchstone.api.sealing import seal
-from touchstone.api.verifying import verify
+from touchstone.api.compare import compare
+from touchstone.api.estimate import estimate
+from touchstone.api.grade import grade
+from touchstone.api.seal import seal
+from touchstone.api.verify import verify
 
 
 @pytest.fixture(scope="module")

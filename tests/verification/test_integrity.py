@@ -6,8 +6,8 @@ import pytest
 
 from tests.support.bundles import codes, edit_json, entries, refusal, reseal, results, rows_directory
 from tests.support.command import shared
-from touchstone.api.sealing import seal
-from touchstone.api.verifying import opened, verify
+from touchstone.api.seal import seal
+from touchstone.api.verify import opened, verify
 
 
 @pytest.fixture

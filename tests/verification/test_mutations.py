@@ -10,7 +10,7 @@ import msgspec
 from tests.support.bundles import reseal, snapshot
 from tests.support.command import ROOT
 from tests.support.forging import rehash
-from touchstone.api.verifying import verify
+from touchstone.api.verify import verify
 from touchstone.contracts.environment import Environment
 from touchstone.contracts.estimates import Estimates
 from touchstone.contracts.lock import Lock

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.timing import peer
 from tests.support.bundles import rows_directory
-from touchstone.api.verifying import verify
+from touchstone.api.verify import verify
 
 pytestmark = pytest.mark.outside_tools
 

@@ -8,10 +8,10 @@ import sys
 import numpy as np
 import pytest
 
-from touchstone.api.comparing import compare
-from touchstone.api.estimating import estimate
-from touchstone.api.importing import import_results
-from touchstone.api.sealing import seal
+from touchstone.api.compare import compare
+from touchstone.api.estimate import estimate
+from touchstone.api.import_results import import_results
+from touchstone.api.seal import seal
 
 VERIFY = """
 import sys, touchstone

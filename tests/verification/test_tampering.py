@@ -8,10 +8,10 @@ import pytest
 from tests.support.bundles import LEDGER, codes, edit_json, refusal, reseal, results, sha256
 from tests.support.forging import edit_lines, rehash
 from tests.support.notaries import PENDING
-from touchstone.api.estimating import estimate
-from touchstone.api.grading import grade
-from touchstone.api.sealing import seal
-from touchstone.api.verifying import opened, verify
+from touchstone.api.estimate import estimate
+from touchstone.api.grade import grade
+from touchstone.api.seal import seal
+from touchstone.api.verify import opened, verify
 from touchstone.items import merge, reader
 from touchstone.notary.anchors import request_anchor
 
@@ -249,7 +249,7 @@ def test_a_large_bundle_whose_checks_overlap_gets_the_same_findings(bundle, monk
     def both_ways():
         in_turn = verify(bundle)
         with monkeypatch.context() as patch:
-            patch.setattr("touchstone.verification.examining._WORTH_OVERLAPPING", 0)
+            patch.setattr("touchstone.verify.examining._WORTH_OVERLAPPING", 0)
             assert verify(bundle) == in_turn
         return list(results(in_turn).values())[:3]
 

@@ -5,15 +5,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from touchstone.analysis.grading.compute import card_document, compute_scorecard
 from touchstone.api.arguments import Location
-from touchstone.api.estimating import estimate_in_full
+from touchstone.api.estimate import estimate_in_full
 from touchstone.bundle.record import RunRecord
 from touchstone.cards.scope import groupings
 from touchstone.contracts.estimates import Estimates
 from touchstone.contracts.scorecard import Scorecard
 from touchstone.errors import Problem, TouchstoneError, raise_errors
-from touchstone.files.reading import read_text
+from touchstone.files.reader import read_text
+from touchstone.grade.compute import card_document, compute_scorecard
 
 _REGROUP = "Give `grade` the frame itself, or pass these keys to `estimate` as `by`."
 

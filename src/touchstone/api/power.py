@@ -2,11 +2,11 @@
 
 from contextlib import ExitStack
 
-from touchstone.analysis.power import answering
-from touchstone.analysis.power.pilots import pilot_of
-from touchstone.analysis.power.request import Request, refused
 from touchstone.api.arguments import Location
 from touchstone.contracts.power import SampleSize
+from touchstone.power import answers
+from touchstone.power.pilots import pilot_of
+from touchstone.power.request import Request, refused
 
 
 def power(
@@ -52,13 +52,13 @@ def power(
     if not pilots and (metric or pack):
         raise refused("--metric and --pack choose from a pilot run.", "Name one, or leave them out.")
     if not pilots:
-        return answering.from_rates(request)
-    from touchstone.api.verifying import opened
+        return answers.from_rates(request)
+    from touchstone.api.verify import opened
 
     with ExitStack() as stack:
         first, *others = (stack.enter_context(opened(path)) for path in pilots)
         pilot = pilot_of(first.record, first.estimates, pack, metric)
         if not others:
-            return answering.from_pilot(request, pilot)
+            return answers.from_pilot(request, pilot)
         second = pilot_of(others[0].record, others[0].estimates, pack, pilot.figure.metric)
-        return answering.from_two_pilots(request, pilot, second, (first.items, others[0].items))
+        return answers.from_two_pilots(request, pilot, second, (first.items, others[0].items))

@@ -3,19 +3,19 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from touchstone.analysis.grading.gate import check_requirement
 from touchstone.api.arguments import Location
-from touchstone.api.verifying import opened
+from touchstone.api.verify import opened
 from touchstone.bundle.layout import unaccounted
-from touchstone.bundle.reading import read_record
-from touchstone.cards.reading import read_audit, read_card
+from touchstone.bundle.record_reader import read_record
+from touchstone.cards.reader import read_audit, read_card
 from touchstone.cards.scope import check_against_lock, groupings
 from touchstone.contracts import names
 from touchstone.contracts.lock import Lock
 from touchstone.errors import TouchstoneError, raise_errors
 from touchstone.files.atomic import PARTIAL_SUFFIX, refuse_sealed
 from touchstone.files.digest import walk
-from touchstone.files.reading import read_text, require_file
+from touchstone.files.reader import read_text, require_file
+from touchstone.grade.gate import check_requirement
 
 
 class Choices(NamedTuple):

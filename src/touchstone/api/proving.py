@@ -6,7 +6,7 @@ from typing import NamedTuple
 from touchstone.bundle.layout import beside
 from touchstone.contracts import limits, names
 from touchstone.errors import Problem, TouchstoneError
-from touchstone.files.reading import read_bytes
+from touchstone.files.reader import read_bytes
 
 
 class Proofs(NamedTuple):

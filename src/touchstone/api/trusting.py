@@ -10,9 +10,9 @@ from touchstone.bundle.layout import beside
 from touchstone.bundle.manifest import GET_IT_AGAIN, BundleManifest
 from touchstone.contracts import limits, names
 from touchstone.errors import Problem, TouchstoneError, warning
-from touchstone.files.reading import read_bytes
-from touchstone.verification.contents import Contents
-from touchstone.verification.levels import Finding
+from touchstone.files.reader import read_bytes
+from touchstone.verify.contents import Contents
+from touchstone.verify.levels import Finding
 
 if TYPE_CHECKING:
     from touchstone.notary.timestamps import Stamped

@@ -7,7 +7,7 @@ from pathlib import Path
 from touchstone.contracts import names
 from touchstone.errors import Problem, TouchstoneError
 from touchstone.files.atomic import write_bytes
-from touchstone.files.pinned import pinned_files
+from touchstone.files.pins import pinned_files
 from touchstone.text import suggestion
 
 EXAMPLE = "example_pack"

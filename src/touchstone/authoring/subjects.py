@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from touchstone.contracts.lock import Lock, LockedPack
 from touchstone.contracts.plan import IMAGE_REFERENCE, Plan, PlannedPack, System
 from touchstone.errors import Problem, TouchstoneError, raise_errors
-from touchstone.plan.locking import lock_pack, lock_plan
-from touchstone.plan.resolving import resolve
+from touchstone.plan.lock_builder import lock_pack, lock_plan
+from touchstone.plan.resolver import resolve
 from touchstone.plan.sources import Sources
 from touchstone.run.secrets import Secrets, read_secrets
 from touchstone.text import suggestion

@@ -19,9 +19,9 @@ from touchstone.run.engines import prepare_engines
 from touchstone.run.failures import end_cause
 from touchstone.run.invocation import pack_arguments
 from touchstone.run.logs import UnitLog, last_lines
+from touchstone.run.output_screen import Screened, screen
 from touchstone.run.pins import PackCopies, copy_pins
-from touchstone.run.scheduling import stopping_on_signals
-from touchstone.run.screening import Screened, screen
+from touchstone.run.scheduler import stopping_on_signals
 from touchstone.run.trees import remove_tree
 from touchstone.run.workspace import Workspace, open_workspace
 

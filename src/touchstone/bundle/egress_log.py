@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from touchstone.contracts import limits
-from touchstone.files.reading import numbered_lines
+from touchstone.files.reader import numbered_lines
 
 
 def egress_log_bytes(connections: Iterable[tuple[str, str, int, str]]) -> bytes:

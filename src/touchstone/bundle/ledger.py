@@ -14,7 +14,7 @@ from touchstone.contracts import limits
 from touchstone.contracts.ledger import Event, RunStarted
 from touchstone.errors import TouchstoneError
 from touchstone.files.digest import sha256_bytes
-from touchstone.files.reading import numbered_lines, require_size
+from touchstone.files.reader import numbered_lines, require_size
 
 _DECODER = msgspec.json.Decoder(Event)
 _RESTORE = "Restore the ledger from where it came, or run the plan again into a new directory."

@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 
 from touchstone import __version__
-from touchstone.bundle.unambiguous import refuse_repeated_keys
+from touchstone.bundle.repeated_keys import refuse_repeated_keys
 from touchstone.contracts import names
 from touchstone.contracts.base import Model
 from touchstone.errors import Problem, TouchstoneError, raise_errors

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import msgspec
 
-from touchstone.bundle.unambiguous import refuse_repeated_keys
+from touchstone.bundle.repeated_keys import refuse_repeated_keys
 from touchstone.contracts import limits
 from touchstone.errors import TouchstoneError
-from touchstone.files.reading import read_text
+from touchstone.files.reader import read_text
 from touchstone.text import listing
 
 _SHAPE = 'Write {"metrics": {"name": number, ...}}, or that inner map alone.'

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from touchstone.cards import references
 from touchstone.cards.ceilings import tier_ceiling
 from touchstone.cards.expressions import ExpressionError
-from touchstone.cards.reading import in_file_order
+from touchstone.cards.reader import in_file_order
 from touchstone.cards.references import CardMistake, Range, Use
 from touchstone.contracts.card import ScoreCard
 from touchstone.contracts.estimates import TRIES

@@ -9,7 +9,7 @@ import msgspec
 from touchstone.contracts import limits
 from touchstone.errors import TouchstoneError
 from touchstone.files.atomic import write_bytes
-from touchstone.files.reading import read_bytes
+from touchstone.files.reader import read_bytes
 
 T = TypeVar("T")
 

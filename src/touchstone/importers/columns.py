@@ -8,9 +8,9 @@ import polars as pl
 
 from touchstone.contracts.credentials import holds_a_credential, names_a_credential
 from touchstone.errors import Problem, TouchstoneError, raise_errors, warning
+from touchstone.importers.credential_screen import screened
 from touchstone.importers.model import Label, Pack, Request, Row
-from touchstone.importers.screening import screened
-from touchstone.items.exact import column_name, refuse_too_many_names
+from touchstone.items.line_reader import column_name, refuse_too_many_names
 from touchstone.text import normal_form, suggestion
 
 _MOST_VALUES = 200

@@ -12,7 +12,7 @@ import msgspec
 
 from touchstone.contracts import limits
 from touchstone.errors import TouchstoneError
-from touchstone.files.reading import not_utf8, numbered_lines, read_bytes
+from touchstone.files.reader import not_utf8, numbered_lines, read_bytes
 from touchstone.importers.model import Label
 
 T = TypeVar("T")

@@ -12,8 +12,8 @@ from touchstone.contracts.base import Count, Repeats
 from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.errors import TouchstoneError
 from touchstone.importers.documents import Fields, decode, read_document
+from touchstone.importers.json_stream import around_list
 from touchstone.importers.model import Pack, Reading, Row
-from touchstone.importers.streaming import around_list
 from touchstone.importers.totals import Totals, note_left_out, note_no_totals, note_scored_errors
 
 INSTANCES = "per_instance_stats.json"

@@ -11,7 +11,7 @@ from touchstone.contracts.base import Count, Repeats
 from touchstone.errors import TouchstoneError
 from touchstone.importers.archives import opened_archive, read_member
 from touchstone.importers.documents import COPY_AGAIN, Fields, decode, unknown_version
-from touchstone.importers.streaming import around_list
+from touchstone.importers.json_stream import around_list
 
 _WHAT = "an Inspect log"
 _VERSIONS = (1, 2)

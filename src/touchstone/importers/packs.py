@@ -15,9 +15,9 @@ from touchstone.contracts.imported import ImportedPack, PackSummary
 from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.errors import Problem, TouchstoneError, raise_errors
 from touchstone.importers.columns import frame_of
+from touchstone.importers.credential_screen import alias, screened, screened_column
 from touchstone.importers.model import Pack, Request
-from touchstone.importers.screening import alias, screened, screened_column
-from touchstone.items.assembling import assemble, refuse
+from touchstone.items.assembly import assemble, refuse
 from touchstone.items.fields import kind_of, typed
 from touchstone.items.table import Items
 from touchstone.text import figure, normal_form

@@ -13,9 +13,9 @@ from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.errors import TouchstoneError
 from touchstone.files.digest import sha256_bytes
 from touchstone.importers.documents import Fields, decode, labels, number, read_lines, unknown_version
+from touchstone.importers.json_stream import around_list
 from touchstone.importers.model import Pack, Reading, Row
 from touchstone.importers.promptfoo_fields import ERROR, Column, Counts, Result, Summary
-from touchstone.importers.streaming import around_list
 from touchstone.importers.totals import Totals, note_marked, note_no_totals, note_scored_errors
 from touchstone.text import count
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from touchstone.contracts import limits
 from touchstone.errors import TouchstoneError
-from touchstone.files.reading import not_utf8, require_file
+from touchstone.files.reader import not_utf8, require_file
 
 BLOCK_BYTES = 4 * limits.MIB
 

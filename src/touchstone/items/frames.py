@@ -11,9 +11,9 @@ from uuid import UUID
 import polars as pl
 
 from touchstone.errors import Problem, TouchstoneError, warning
-from touchstone.items.assembling import assemble, refuse
-from touchstone.items.exact import column_name, refuse_too_many_names
+from touchstone.items.assembly import assemble, refuse
 from touchstone.items.fields import MAPS, SCALARS, is_error, kind_of, misshapen, typed
+from touchstone.items.line_reader import column_name, refuse_too_many_names
 from touchstone.items.pandas_columns import pandas_columns, whole_if_so
 from touchstone.items.table import Items
 from touchstone.text import listing, normal_form

@@ -16,8 +16,8 @@ from typing import Any
 import polars as pl
 
 from touchstone.contracts import limits
-from touchstone.items.exact import column_name
 from touchstone.items.fields import MAPS, SCALARS
+from touchstone.items.line_reader import column_name
 
 SPACE = r"[ \t\r]*"
 NUMBER = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"

@@ -16,11 +16,11 @@ import polars as pl
 from touchstone.contracts.limits import LARGEST_REPLICATE
 from touchstone.contracts.lock import LockedPack, Unit
 from touchstone.errors import Problem, TouchstoneError, warning
-from touchstone.items.assembling import assemble, refuse
+from touchstone.items.assembly import assemble, refuse
 from touchstone.items.blocks import blocks
 from touchstone.items.fields import MOST_PROBLEMS, brief
 from touchstone.items.reader import read_rows
-from touchstone.items.stamping import may_hide_keys, stamp, trimmed, values_of
+from touchstone.items.stamps import may_hide_keys, stamp, trimmed, values_of
 from touchstone.items.table import Items
 from touchstone.text import listing, normal_form
 

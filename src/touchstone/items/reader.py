@@ -9,11 +9,11 @@ import polars as pl
 
 from touchstone.contracts import limits
 from touchstone.errors import Problem, TouchstoneError
-from touchstone.items.assembling import assemble, refuse
+from touchstone.items.assembly import assemble, refuse
 from touchstone.items.blocks import blocks
-from touchstone.items.exact import refuse_too_many_names
-from touchstone.items.fast import BlockReader
+from touchstone.items.bulk_reader import BlockReader
 from touchstone.items.fields import MOST_PROBLEMS, Part
+from touchstone.items.line_reader import refuse_too_many_names
 from touchstone.items.table import Items
 from touchstone.items.threads import in_order
 

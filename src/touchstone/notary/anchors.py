@@ -5,7 +5,7 @@ import io
 import os
 
 from touchstone.errors import Problem, TouchstoneError
-from touchstone.notary.posting import post
+from touchstone.notary.http_request import post
 
 CALENDARS_VARIABLE = "TOUCHSTONE_CALENDARS"
 _PUBLIC_CALENDARS = ("https://a.pool.opentimestamps.org", "https://b.pool.opentimestamps.org")

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from touchstone.errors import TouchstoneError
-from touchstone.files.reading import read_text
+from touchstone.files.reader import read_text
 
 _SIGNERS_FORMAT = "Each line is an identity and then a public key: ada@example.org ssh-ed25519 AAAA..."
 _KEY = re.compile(r"(?:ssh|ecdsa|sk)-\S+\s+AAAA")

@@ -10,7 +10,7 @@ from rfc3161_client import HashAlgorithm, TimestampRequestBuilder, VerificationE
 
 from touchstone.contracts import limits
 from touchstone.errors import TouchstoneError
-from touchstone.files.reading import read_bytes
+from touchstone.files.reader import read_bytes
 from touchstone.notary.tokens import Token, check_signature, read_token
 
 _HASH_NAMES = {f"2.16.840.1.101.3.4.2.{n}": name for n, name in enumerate(("sha256", "sha384", "sha512"), 1)}
@@ -25,7 +25,7 @@ class Stamped(NamedTuple):
 
 def request_timestamp(content: bytes, url: str) -> bytes:
     """The authority's whole response, which `openssl ts -verify` also reads."""
-    from touchstone.notary.posting import post
+    from touchstone.notary.http_request import post
 
     request = TimestampRequestBuilder(content, HashAlgorithm.SHA256).build()
     answer = post(

@@ -8,8 +8,8 @@ from touchstone.contracts import names
 from touchstone.contracts.manifest import Manifest
 from touchstone.contracts.plan import PlannedPack
 from touchstone.errors import TouchstoneError
-from touchstone.files.pinned import pinned_files, sha256_path
-from touchstone.files.reading import decode_text, read_text
+from touchstone.files.pins import pinned_files, sha256_path
+from touchstone.files.reader import decode_text, read_text
 from touchstone.files.yaml_documents import Document
 from touchstone.plan.manifest_checks import read_manifest
 

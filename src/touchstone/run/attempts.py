@@ -30,8 +30,8 @@ from touchstone.run.engines import Engines
 from touchstone.run.failures import end_cause, rows_cause
 from touchstone.run.invocation import pack_arguments
 from touchstone.run.logs import UnitLog
+from touchstone.run.output_screen import screen, write_egress_log
 from touchstone.run.pins import PackCopies
-from touchstone.run.screening import screen, write_egress_log
 from touchstone.run.secrets import Secrets, secret_names
 from touchstone.run.trees import copy_whole, move_whole, remove_tree
 from touchstone.run.workspace import Scratch, Workspace

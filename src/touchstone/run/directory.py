@@ -6,14 +6,14 @@ from pathlib import Path
 
 from touchstone.bundle.ledger import Ledger, read_ledger
 from touchstone.bundle.occupancy import LOCK_FILE, occupying
-from touchstone.bundle.reading import read_lock
 from touchstone.bundle.record import RunRecord
+from touchstone.bundle.record_reader import read_lock
 from touchstone.contracts import names
 from touchstone.contracts.lock import Lock
 from touchstone.errors import TouchstoneError
 from touchstone.files.atomic import PARTIAL_SUFFIX, refuse_sealed
 from touchstone.files.digest import sha256_file
-from touchstone.files.pinned import sha256_path
+from touchstone.files.pins import sha256_path
 from touchstone.run.pins import PackCopies
 from touchstone.run.trees import copy_whole, remove_tree
 from touchstone.text import listing

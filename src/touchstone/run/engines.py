@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from touchstone.backends.choosing import open_backend
 from touchstone.backends.interface import Backend, BackendFacts, Permissions
+from touchstone.backends.registry import open_backend
 from touchstone.contracts.lock import LockedPack
 from touchstone.errors import Problem, TouchstoneError, warning
 

@@ -11,7 +11,7 @@ from touchstone.contracts import names
 from touchstone.contracts.lock import LockedPack, PinnedPath, PlanOrigin
 from touchstone.errors import Problem, TouchstoneError
 from touchstone.files.json_documents import read_json_if_present
-from touchstone.files.pinned import copy_pinned, sha256_path
+from touchstone.files.pins import copy_pinned, sha256_path
 from touchstone.run.trees import remove_tree
 from touchstone.run.workspace import Workspace
 

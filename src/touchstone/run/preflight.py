@@ -19,7 +19,7 @@ from touchstone.files.digest import walk
 from touchstone.files.json_documents import canonical_json
 from touchstone.run.attempts import directory_sha256
 from touchstone.run.pins import PackCopies
-from touchstone.run.searching import Search
+from touchstone.run.secret_search import Search
 from touchstone.run.secrets import PLACEHOLDER_HINT, Secrets
 
 

@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 
 from touchstone.files.atomic import PARTIAL_SUFFIX
-from touchstone.files.copying import copy_files
+from touchstone.files.copies import copy_files
 from touchstone.files.digest import walk
 
 _MANY_FILES = 200

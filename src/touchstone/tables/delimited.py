@@ -13,7 +13,7 @@ import polars as pl
 
 from touchstone.contracts import limits
 from touchstone.errors import TouchstoneError, raise_errors
-from touchstone.files.reading import decode_text
+from touchstone.files.reader import decode_text
 from touchstone.items.fields import MOST_PROBLEMS
 from touchstone.tables.grid import LINE, TITLE_ROWS, Grid, check_size, likeness, under_header
 

@@ -16,7 +16,7 @@ from touchstone.backends.egress.configuration import chosen_resolvers
 from touchstone.backends.ending import INTERRUPTED, Breach, out_of_memory, unit_end
 from touchstone.backends.interface import BackendFacts, LogSink, Permissions, UnitEnd, UnitSpec
 from touchstone.backends.process import Tethered
-from touchstone.backends.watching import output_breach, watch
+from touchstone.backends.watchdog import output_breach, watch
 from touchstone.contracts.lock import LockedPack
 from touchstone.errors import Problem, TouchstoneError, raise_errors
 

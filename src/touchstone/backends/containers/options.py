@@ -13,7 +13,7 @@ from touchstone.backends import sandbox
 from touchstone.backends.containers.engine import Traits
 from touchstone.backends.images import Image
 from touchstone.backends.interface import UnitSpec
-from touchstone.backends.watching import largest_file
+from touchstone.backends.watchdog import largest_file
 from touchstone.contracts.manifest import Resources
 from touchstone.errors import TouchstoneError
 

@@ -15,7 +15,7 @@ from touchstone.backends.local import bubblewrap, usage
 from touchstone.backends.local.interpreters import Program, find_program
 from touchstone.backends.local.system_calls import compiled_filter
 from touchstone.backends.process import Tethered
-from touchstone.backends.watching import output_breach, watch
+from touchstone.backends.watchdog import output_breach, watch
 from touchstone.contracts.environment import Interpreter, Isolation
 from touchstone.contracts.lock import LockedPack
 from touchstone.errors import Problem, TouchstoneError, raise_errors

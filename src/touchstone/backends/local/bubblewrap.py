@@ -15,7 +15,7 @@ from touchstone.backends import sandbox
 from touchstone.backends.interface import UnitSpec
 from touchstone.backends.local.interpreters import SYSTEM_PATH, Program
 from touchstone.backends.local.system_calls import compiled_filter
-from touchstone.backends.watching import largest_file
+from touchstone.backends.watchdog import largest_file
 from touchstone.errors import TouchstoneError
 
 PACK_DIRECTORY = "/app"

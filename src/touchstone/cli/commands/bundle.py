@@ -31,7 +31,7 @@ sealing_options = shared(
 @framed
 def command(directory: Path, **options: Any) -> Outcome:
     """Seal a run. A sealed one can still be signed, stamped or archived."""
-    from touchstone.api.sealing import seal
+    from touchstone.api.seal import seal
     from touchstone.cli.views.verification import seal_lines
 
     sealed = seal(directory, **options)

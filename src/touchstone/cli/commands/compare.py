@@ -41,7 +41,7 @@ def command(base: Path, candidate: Path, out: Path | None, **choices: Any) -> Ou
         raise click.UsageError(
             "--require no-worse needs --margin: the loss that you would accept, such as 0.02."
         )
-    from touchstone.api.comparing import compare_in_full
+    from touchstone.api.compare import compare_in_full
     from touchstone.cli.views.comparison import comparison_lines
     from touchstone.contracts.comparison import ComparisonSettings
 

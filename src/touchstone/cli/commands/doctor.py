@@ -8,7 +8,7 @@ from touchstone.cli.frame import Outcome, framed
 @framed
 def command(kubernetes: bool) -> Outcome:
     """Say what this machine can run, and how to fix the rest."""
-    from touchstone.api.diagnosing import doctor
+    from touchstone.api.doctor import doctor
     from touchstone.cli.views.diagnoses import diagnosis_lines
 
     found = doctor(kubernetes=kubernetes)

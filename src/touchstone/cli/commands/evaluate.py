@@ -29,7 +29,7 @@ def command(source: Path, out: Path | None, **options: Any) -> Outcome:
     """
     if out is None and not source.is_dir():
         raise click.UsageError("A plan needs -o DIR, the directory that becomes the bundle.")
-    from touchstone.api.evaluating import evaluate
+    from touchstone.api.evaluate import evaluate
     from touchstone.cli.views.evaluation import evaluation_outcome
     from touchstone.cli.views.run import live_progress
 

@@ -15,7 +15,7 @@ from touchstone.cli.frame import DIRECTORY, EXISTING_FILE, Outcome, framed
 @framed
 def command(plan: Path, out: Path, engine: str, timestamp: str | None, anchor: bool) -> Outcome:
     """Check a plan against what will really run, and pin its images, inputs, seeds and score card."""
-    from touchstone.api.planning import freeze
+    from touchstone.api.plan import freeze
 
     frozen = freeze(plan, out, engine=engine, anchor=anchor, timestamp=timestamp)
     pins = {pack.id: pack.directory.sha256 if pack.directory else pack.image for pack in frozen.lock.packs}

@@ -41,7 +41,7 @@ grading_options = shared(
 @framed
 def command(run: Path, audit: Path | None, out: Path | None, **options: Any) -> Outcome:
     """Hold the estimates of the run in DIR against a score card."""
-    from touchstone.api.grading import estimates_path, grade
+    from touchstone.api.grade import estimates_path, grade
     from touchstone.cli.views.scorecard import scorecard_lines
 
     scorecard = grade(run, audit=audit, out=out, **options)

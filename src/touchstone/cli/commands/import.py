@@ -44,7 +44,7 @@ def command(files: tuple[Path, ...], ranges: tuple[tuple[str, float, float], ...
     For a table (CSV, TSV, xlsx or Parquet), name its columns. With none named, the columns are listed
     and a command is suggested.
     """
-    from touchstone.api.importing import import_results
+    from touchstone.api.import_results import import_results
     from touchstone.cli.terminal import caveat_lines
     from touchstone.cli.views.imported import imported_lines
 

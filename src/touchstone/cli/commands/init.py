@@ -11,7 +11,7 @@ from touchstone.cli.frame import DIRECTORY, Outcome, framed
 @framed
 def command(directory: Path) -> Outcome:
     """Write a working plan, score card and pack to edit."""
-    from touchstone.api.starting import init
+    from touchstone.api.init import init
 
     written = init(directory)
     step = shlex.join(

@@ -26,7 +26,7 @@ def command() -> None:
 @framed
 def init(directory: Path, template: str) -> Outcome:
     """Write a working pack to use or edit."""
-    from touchstone.api.starting import init_pack
+    from touchstone.api.init import init_pack
 
     written = init_pack(directory, template=template)
     step = f"Next: edit ask() and questions() in run.py, then: touchstone pack check {shlex.quote(str(directory))}"

@@ -28,7 +28,7 @@ from touchstone.errors import warning
 @framed
 def command(bundle: Path, out: Path | None, conformance: str, **options: Any) -> Outcome:
     """Verify a bundle, an archive or a comparison, and write its report."""
-    from touchstone.api.reporting import report
+    from touchstone.api.report import report
 
     done = report(bundle, out, **options)
     unmet = [each for each in done.practices if each.status == "not met"]

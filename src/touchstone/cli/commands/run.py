@@ -48,7 +48,7 @@ def command(lock_dir: Path, out: Path, **options: Any) -> Outcome:
 
     LOCKDIR is what `freeze` wrote. Give a bundle to run its plan again, or an unfinished run with --resume.
     """
-    from touchstone.api.running import run_lock
+    from touchstone.api.run import run_lock
     from touchstone.cli.views.run import live_progress, run_lines, run_summary
 
     with live_progress() as progress:

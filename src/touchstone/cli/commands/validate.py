@@ -27,7 +27,7 @@ engine_option = click.option(
 @framed
 def command(plan: Path, manifests: Path | None, engine: str) -> Outcome:
     """Check a plan against its packs and its score card. Nothing is run, pulled or written."""
-    from touchstone.api.planning import validate
+    from touchstone.api.plan import validate
 
     valid = validate(plan, manifests=manifests, engine=engine)
     return Outcome(

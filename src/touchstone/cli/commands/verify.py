@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 from touchstone.cli.frame import EXISTING, EXISTING_FILE, Outcome, framed, shared
 from touchstone.contracts.verification import LEVELS, Level, Verification
 from touchstone.errors import Problem, warning
-from touchstone.reporting.rendering import RENDERERS
+from touchstone.present.renderers import RENDERERS
 
 verifying_options = shared(
     click.option("--expect", metavar="HASH", help="The bundle hash, from a source that you trust."),
@@ -48,7 +48,7 @@ def command(bundle: Path, require: Level | None, allow_imported: bool, **options
     """
     if bundle.is_file() and bundle.suffix.lower() in RENDERERS:
         return _signed_report(bundle, require=require, **options)
-    from touchstone.api.verifying import verify
+    from touchstone.api.verify import verify
     from touchstone.cli.views.verification import verification_lines
 
     verification = verify(bundle, **options)

@@ -7,7 +7,7 @@ from pathlib import Path
 from touchstone.cli.terminal import Heading, caveat_lines, sparse_table
 from touchstone.contracts import names
 from touchstone.contracts.comparison import Comparison, Difference, ItemList, Side
-from touchstone.reporting.ordering import worst_first
+from touchstone.present.ordering import worst_first
 from touchstone.text import cell_label, count, figure, interval, listing
 
 _MOST_CELLS = 30

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from touchstone.api.evaluating import Evaluation
+from touchstone.api.evaluate import Evaluation
 from touchstone.cli.frame import Outcome
 from touchstone.cli.terminal import Heading, caveat_lines
 from touchstone.cli.views.estimates import estimate_lines

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from touchstone.api.running import RunResult
+from touchstone.api.run import RunResult
 from touchstone.cli.terminal import Heading, table
-from touchstone.run.scheduling import Progress
+from touchstone.run.scheduler import Progress
 from touchstone.text import count
 
 

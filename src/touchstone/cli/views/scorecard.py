@@ -5,9 +5,9 @@ import sys
 from collections.abc import Iterator
 from textwrap import wrap
 
-from touchstone.analysis.grading.reasons import digits_for
 from touchstone.cli.terminal import Heading, table
 from touchstone.contracts.scorecard import Scorecard, Verdict
+from touchstone.grade.reasons import digits_for
 from touchstone.text import figure, inert, interval
 
 _INDENT = "    "

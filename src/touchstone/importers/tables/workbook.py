@@ -9,7 +9,7 @@ import polars as pl
 
 from touchstone.errors import TouchstoneError
 from touchstone.importers.tables.sheets import survey
-from touchstone.items.assembling import refuse
+from touchstone.items.assembly import refuse
 from touchstone.tables.grid import FILLED, LINE, Grid, under_header
 from touchstone.text import listing, suggestion
 

@@ -1,1 +1,0 @@
-"""From rows to estimates, grades and comparisons."""

@@ -1,0 +1,160 @@
+"""From two sets of rows to a comparison, with nothing written."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+import numpy as np
+
+from touchstone import __version__
+from touchstone.bundle.record import RunRecord
+from touchstone.compare import findings, gate_blockers, metrics
+from touchstone.compare.contrasts import Paired, Unpaired
+from touchstone.compare.differences import differences
+from touchstone.compare.gate import gate
+from touchstone.compare.pairing import Pairing
+from touchstone.compare.sides import Input, chosen_packs
+from touchstone.contracts.base import Cell
+from touchstone.contracts.comparison import Comparison, ComparisonSettings, Difference, Flips
+from touchstone.contracts.estimates import Settings
+from touchstone.errors import Problem, TouchstoneError, raise_errors
+from touchstone.figures.cells import Grouping, grouping
+from touchstone.figures.choices import groupings, optional_later
+from touchstone.figures.missing import PackRows
+from touchstone.figures.run_files import rows_of
+from touchstone.items.table import Items
+from touchstone.text import listing
+
+
+def compute_comparison(base: Input, candidate: Input, settings: ComparisonSettings) -> Comparison:
+    check_settings(settings)
+    inputs, packs = (base, candidate), chosen_packs(base, candidate, settings)
+    measured = metrics.compared(packs, settings)
+    planned = findings.planned_keys(inputs)
+    keys = tuple(dict.fromkeys([*settings.by, *planned]))
+    raise_errors([*metrics.mistakes(measured, packs, settings), *_unknown_keys(packs, keys, planned)])
+    pairing = Pairing(*packs, keys)
+    # A planned grouping is never dropped.
+    wanted = groupings(Settings(by=settings.by, also_by=groupings(Settings(by=planned))))
+    grouped = [grouping(pairing.union, each, len(measured)) for each in wanted]
+    found: list[Difference] = []
+    flips: list[Flips] = []
+    dependent: list[str] = []
+    for metric in measured:
+        contrasts = _contrasts(pairing, metric)
+        dependent += [metric.name] * contrasts.dependent()
+        found += _differences(contrasts, metric, grouped, settings.margin)
+        if isinstance(contrasts, Paired) and metric.field == "outcome":
+            before, after = contrasts.means
+            rose, fell = pairing.listed(after > before), pairing.listed(after < before)
+            flips.append(Flips(metric=metric.name, rose=rose, fell=fell))
+    caveats = (
+        *findings.inherited(inputs, pairing),
+        *findings.about_items(inputs, pairing, found),
+        *findings.about_dependence(dependent),
+        *findings.about_choices(inputs, settings.by, measured),
+        *optional_later(settings.optional),
+    )
+    ruling = None
+    if settings.require:
+        gated = metrics.gated(measured, settings)
+        names = {metric.name for metric in gated}
+        held = [each for each in found if each.metric in names]
+        caveats += tuple(findings.about_ungated(found, names))
+        overall = [each for each in held if not each.stratum]
+        loss = 0 if settings.require == "better" else settings.margin or 0
+        doubted = chain(
+            gate_blockers.about_rows(pairing, caveats),
+            *(gate_blockers.about_cells(pairing, each) for each in grouped if len(each.keys) == 1),
+            gate_blockers.about_costs(pairing, gated),
+            gate_blockers.about_judges(inputs, pairing, overall, loss),
+        )
+        ruling = gate(held, settings, unfinished=findings.unfinished(inputs, pairing), doubts=doubted)
+    return Comparison(
+        comparison_format=1,
+        touchstone_version=__version__,
+        base=base.side(packs[0]),
+        candidate=candidate.side(packs[1]),
+        settings=settings,
+        differences=tuple(found),
+        flips=tuple(flips),
+        only_in_base=pairing.listed(~pairing.has[1]),
+        only_in_candidate=pairing.listed(~pairing.has[0]),
+        gate=ruling,
+        caveats=caveats,
+    )
+
+
+def differences_for(
+    base: RunRecord,
+    candidate: RunRecord,
+    *,
+    base_pack: str | None,
+    candidate_pack: str | None,
+    wanted: Sequence[tuple[str, Cell]],
+    optional: tuple[str, ...] = (),
+    items: tuple[Items, Items] | None = None,
+) -> list[Difference | None]:
+    """Each at the ordinary level, as a score card names its cells in advance. None where there is none."""
+    rows = items or (rows_of(base), rows_of(candidate))
+    packs = [Input("", base, rows[0]).rows(base_pack), Input("", candidate, rows[1]).rows(candidate_pack)]
+    key_sets = {tuple(sorted(cell)) for _, cell in wanted}
+    pairing, fields = (
+        Pairing(packs[0], packs[1], {key for keys in key_sets for key in keys}),
+        metrics.available(packs),
+    )
+    grouped = {keys: grouping(pairing.union, keys) for keys in key_sets}
+    found = {}
+    for name in {name for name, _ in wanted if name in fields and not metrics.of_two_kinds(name, packs)}:
+        metric = metrics.describe(
+            name, fields[name], packs, ComparisonSettings(optional=optional), lone=False
+        )
+        contrasts = _contrasts(pairing, metric)
+        for cells in grouped.values():
+            for each in differences(contrasts.within(cells), metric, cells, paired=pairing.paired):
+                found[name, frozenset(each.stratum.items())] = each
+    return [found.get((name, frozenset(cell.items()))) for name, cell in wanted]
+
+
+def check_settings(settings: ComparisonSettings) -> None:
+    problems = []
+    if settings.require not in (None, "no-worse", "better"):
+        problems.append((f"{settings.require!r} cannot be required.", "Give no-worse or better."))
+    if settings.require == "no-worse" and settings.margin is None:
+        problems.append(
+            ("no-worse needs a margin.", "Give the loss that you would accept, as in --margin 0.02.")
+        )
+    if settings.margin is not None and not (math.isfinite(settings.margin) and settings.margin >= 0):
+        problems.append(
+            (f"The margin is {settings.margin}.", "Give the size of the loss, as a number from 0 up.")
+        )
+    if both := sorted({*settings.higher_is_better} & {*settings.lower_is_better}):
+        problems.append((f"Both directions are given for {listing(both)}.", "Keep one."))
+    raise_errors(Problem("compare_error", *each) for each in problems)
+
+
+def _unknown_keys(
+    packs: Sequence[PackRows], keys: Sequence[str], planned: Sequence[str]
+) -> Iterator[Problem]:
+    known = {*planned, *(key for pack in packs for key in (*pack.items.strata, *pack.expected.strata))}
+    for pack in packs:
+        try:
+            pack.items.check_strata(keys, known)
+        except TouchstoneError as error:
+            yield from error.problems
+
+
+def _contrasts(pairing: Pairing, metric: metrics.Metric) -> Paired | Unpaired:
+    return Paired(pairing, metric) if pairing.paired else Unpaired(pairing, metric)
+
+
+def _differences(
+    contrasts: Paired | Unpaired, metric: metrics.Metric, grouped: list[Grouping], margin: float | None
+) -> Iterator[Difference]:
+    family = sum(int(np.count_nonzero(np.bincount(each.cell))) for each in grouped if each.keys)
+    for each in grouped:
+        cells = max(family, 1) if each.keys else 1
+        paired = isinstance(contrasts, Paired)
+        yield from differences(
+            contrasts.within(each), metric, each, paired=paired, family=cells, margin=margin
+        )

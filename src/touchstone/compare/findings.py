@@ -1,0 +1,119 @@
+"""The caveats of a comparison: those of both inputs, and its own."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from touchstone.bundle import provenance
+from touchstone.compare.metrics import Metric
+from touchstone.compare.pairing import Pairing
+from touchstone.compare.sides import ROLES, Input
+from touchstone.contracts.caveats import Caveat
+from touchstone.contracts.comparison import Difference
+from touchstone.contracts.lock import LockedPack
+from touchstone.figures.assumptions import ALIKE
+from touchstone.figures.choices import frozen_settings
+from touchstone.figures.findings import source_caveats, unstated_strata
+from touchstone.text import count, listing
+
+
+def inherited(inputs: Sequence[Input], pairing: Pairing) -> Iterator[Caveat]:
+    """Each once, under the name of the side or sides that it is about."""
+    holders: dict[Caveat, dict[str, None]] = {}
+    for role, side, pack in zip(ROLES, inputs, pairing.sides, strict=True):
+        for caveat in (*provenance.caveats(side.record), *source_caveats(side.items, side.record)):
+            if caveat.pack_id in (None, pack.pack_id):
+                holders.setdefault(caveat, {})[role] = None
+    for caveat, roles in holders.items():
+        yield Caveat(caveat.code, f"{' and '.join(roles).capitalize()}: {caveat.message}", caveat.pack_id)
+
+
+def about_items(inputs: Sequence[Input], pairing: Pairing, found: Sequence[Difference]) -> Iterator[Caveat]:
+    base_only, candidate_only = (len(place) - pairing.shared for place in pairing.places)
+    if not pairing.paired:
+        message = (
+            f"The sides share {count(pairing.shared, 'item')}, too few to pair, so the comparison is unpaired. "
+            "It holds only if both sets of items were drawn in the same way and none was left out."
+        )
+        yield Caveat("unpaired", message)
+    elif base_only or candidate_only:
+        message = (
+            f"Only the base has {count(base_only, 'item')}, and only the candidate has {candidate_only:,}. "
+            "Each counts as missing on the other side."
+        )
+        yield Caveat("items_unmatched", message)
+    if lacking := [each.metric for each in found if each.missing and not each.stratum]:
+        message = (
+            f"Values of {listing(lacking, 3)} are missing. Differences describe what was observed; "
+            "findings and gates allow for the rest."
+        )
+        yield Caveat("values_missing", message)
+    if unstated := [each.stratum for each in found if each.items and None in each.stratum.values()]:
+        yield Caveat("stratum_unstated", f"In this comparison, {unstated_strata(unstated)}")
+    for key, items in pairing.relabelled.items():
+        yield Caveat(
+            "strata_differ", f"The sides disagree on {key!r} for {count(items, 'item')}; the base's is used."
+        )
+    yield from _about_packs(inputs, pairing)
+
+
+def about_dependence(metrics: Sequence[str]) -> Iterator[Caveat]:
+    if metrics:
+        message = f"The independent_items check fails for {listing(metrics, 3)}. {ALIKE}"
+        yield Caveat("independent_items_violated", message)
+
+
+def _about_packs(inputs: Sequence[Input], pairing: Pairing) -> Iterator[Caveat]:
+    base, candidate = pairing.sides
+    if base.items.sha256 and (base.items.sha256, base.pack_id) == (candidate.items.sha256, candidate.pack_id):
+        yield Caveat("same_rows", "The two sides have the very same rows.")
+    locks = (side.record.lock for side in inputs)
+    packs = [lock and lock.pack(pack.pack_id) for lock, pack in zip(locks, pairing.sides, strict=True)]
+    if packs[0] and packs[1]:
+        one, other = _set_up(packs[0]), _set_up(packs[1])
+        if changed := [part for part in one if one[part] != other[part]]:
+            message = (
+                f"The packs differ in their {' and '.join(changed)}, which may account for a difference "
+                "as much as the systems do."
+            )
+            yield Caveat("packs_differ", message)
+
+
+def _set_up(pack: LockedPack) -> dict[str, object]:
+    return {
+        "code": pack.directory.sha256 if pack.directory else (pack.image or "").rpartition("@")[2],
+        "inputs": {name: pin.sha256 for name, pin in pack.inputs.items()},
+        "parameters": pack.params,
+    }
+
+
+def planned_keys(inputs: Sequence[Input]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(key for side in inputs for key in frozen_settings(side.record).by))
+
+
+def about_choices(inputs: Sequence[Input], by: Sequence[str], metrics: Sequence[Metric]) -> Iterator[Caveat]:
+    if added := [key for key in by if key not in planned_keys(inputs)]:
+        yield Caveat("grouping_chosen_later", f"Grouping by {listing(added)} was chosen after the runs.")
+    for metric in metrics:
+        if metric.directed_by == "assumption":
+            message = f"Higher is taken to be better for {metric.name!r}, the only outcome, from its name."
+            yield Caveat("direction_assumed", message)
+        elif metric.directed_by == "flag against manifest":
+            message = (
+                f"The direction given for {metric.name!r} is the opposite of the one that a pack declares."
+            )
+            yield Caveat("direction_overridden", message)
+
+
+def about_ungated(found: Sequence[Difference], gated: Collection[str]) -> Iterator[Caveat]:
+    if worse := dict.fromkeys(
+        each.metric for each in found if each.finding == "worse" and each.metric not in gated
+    ):
+        yield Caveat(
+            "worse_not_gated", f"Not gated, but shown to be worse overall or in a cell: {listing(worse)}."
+        )
+
+
+def unfinished(inputs: Sequence[Input], pairing: Pairing) -> str | None:
+    for role, side, pack in zip(ROLES, inputs, pairing.sides, strict=True):
+        if pack.pack_id in side.record.unfinished_packs:
+            return f"The {role}'s pack {pack.pack_id} did not finish."
+    return None

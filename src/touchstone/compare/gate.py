@@ -1,0 +1,101 @@
+"""Whether the candidate is shown to be no worse, or better."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from touchstone.compare.differences import gains
+from touchstone.contracts.comparison import ComparisonSettings, Difference
+from touchstone.contracts.scorecard import Gate, GateResult
+from touchstone.estimators.means import RELIABLE_FROM
+from touchstone.estimators.power import items_if_spread_holds
+from touchstone.text import cell_label, count, figure, interval, rounded_up
+
+_MOST_REASONS = 3
+Ruling = tuple[GateResult, str]
+
+
+def gate(
+    differences: Sequence[Difference],
+    settings: ComparisonSettings,
+    *,
+    unfinished: str | None,
+    doubts: Iterable[str],
+) -> Gate:
+    """`unfinished` says why nothing can be settled, and `doubts` why the gate can fail but not be met."""
+    margin = settings.margin or 0.0
+    requirement = str(settings.require) + (f", margin {margin:g}" if settings.margin is not None else "")
+    if unfinished:
+        return Gate(requirement=requirement, result="inconclusive", reason=unfinished)
+    rulings = [
+        _overall(each, settings.require == "better", margin) for each in differences if not each.stratum
+    ]
+    rulings += [ruling for each in differences if each.stratum for ruling in _cell(each, margin)]
+    rulings += [("inconclusive", doubt) for doubt in doubts]
+    order: tuple[GateResult, ...] = ("not_met", "inconclusive", "met")
+    result = min((result for result, _ in rulings), key=order.index)
+    reasons = [reason for found, reason in rulings if found == result]
+    if further := reasons[_MOST_REASONS:]:
+        reasons[_MOST_REASONS:] = [f"The same goes for {len(further):,} more."]
+    if result == "met" and any(each.stratum for each in differences):
+        reasons.append("No cell is shown to be worse" + (" by more than the margin." if margin else "."))
+    return Gate(requirement=requirement, result=result, reason=" ".join(reasons))
+
+
+def _overall(each: Difference, must_be_better: bool, margin: float) -> Ruling:
+    least, most, _ = gains(each.adjusted, bool(each.higher_is_better))
+    needed = 0.0 if must_be_better else -margin
+    claim = "better" if must_be_better else f"no worse than the margin of {_size(each, margin)} allows"
+    if least > needed or (least == needed and not must_be_better):
+        return "met", f"{each.metric} is {claim} ({_change(each)})."
+    if most < needed or (most == needed and must_be_better):
+        failing = "no better" if must_be_better else f"worse by more than {_size(each, margin)}"
+        return "not_met", f"{each.metric} is {failing} ({_change(each)})."
+    if each.adjusted.low is None and each.adjusted.high is None:
+        return "inconclusive", f"{each.metric} cannot be judged: {each.reason}."
+    doubt = f"The evidence does not settle whether {each.metric} is {claim} ({_change(each)})."
+    return "inconclusive", doubt + _further_items(each, needed if each.higher_is_better else -needed)
+
+
+def _cell(each: Difference, margin: float) -> Iterator[Ruling]:
+    _, most, at_worst = gains(each.adjusted, bool(each.higher_is_better))
+    unlimited = each.adjusted.low is None and each.adjusted.high is None
+    gain = (each.point or 0) * (1 if each.higher_is_better else -1)
+    sizeable = (each.parameters["effective_n"] or 0) >= RELIABLE_FROM
+    worse = f"worse by more than {_size(each, margin)}" if margin else "worse"
+    if most < -margin:
+        yield "not_met", f"{_place(each)} is {worse} ({_change(each)})."
+    elif at_worst < -margin or (unlimited and each.missing):
+        # Or blanking the rows of a cell that got worse would let the gate through.
+        missing = count(each.missing, "missing value")
+        yield "inconclusive", f"{_place(each)} would be {worse} if its {missing} went badly."
+    elif unlimited and sizeable and gain < -margin:
+        # Or a cell in which every item fell alike would get through, for want of an interval.
+        seen = f"a change of {_size(each, each.point or 0)}"
+        yield "inconclusive", f"{_place(each)} looks {worse} ({seen}), but has no interval."
+
+
+def _place(each: Difference) -> str:
+    return f"{each.metric} in {cell_label(each.stratum)}"
+
+
+def _size(each: Difference, value: float) -> str:
+    return figure(value, rate=each.kind == "rate")
+
+
+def _change(each: Difference) -> str:
+    limits = each.adjusted
+    allowed = [count(limits.cells, "cell")] * (limits.cells > 1)
+    allowed += [count(each.missing, "missing value")] * bool(each.missing)
+    allowing = f", allowing for {' and '.join(allowed)}" if allowed else ""
+    return f"a change of {interval(limits.low, limits.high, rate=each.kind == 'rate')}{allowing}"
+
+
+def _further_items(each: Difference, threshold: float) -> str:
+    if each.missing or each.point is None:
+        return ""
+    limit = each.low if each.point > threshold else each.high
+    lead = each.point - threshold
+    total = None if limit is None else items_if_spread_holds(each.items, each.point - limit, lead)
+    if total is None:
+        return " No number of items would settle it if the difference stays as it is."
+    more = count(rounded_up(max(total - each.items, 1)), "more item")
+    return f" If the difference holds, about {more} would probably settle it."

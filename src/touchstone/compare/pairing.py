@@ -1,0 +1,122 @@
+"""The items of both sides on one list."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from touchstone.contracts.comparison import ItemList
+from touchstone.estimators.intervals import Bools, Floats, Ints
+from touchstone.figures.assumptions import Checks
+from touchstone.figures.cells import Grouping
+from touchstone.figures.missing import Expected, PackRows
+from touchstone.items.codes import dense_codes, enumerated
+from touchstone.items.table import Items
+
+
+class Pairing:
+    """`union` has a row for each item of either side. Its strata are the base's, or else the candidate's."""
+
+    def __init__(self, base: PackRows, candidate: PackRows, keys: Collection[str]) -> None:
+        self.sides = (base, candidate)
+        self.checks = (Checks(base), Checks(candidate))
+        ids = [side.items.frame["item_id"].gather(side.example_row) for side in self.sides]
+        codes = dense_codes(pl.concat(ids).to_frame()).to_numpy().astype(np.intp)
+        # For each side: where each of its items is on the list, and which items of the list it has.
+        self.places: Sequence[Ints] = np.split(codes, [len(ids[0])])
+        self.size = int(codes.max(initial=-1)) + 1
+        self.has: Sequence[Bools] = [np.bincount(place, minlength=self.size) > 0 for place in self.places]
+        self.shared = int((self.has[0] & self.has[1]).sum())
+        self.ids = pl.concat([ids[0], ids[1].filter(self.places[1] >= len(ids[0]))])
+        self.relabelled: dict[str, int] = {}  # by key, the items to which the sides give different values
+        self.union = PackRows(None, Items(frame=self._frame(keys)), self._expected())
+
+    @property
+    def paired(self) -> bool:
+        """By the smaller side, so that dropping items from one side cannot end the pairing."""
+        return self.shared * 2 >= min(len(place) for place in self.places)
+
+    def spread(self, side: int, by_item: Floats | Ints, otherwise: float) -> Floats:
+        """A side's figure for each of its items, in the list's order."""
+        listed = np.full(self.size, otherwise, dtype=np.float64)
+        listed[self.places[side]] = by_item
+        return listed
+
+    def unanswered(self, side: int) -> Ints:
+        """For each of a side's items, the rows that only the other side shows it to lack.
+
+        By itself, a side with different rows left out of each replicate looks like one that sampled them.
+        """
+        own, other = self.sides[side], self.sides[1 - side]
+        if own.shortfall.by_item is not None:
+            return np.zeros_like(own.rows)
+        share = self.spread(1 - side, other.due, 0)[self.places[side]].astype(np.intp)
+        due = share * own.shortfall.replicates // other.shortfall.replicates
+        return np.asarray(np.maximum(due - own.rows, 0))
+
+    def own_grouping(self, side: int, grouping: Grouping) -> Grouping:
+        place = self.places[side]
+        return replace(
+            grouping,
+            cell=grouping.cell[place],
+            unset=None if grouping.unset is None else grouping.unset[place],
+        )
+
+    def listed(self, chosen: Bools) -> ItemList:
+        return ItemList(count=int(chosen.sum()), ids=tuple(self.ids.filter(chosen).sort().to_list()))
+
+    def _frame(self, keys: Collection[str]) -> pl.DataFrame:
+        failed = [self.spread(at, side.only_errors.astype(np.intp), 1) for at, side in enumerate(self.sides)]
+        numbers = np.arange(self.size, dtype=np.uint32)
+        columns = {"item": numbers, "replicate": numbers * 0, "error": failed[0] * failed[1] > 0}
+        strata = {f"stratum.{key}": self._stratum(key) for key in keys}
+        cluster = self._clusters()
+        return pl.DataFrame({**columns, **strata, "cluster": cluster, "cluster_code": cluster.fill_null(0)})
+
+    def _columns(self, name: str) -> list[pl.Series]:
+        """Each side's text for each item of the list."""
+        found = []
+        for at, side in enumerate(self.sides):
+            column = side.items.frame.get_column(name, default=pl.Series(dtype=pl.String))
+            rows = pl.Series(self.spread(at, side.example_row, np.nan), nan_to_null=True).cast(pl.UInt32)
+            found.append(column.gather(rows).cast(pl.String) if len(column) else column.clear(self.size))
+        return found
+
+    def _stratum(self, key: str) -> pl.Series:
+        base, candidate = self._columns(f"stratum.{key}")
+        if differing := int((base != candidate).sum()):
+            self.relabelled[key] = differing
+        return enumerated(base.zip_with(base.is_not_null(), candidate))
+
+    def _clusters(self) -> pl.Series:
+        """Items that share a cluster on either side share one here."""
+        codes = [
+            self.spread(at, side.cluster, -1).astype(np.intp)
+            for at, side in enumerate(self.sides)
+            if side.cluster is not None
+        ]
+        if not codes:
+            return pl.Series(dtype=pl.Int64).clear(self.size)
+        joined = codes[0] if np.array_equal(codes[0], codes[-1]) else _connected(*codes)
+        return pl.Series(joined).set(pl.Series(joined < 0), None)
+
+    def _expected(self) -> Expected:
+        """The items that a side lacks may be the other's extra ones, so only the rest are absent from both."""
+        declared: dict[str, tuple[str, ...]] = {}
+        for side in self.sides:
+            for key, values in side.expected.strata.items():
+                declared[key] = tuple(dict.fromkeys([*declared.get(key, ()), *(values or ())]))
+        planned = (len(side.rows) + side.shortfall.items for side in self.sides)
+        return Expected(items=max(self.size, *planned), strata=declared)
+
+
+def _connected(one: Ints, other: Ints) -> Ints:
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    width = int(max(one.max(), other.max())) + 1
+    both = (one >= 0) & (other >= 0)
+    links = coo_array((np.ones(both.sum()), (one[both], other[both] + width)), shape=(2 * width, 2 * width))
+    component = connected_components(links, directed=False)[1]
+    return np.where(one >= 0, component[one], np.where(other >= 0, component[other + width], -1))

@@ -1,0 +1,188 @@
+"""Items to independent units: the one clustering step behind every statistic."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from touchstone.estimators.intervals import Floats, Ints
+
+_SPLIT = 1.5 * 2.0**28  # adding it rounds to a multiple of 2^-24
+
+
+@dataclass(frozen=True, kw_only=True)
+class Units:
+    """A unit is a cluster where one is declared, else an item. It lies in one cell."""
+
+    value: Floats  # the mean of the unit's item means
+    cell: Ints
+    size: Floats | None  # items in each unit; None when every unit is one item
+    copies: Floats | None = None  # how many alike units each stands for; set by `padded`
+    # For each cell:
+    rows: Ints
+    items: Ints
+    inverse_rows: Floats  # the sum over items of 1 / rows
+    magnitude: Floats | None = None  # of the numbers subtracted, if values are differences
+
+    @property
+    def cells(self) -> int:
+        return len(self.items)
+
+    def total(self, each: Floats) -> Floats:
+        return totals(self.cell, each if self.copies is None else each * self.copies, self.cells)
+
+    def spread(self, by_cell: NDArray[Any]) -> NDArray[Any]:
+        """A figure of each cell, at each of its units."""
+        if self.cells == 1:
+            return np.broadcast_to(by_cell, self.value.shape)
+        return by_cell[self.cell]
+
+    def mean(self, each: Floats) -> Floats:
+        """Weighted by items; NaN in an empty cell."""
+        scale = power_of_two(np.maximum(self.largest(np.abs(each)), 0))
+        fine = each / self.spread(scale)
+        # The leading bits add up exactly, so row order cannot tip a mean across a threshold.
+        coarse = (fine + _SPLIT) - _SPLIT
+        fine -= coarse
+        if self.size is not None:
+            coarse, fine = coarse * self.size, fine * self.size
+        return (self.total(coarse) + self.total(fine)) / np.where(self.items > 0, self.items, np.nan) * scale
+
+    def weighted(self, each: Floats) -> Floats:
+        """Each unit's figure times its share of the cell's items."""
+        shared: Floats = (each if self.size is None else each * self.size) / self.spread(self.items)
+        return shared
+
+    def variance(self, mean: Floats) -> Floats:
+        """Of one independent unit, about each cell's mean."""
+        return self.independent * self.total(self.weighted(self.value - self.spread(mean)) ** 2)
+
+    def largest(self, each: Floats) -> Floats:
+        if self.cells == 1:
+            return np.array([each.max(initial=-np.inf)])
+        found = np.full(self.cells, -np.inf)
+        np.maximum.at(found, self.cell, each)
+        return found
+
+    @cached_property
+    def count(self) -> Ints:
+        return self.items if self.size is None else self.total(np.ones(len(self.cell))).astype(np.int64)
+
+    @cached_property
+    def independent(self) -> Floats:
+        """Kish's count of units: fewer than `count` where their sizes differ."""
+        items = self.items.astype(np.float64)
+        return items if self.size is None else items**2 / np.maximum(self.total(self.size**2), 1)
+
+
+def padded(units: Units, count: ArrayLike, value: float, rows: int = 1) -> Units:
+    """Add `count` items (a number, or one for each cell) of one value, each a unit with `rows` rows.
+
+    For bounding missing values with `rates`, `ranged` and `paired_rates`. The cost ignores `count`.
+    """
+    added = np.broadcast_to(np.asarray(count, dtype=np.int64), units.items.shape)
+    # A few stand alone, since a rate's limits look at single units.
+    copies = np.stack([added > 0, added > 1, added > 2, np.maximum(added - 3, 0)]).astype(np.float64)
+    cell = np.nonzero(copies)[1]
+    return replace(
+        units,
+        value=np.append(units.value, np.full(len(cell), value)),
+        cell=np.append(units.cell, cell),
+        size=None if units.size is None else np.append(units.size, np.ones(len(cell))),
+        copies=np.append(
+            np.ones(len(units.cell)) if units.copies is None else units.copies, copies[copies > 0]
+        ),
+        rows=units.rows + added * rows,
+        items=units.items + added,
+        inverse_rows=units.inverse_rows + added / rows,
+    )
+
+
+def power_of_two(size: Floats) -> Floats:
+    """Dividing by it is exact, and brings `size` into [1, 2)."""
+    scale: Floats = np.ldexp(1.0, np.frexp(size)[1] - 1)
+    return scale
+
+
+def totals(code: Ints, each: Floats, length: int) -> Floats:
+    if length == 1:
+        with np.errstate(over="ignore"):  # as bincount does
+            return np.array([each.sum()], dtype=np.float64)
+    return np.bincount(code, each, length).astype(np.float64, copy=False)
+
+
+def group(code: Ints, cell: Ints) -> tuple[Ints, Ints]:
+    """Number the (cell, code) pairs from 0. Gives each entry's number, and each number's cell."""
+    if len(code) == 0:
+        return code, cell
+    width = int(code.max()) + 1
+    if width <= 16 * len(code):
+        home = np.full(width, -1, dtype=np.intp)
+        home[code] = cell
+        if np.array_equal(home[code], cell):  # each code lies in one cell, so no sort is needed
+            used = home >= 0
+            return (code, home) if used.all() else ((np.cumsum(used) - 1)[code], home[used])
+    else:
+        code = np.unique(code, return_inverse=True)[1]
+        width = int(code.max()) + 1
+    pairs, number = np.unique(cell.astype(np.int64) * width + code, return_inverse=True)
+    return number, pairs // width
+
+
+def to_units(
+    values: ArrayLike,
+    *,
+    cell: ArrayLike | None = None,
+    cells: int | None = None,
+    cluster: ArrayLike | None = None,
+    rows: ArrayLike | None = None,
+) -> Units:
+    """Average items within clusters. Each value is an item's mean over `rows` rows; NaN is left out.
+
+    `cell` and `cluster` hold an integer code for each item, and a negative cluster means none.
+    """
+    value = np.asarray(values, dtype=np.float64)
+    seen = ~np.isnan(value)
+    keep = slice(None) if seen.all() else seen
+    home = np.zeros(len(value), np.intp) if cell is None else _codes(cell)
+    cells = int(home.max(initial=0)) + 1 if cells is None else cells
+    value, home = value[keep], home[keep]
+    repeats = None if rows is None else np.asarray(rows, dtype=np.float64)[keep]
+    clusters = None if cluster is None else _codes(cluster)[keep]
+    items = np.array([len(value)]) if cells == 1 else np.bincount(home, minlength=cells)
+    units = Units(
+        value=value,
+        cell=home,
+        size=None,
+        items=items,
+        rows=items if repeats is None else totals(home, repeats, cells).astype(np.int64),
+        inverse_rows=items.astype(np.float64) if repeats is None else totals(home, 1 / repeats, cells),
+    )
+    return units if clusters is None else _clustered(units, clusters)
+
+
+def _own_cluster_if_none(cluster: Ints) -> Ints:
+    alone = cluster < 0
+    return np.where(alone, cluster.max(initial=0) + np.cumsum(alone), cluster) if alone.any() else cluster
+
+
+def _clustered(items: Units, cluster: Ints) -> Units:
+    number, home = group(_own_cluster_if_none(cluster), items.cell)
+    if len(home) == len(number):
+        return items
+    value, size = _average(items.value, number, len(home))
+    return replace(items, value=value, cell=home, size=size)
+
+
+def _average(value: Floats, number: Ints, groups: int) -> tuple[Floats, Floats]:
+    size = np.bincount(number, minlength=groups).astype(np.float64)
+    mean = totals(number, value, groups) / size
+    if not np.isfinite(mean).all():  # the sum overflowed
+        mean = totals(number, value / size[number], groups)
+    return mean, size
+
+
+def _codes(codes: ArrayLike) -> Ints:
+    return np.asarray(codes).astype(np.intp, copy=False)

@@ -1,0 +1,117 @@
+"""The analysis that the plan froze, and the caveats on whatever was chosen later."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from touchstone.bundle.record import RunRecord
+from touchstone.contracts import limits, names
+from touchstone.contracts.caveats import Caveat
+from touchstone.contracts.estimates import Settings
+from touchstone.errors import Problem, raise_errors
+from touchstone.text import listing, normal_form
+
+Keys = tuple[str, ...]
+
+
+def settings_for(
+    record: RunRecord,
+    *,
+    by: Iterable[str] | None = None,
+    also_by: Iterable[Iterable[str]] = (),
+    calibrate: Iterable[str] = (),
+    optional: Iterable[str] = (),
+    seed: int = 0,
+    resamples: int | None = None,
+) -> Settings:
+    """The frozen analysis with later choices added. A frozen grouping is never dropped."""
+    frozen = frozen_settings(record)
+    keys = normal_names(by or ()) or frozen.by
+    covered = groupings(Settings(by=keys))
+    wanted = [
+        *covered,
+        *groupings(frozen),
+        *map(normal_names, [also_by] if isinstance(also_by, str) else also_by),
+    ]
+    settings = Settings(
+        by=keys,
+        also_by=_distinct(wanted)[len(covered) :],
+        calibrate=normal_names(calibrate),
+        optional=normal_names(optional),
+        seed=seed,
+        resamples=resamples,
+    )
+    check_numbers(settings)
+    return settings
+
+
+def frozen_settings(record: RunRecord) -> Settings:
+    if record.lock is None:
+        return Settings()
+    card, tier = record.lock.score_card, record.lock.access_tier
+    return Settings(
+        by=normal_names(record.lock.analysis.by), also_by=_card_groupings(card, tier) if card else ()
+    )
+
+
+def groupings(settings: Settings) -> tuple[Keys, ...]:
+    """The whole sample, each key, all keys crossed, then each further set."""
+    return _distinct([(), *((key,) for key in settings.by), settings.by, *settings.also_by])
+
+
+def check_numbers(settings: Settings) -> None:
+    problems = []
+    if not 0 <= settings.seed < 2**63:
+        message = f"The seed {settings.seed} is out of range."
+        problems.append(Problem("estimate_error", message, "Give a whole number from 0 to 2^63 - 1."))
+    fewest, most = limits.FEWEST_RESAMPLES, limits.MOST_RESAMPLES
+    if settings.resamples is not None and not fewest <= settings.resamples <= most:
+        message = f"The number of resamples must be from {fewest:,} to {most:,}, not {settings.resamples:,}."
+        problems.append(Problem("estimate_error", message, "Leave it out, or give 2000."))
+    raise_errors(problems)
+
+
+def later_choices(record: RunRecord, settings: Settings) -> Iterator[Caveat]:
+    planned = {frozenset(keys) for keys in groupings(frozen_settings(record))}
+    chosen = {frozenset(keys): " x ".join(keys) for keys in groupings(settings)}
+    if added := [label for keys, label in chosen.items() if keys not in planned]:
+        yield Caveat("grouping_chosen_later", f"Grouping by {listing(added)} was chosen after the run.")
+    if dropped := sorted(" x ".join(sorted(keys)) for keys in planned - chosen.keys()):
+        yield Caveat("grouping_dropped", f"The planned grouping by {listing(dropped)} was left out.")
+    packs = record.lock.packs if record.lock else record.imported.packs if record.imported else ()
+    if settings.calibrate and set(settings.calibrate) != {pack.calibrates for pack in packs}:
+        message = (
+            f"Reading confidence as a claim about {listing(settings.calibrate)} was chosen after the run."
+        )
+        yield Caveat("calibration_chosen_later", message)
+    yield from optional_later(settings.optional)
+    if settings.seed or settings.resamples is not None:
+        message = "The seed or the number of resamples was chosen after the run."
+        yield Caveat("resampling_chosen_later", message)
+
+
+def optional_later(optional: Keys) -> Iterator[Caveat]:
+    if optional:
+        message = (
+            f"Treating {listing(optional)} as optional was chosen after the run: "
+            "rows without a value are left out, not counted as missing."
+        )
+        yield Caveat("optional_chosen_later", message)
+
+
+@lru_cache(maxsize=1)
+def _card_groupings(text: str, tier: str) -> tuple[Keys, ...]:
+    from touchstone.cards import reader, scope
+
+    return tuple(map(normal_names, scope.groupings(reader.read_card(text, names.LOCK).value, tier)))
+
+
+def normal_names(given: Iterable[str]) -> Keys:
+    """Each once, spelled as in the rows. A lone string is one name."""
+    return tuple(dict.fromkeys(map(normal_form, [given] if isinstance(given, str) else given)))
+
+
+def _distinct(sets: Iterable[Keys]) -> tuple[Keys, ...]:
+    first: dict[frozenset[str], Keys] = {}
+    for keys in sets:
+        first.setdefault(frozenset(keys), keys)
+    return tuple(first.values())

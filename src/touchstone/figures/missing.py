@@ -1,0 +1,229 @@
+"""What each pack was expected to hold, and what its rows lack."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from touchstone.bundle.record import RunRecord
+from touchstone.contracts.lock import LockedPack
+from touchstone.contracts.manifest import MetricDeclaration
+from touchstone.estimators.intervals import Bools, Floats, Ints
+from touchstone.items.codes import as_series
+from touchstone.items.table import Items
+
+
+@dataclass(frozen=True, kw_only=True)
+class Expected:
+    """From the lock or the import record. Of bare rows nothing is expected."""
+
+    items: int | None = None  # in each replicate
+    replicates: int = 1
+    merged_replicates: int | None = None  # one past the last planned replicate whose rows we numbered
+    open_ended: bool = False  # it did not finish, and nothing says how many rows it would have had
+    emits_items: bool = True
+    calibrates: str | None = None
+    metrics: Mapping[str, MetricDeclaration] = field(default_factory=dict)
+    strata: Mapping[str, tuple[str, ...] | None] = field(default_factory=dict)
+
+
+def expectations(record: RunRecord) -> dict[str | None, Expected]:
+    """For each pack that the record names. Any other pack takes `Expected()`."""
+    if record.lock:
+        return {pack.id: _planned(pack, record) for pack in record.lock.packs}
+    return {
+        pack.id: Expected(
+            items=pack.items,
+            replicates=pack.replicates or 1,
+            open_ended=not pack.complete and pack.items is None,
+            calibrates=pack.calibrates,
+            metrics=pack.metrics,
+        )
+        for pack in (record.imported.packs if record.imported else ())
+    }
+
+
+def _planned(pack: LockedPack, record: RunRecord) -> Expected:
+    failures = Counter(unit.replicate for unit in record.unfinished if unit.pack.id == pack.id)
+    with_rows = [number for number in range(len(pack.seeds)) if failures[number] < pack.shards]
+    return Expected(
+        items=pack.items,
+        replicates=len(pack.seeds),
+        merged_replicates=with_rows[-1] + 1 if with_rows and record.chained else None,
+        open_ended=pack.items is None and len(failures) == len(pack.seeds),
+        emits_items=pack.emits_items,
+        calibrates=pack.calibrates,
+        metrics=pack.metrics,
+        strata=pack.strata,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shortfall:
+    """Rows that were expected and are not there."""
+
+    replicates: int  # expected
+    by_item: Ints | None = None  # of items that have other rows
+    items: int = 0  # items with no row at all; each lacks `replicates` rows
+    # Where replicates sample different items, an absent row may be of any item, seen or not.
+    stray: int = 0
+    open_ended: bool = False
+
+    @property
+    def unplaced(self) -> int:
+        """Rows that may belong to any cell."""
+        return self.items * self.replicates + self.stray
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tally:
+    """One metric, with an entry for each item."""
+
+    total: Floats
+    mean: Floats  # NaN where nothing was observed
+    observed: Ints
+    missing: Ints | None  # None if no item that has rows lacks a value
+
+    def filled(self, value: float) -> Floats:
+        """Each item's mean if all its missing values were `value`."""
+        if self.missing is None:
+            return self.mean
+        with np.errstate(invalid="ignore"):
+            share = self.missing / (self.observed + self.missing)
+        filled: Floats = np.nan_to_num(self.mean) * (1 - share) + value * share
+        return filled
+
+    @property
+    def expected(self) -> Ints:
+        return self.observed if self.missing is None else self.observed + self.missing
+
+
+class PackRows:
+    """One pack's rows (`Items.of_pack`) beside what was expected of it."""
+
+    def __init__(self, pack_id: str | None, items: Items, expected: Expected) -> None:
+        self.pack_id = pack_id
+        self.items = items
+        self.expected = expected
+        self.item: Ints = items.frame["item"].to_numpy().astype(np.intp)
+        self.error: Bools = items.frame["error"].to_numpy()
+        self.rows: Ints = np.bincount(self.item)  # of each item
+        self._strata: dict[str, tuple[Ints, list[str | None]]] = {}
+
+    def column(self, name: str) -> Floats:
+        """A value for each row, NaN where it is missing."""
+        if name not in self.items.frame.columns:
+            return np.full(len(self.item), np.nan)
+        return self.items.frame[name].cast(float).to_numpy()
+
+    def stratum(self, key: str) -> tuple[Ints, list[str | None]]:
+        """Each item's code, and the value that each code stands for."""
+        if key not in self.items.strata:
+            return np.zeros(len(self.rows), np.intp), [None]
+        if key not in self._strata:
+            column = self.items.frame[f"stratum.{key}"]
+            assert isinstance(column.dtype, pl.Enum)
+            values, codes = [*column.dtype.categories.to_list(), None], column.to_physical()
+            if column.has_nulls():
+                codes = codes.cast(pl.UInt32).fill_null(len(values) - 1)
+            self._strata[key] = self.of_items(codes.to_numpy()), values
+        # Kept in their narrow type, and widened for arithmetic.
+        narrow, values = self._strata[key]
+        return narrow.astype(np.intp), values
+
+    def of_items(self, by_row: NDArray[Any]) -> NDArray[Any]:
+        """What is the same on all rows of an item, once for each item."""
+        return by_row[self.example_row]
+
+    @cached_property
+    def example_row(self) -> NDArray[np.uint32]:
+        row = np.empty(len(self.rows), np.uint32)
+        row[self.item] = np.arange(len(self.item), dtype=np.uint32)
+        return row
+
+    @cached_property
+    def cluster(self) -> Ints | None:
+        """Of each item, -1 for one in no cluster; None if no item is in one."""
+        frame = self.items.frame
+        if frame["cluster"].null_count() == frame.height:
+            return None
+        code = self.of_items(frame["cluster_code"].to_numpy()).astype(np.intp)
+        return np.where(self.of_items(frame["cluster"].is_null().to_numpy()), -1, code)
+
+    @cached_property
+    def only_errors(self) -> Bools:
+        """Items of which every row is an error."""
+        return np.asarray(self.count(self.error) == self.rows)
+
+    @cached_property
+    def replicates(self) -> dict[int, int]:
+        """The rows in each replicate, in order."""
+        return dict(sorted(self.items.frame["replicate"].value_counts().rows()))
+
+    @cached_property
+    def replicate(self) -> Ints:
+        """Each row's place in `replicates`."""
+        numbers = self.items.frame["replicate"].to_numpy()
+        if max(self.replicates, default=0) < len(self.replicates):
+            return numbers
+        return np.searchsorted(np.array(list(self.replicates)), numbers)
+
+    @cached_property
+    def id_order(self) -> Ints:
+        """The items, sorted by id: an order that does not depend on that of the rows."""
+        return self.items.frame["item_id"].gather(as_series(self.example_row)).arg_sort().to_numpy()
+
+    @cached_property
+    def shortfall(self) -> Shortfall:
+        expected, seen = self.expected, self.replicates
+        # A pack's own repeats widen each planned replicate into several.
+        width = (
+            -(-(max(seen, default=0) + 1) // expected.merged_replicates) if expected.merged_replicates else 1
+        )
+        replicates = max(len(seen), expected.replicates * width)
+        each = max(expected.items or 0, *seen.values(), 0)
+        absent = each * replicates - len(self.item)
+        if expected.open_ended:
+            return Shortfall(replicates=replicates, stray=max(absent, 1), open_ended=True)
+        if len(self.rows) > each or not absent:
+            return Shortfall(replicates=replicates, stray=absent)
+        return Shortfall(replicates=replicates, by_item=replicates - self.rows, items=each - len(self.rows))
+
+    @property
+    def due(self) -> Ints:
+        """The rows that each item should have."""
+        return self.rows if self.shortfall.by_item is None else self.rows + self.shortfall.by_item
+
+    def count(self, chosen: Bools) -> Ints:
+        """How many of each item's rows are chosen."""
+        return np.bincount(self.item[chosen], minlength=len(self.rows))
+
+    def errors_with(self, values: Floats) -> int:
+        """The error rows that have a value, as they may for a cost."""
+        return int(np.count_nonzero(~np.isnan(values[self.error])))
+
+    def tally(self, values: Floats, excused: Bools | bool = False) -> Tally:
+        """A blank is missing unless its row is `excused`, which an error row or an absent one never is."""
+        blank = np.isnan(values)
+        observed, missing = self.rows, self.shortfall.by_item
+        if blank.any():
+            values = np.where(blank, 0, values)
+            observed = self.rows - self.count(blank)
+            lacking = self.count(blank & (self.error | np.logical_not(excused)))
+            missing = lacking if missing is None else lacking + missing
+        total = np.bincount(self.item, values, len(self.rows)).astype(np.float64, copy=False)
+        with np.errstate(invalid="ignore"):
+            mean = total / observed
+            if np.isinf(total).any():
+                mean = np.bincount(self.item, values / observed[self.item]).astype(np.float64, copy=False)
+        any_missing = missing is not None and missing.any()
+        return Tally(total=total, mean=mean, observed=observed, missing=missing if any_missing else None)
+
+    def missing(self, tally: Tally) -> int:
+        """All the values that the metric lacks."""
+        return self.shortfall.unplaced + (0 if tally.missing is None else int(tally.missing.sum()))

@@ -1,0 +1,53 @@
+"""The evidence for an expression, from the evidence for each of its variables."""
+
+import math
+from collections.abc import Mapping
+from statistics import NormalDist
+
+from touchstone.cards.expressions import parse
+from touchstone.grade.arithmetic import Spans, evaluate
+from touchstone.grade.evidence import Evidence, Sample, Span
+
+_TAIL = 0.025
+
+
+def combine(expression: str, parts: Mapping[str, Evidence]) -> Evidence:
+    """Raises ZeroDivisionError where the observed figures make it divide by zero."""
+    tree, each = parse(expression), list(parts.values())
+    observed = {name: Spans(*[Span.of(part.value, part.value)] * 2) for name, part in parts.items()}
+    value = evaluate(tree, observed, exact=not any(part.incomplete for part in each)).own
+    points = {name: Spans(part.point, part.point) for name, part in parts.items()}
+    # Every figure's interval has to narrow, so it is the whole sample that has to grow.
+    size = sum({part.sample.place: part.sample.size for part in each}.values())
+    size = max(
+        size if all(part.sample.cell for part in each) else 0, *(m.items for p in each for m in p.measured)
+    )
+    return Evidence(
+        subject=" ".join(expression.split()),
+        value=value.low if value.low == value.high else None,
+        point=evaluate(tree, points).own,
+        interval=interval_of(expression, parts),
+        measured=tuple(figure for part in each for figure in part.measured),
+        sample=Sample(size),
+        noisy=any(part.noisy for part in each),
+        missing=max(part.missing for part in each),
+        empty_cells=max(part.empty_cells for part in each),
+        obstacle=next((part.obstacle for part in each if part.obstacle), None),
+        needs=next((part.needs for part in each if part.needs), None),
+    )
+
+
+def interval_of(expression: str, parts: Mapping[str, Evidence]) -> Span:
+    known = {name: Spans(part.interval, _joint(part, len(parts))) for name, part in parts.items()}
+    return evaluate(parse(expression), known).own
+
+
+def _joint(part: Evidence, count: int) -> Span:
+    """Bonferroni's allowance for `count` intervals, by stretching each arm."""
+    extra = NormalDist().inv_cdf(_TAIL / count) / NormalDist().inv_cdf(_TAIL) - 1
+    low, high = part.interval
+    if math.isfinite(low):
+        low -= extra * max(part.point.low - low, 0)
+    if math.isfinite(high):
+        high += extra * max(high - part.point.high, 0)
+    return Span(max(low, 0), min(high, 1)) if part.is_proportion else Span(low, high)

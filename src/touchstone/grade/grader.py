@@ -1,0 +1,109 @@
+"""Grading a card's indicators one by one, and gathering what the run shows to be wrong with the card."""
+
+from collections.abc import Callable, Iterator
+
+from touchstone.cards import references
+from touchstone.cards.ceilings import tier_ceiling
+from touchstone.cards.references import CardMistake, Parts, Use
+from touchstone.contracts import limits
+from touchstone.contracts.card import Audit, Indicator
+from touchstone.contracts.prior import Prior
+from touchstone.contracts.scorecard import UngradedCause, Verdict
+from touchstone.grade import reasons, sources
+from touchstone.grade.evidence import Evidence
+from touchstone.grade.figures import Figures, cell_key
+from touchstone.grade.formulas import combine
+from touchstone.grade.strata import Strata
+from touchstone.grade.verdicts import Scale, ungraded
+
+_SOURCES: dict[str, Callable[[Use, Figures], Evidence]] = {
+    "estimate": sources.estimate,
+    "calibration": sources.calibration,
+    "replicate_variance": sources.replicate_variance,
+    "pass_at_k": sources.tries,
+    "pass_all_k": sources.tries,
+    "judge_corrected": sources.judge_corrected,
+    "cost": sources.cost,
+}
+
+
+class Grader:
+    def __init__(self, scale: Scale, figures: Figures, audit: Audit | None, prior: Prior | None) -> None:
+        self.mistakes: dict[Parts, None] = {}  # each once, in order
+        self._scale = scale
+        self._responses = audit.responses if audit else {}
+        self._movements = {
+            (each.pack_id, each.difference.metric, cell_key(each.difference.stratum)): each.difference
+            for each in (prior.movements if prior else ())
+        }
+        self._runs = {"this": figures}
+        if prior:
+            self._runs["prior"] = Figures(prior.estimates, prior_to=figures)
+        self._strata = {name: Strata(each) for name, each in self._runs.items()}
+
+    def verdicts(self) -> list[Verdict]:
+        """Complete only if `mistakes` is empty afterwards."""
+        found = []
+        for position, indicator in enumerate(self._scale.card.indicators):
+            try:
+                found.append(self._verdict(indicator, position))
+            except CardMistake as mistake:
+                self.mistakes[mistake.parts] = None
+                # No more would be shown, and a suggestion for each is slow.
+                if len(self.mistakes) > limits.YAML_ERRORS:
+                    break
+        return found
+
+    def _verdict(self, indicator: Indicator, position: int) -> Verdict:
+        scale = self._scale
+        ceiling = tier_ceiling(scale.card, position, scale.tier)
+        if ceiling and ceiling.level is None:
+            reason = f"The card does not assess this under {reasons.tier_phrase(scale.tier)}."
+            return ungraded(indicator, "access_tier", reason)
+        if indicator.metric.source == "audit":
+            if indicator.id in self._responses:
+                return scale.audited(indicator, self._responses[indicator.id], ceiling)
+            return ungraded(
+                indicator, "unanswered", "No assessor has answered this; give answers with --audit."
+            )
+        uses = references.uses_of(indicator, position)
+        if "prior" not in self._runs and any(use.ref.needs_prior for use in uses):
+            return ungraded(indicator, "no_prior", "This needs an earlier run; give one with --prior.")
+        if flaw := next((flaw for use in uses for flaw in self._flaws(use)), None):
+            return ungraded(indicator, *flaw)
+        return scale.computed(indicator, self._evidence(indicator, uses), ceiling)
+
+    def _flaws(self, use: Use) -> Iterator[tuple[UngradedCause, str]]:
+        for name in ("this", "prior") if use.ref.source == "paired_difference" else (use.ref.bundle,):
+            yield from self._runs[name].flaws(self._runs[name].pack(use), use.name)
+
+    def _evidence(self, indicator: Indicator, uses: list[Use]) -> Evidence:
+        parts = {}
+        mistakes: list[CardMistake] = []
+        for use in uses:
+            try:
+                parts[use.variable or ""] = self._read(use)
+                mistakes += references.threshold_mistakes(use, self._runs[use.ref.bundle].metric_range(use))
+            except CardMistake as mistake:
+                mistakes.append(mistake)
+        if mistakes:
+            self.mistakes |= dict.fromkeys(each.parts for each in mistakes)
+            raise mistakes[-1]
+        if indicator.metric.expression is None:
+            return parts[""]
+        try:
+            return combine(indicator.metric.expression, parts)
+        except ZeroDivisionError:
+            raise CardMistake(
+                (*uses[0].at[:3], "expression"),
+                "score_card_error",
+                "With the figures of this run, the expression divides by zero.",
+                "Say what it is then, as in `a / b if b > 0 else 0`.",
+            ) from None
+
+    def _read(self, use: Use) -> Evidence:
+        if use.ref.reads_cells:
+            return self._strata[use.ref.bundle].evidence(use)
+        if use.ref.source == "paired_difference":
+            return sources.movement(use, self._runs["this"], self._runs["prior"], self._movements)
+        return _SOURCES[use.ref.source](use, self._runs[use.ref.bundle])

@@ -1,0 +1,96 @@
+"""About how much more evidence would settle an open rule, if the figure stayed where it is."""
+
+import math
+from bisect import bisect_left
+from statistics import NormalDist
+from typing import NamedTuple
+
+from touchstone.contracts.card import Rule
+from touchstone.grade.evidence import UNKNOWN, Evidence, Sample, Span, order
+from touchstone.text import count, rounded_up
+
+_Z = NormalDist().inv_cdf(0.975)
+_CHANCE = 0.8
+_OUT_OF_REACH = 10**9
+_CELLS_WORKED_OUT = 50
+
+
+class Outlook(NamedTuple):
+    more_items: int | None
+    clause: str
+
+
+_UNTOLD = Outlook(None, "it needs more items, and how many cannot be told from these")
+_AT_THRESHOLD = Outlook(None, "no number of items would settle it while the figure stays at the threshold")
+
+
+def outlook(rule: Rule, evidence: Evidence) -> Outlook:
+    point, sample = evidence.point, evidence.sample
+    if evidence.noisy and not evidence.incomplete:
+        point = Span.of(evidence.value, evidence.value)
+    low, high = (order(end, rule.threshold) for end in point)
+    if evidence.summary_only and not evidence.missing:
+        return Outlook(None, "no number of items would settle it until the pack reports each item")
+    if evidence.needs:
+        return Outlook(None, f"it needs {evidence.needs}")
+    if not sample.size:
+        return Outlook(None, f"it needs items{sample.place} to be settled")
+    if evidence.missing and (low != high or not rule.direction):
+        return Outlook(None, "no number of items would settle it while this share of values goes missing")
+    if evidence.interval == UNKNOWN or None in point.ends:
+        return _UNTOLD
+    if low == 0:
+        return _AT_THRESHOLD
+    in_favour = low * rule.direction > 0
+    if in_favour and (cells := _open_cells(rule, evidence)):
+        more, place = _for_cells(rule.threshold, cells, evidence.is_proportion)
+    else:
+        # The far limit of a worst stratum allows for the number of cells, and is not Wilson's.
+        growth = _growth(
+            rule.threshold, point, evidence.interval, evidence.is_proportion and not evidence.cells
+        )
+        more, place = sample.size * (growth - 1), sample.place
+    if not more < _OUT_OF_REACH:
+        return _UNTOLD if math.isnan(more) else _AT_THRESHOLD
+    amount = rounded_up(max(more, 1))
+    items = f"about {count(amount, f'more {sample.noun}')}{place}"
+    if in_favour or evidence.noisy:
+        return Outlook(amount, f"{items} would probably settle it")
+    return Outlook(amount, f"at this figure no number of items would earn it, and {items} would rule it out")
+
+
+def _open_cells(rule: Rule, evidence: Evidence) -> tuple[Sample, ...]:
+    def clears(cell: Sample) -> bool:
+        return order(cell.interval[rule.direction < 0], rule.threshold) * rule.direction >= 0
+
+    return evidence.cells[: bisect_left(evidence.cells, True, key=clears)]
+
+
+def _for_cells(threshold: float, cells: tuple[Sample, ...], is_proportion: bool) -> tuple[float, str]:
+    """Every cell must clear, so each needs a better chance. The least certain stand for the rest."""
+    chance, first = _CHANCE ** (1 / len(cells)), cells[:_CELLS_WORKED_OUT]
+    needs = [
+        c.size * max(_growth(threshold, c.point, c.interval, is_proportion, chance) - 1, 0) for c in first
+    ]
+    place = first[needs.index(max(needs))].place
+    if len(cells) > 1:
+        place = f" over {len(cells):,} cells, most{place},"
+    return sum(needs) * len(cells) / len(first), place
+
+
+def _growth(
+    threshold: float, point: Span, interval: Span, is_proportion: bool, chance: float = _CHANCE
+) -> float:
+    """How many times larger a sample has that chance that its interval clears the threshold."""
+    value, end = (point.low, interval.low) if point.low > threshold else (point.high, interval.high)
+    distance, arm, z_chance = abs(value - threshold), abs(value - end), NormalDist().inv_cdf(chance)
+    if not distance:
+        return math.inf
+    if not math.isfinite(arm):
+        return math.nan
+    if is_proportion and 0 < end < 1 and arm:
+        # Wilson's limit gives away the effective size of the sample, replicates and clusters allowed for.
+        effective = _Z**2 * end * (1 - end) / arm**2
+        spread = _Z * math.sqrt(threshold * (1 - threshold)) + z_chance * math.sqrt(value * (1 - value))
+        return min(spread / distance, _OUT_OF_REACH) ** 2 / effective
+    return min(arm * (1 + z_chance / _Z) / distance, _OUT_OF_REACH) ** 2

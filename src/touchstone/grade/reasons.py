@@ -1,0 +1,82 @@
+"""The sentence that goes with a verdict."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+from touchstone.cards.ceilings import Ceiling
+from touchstone.contracts.card import Rule
+from touchstone.grade.evidence import UNKNOWN, Evidence, Span, order
+from touchstone.text import count, figure
+
+_BARS = {
+    "greater_equal": "the {} needed",
+    "greater_than": "the bar of more than {}",
+    "less_equal": "the {} limit",
+    "less_than": "the limit of under {}",
+    "equal_to": "the target of exactly {}",
+    "greater_equal_ci_lower": "the {} needed",
+    "less_equal_ci_upper": "the {} limit",
+    "threshold_crossed_by_interval": "the target of {}",
+}
+
+
+def explain(evidence: Evidence, *, failed: Rule | None, open_rule: Rule | None, held: Rule | None) -> str:
+    """`failed` is the last rule that failed before the others were reached."""
+    rules = [rule for rule in (held, open_rule or failed) if rule]
+    by_interval = any(rule.needs_interval for rule in rules) or (evidence.noisy and open_rule is not None)
+    span = evidence.interval if by_interval else evidence.point
+    digits = digits_for((evidence.value, *span.ends), rules, rate=evidence.is_rate)
+    spell = partial(figure, rate=evidence.is_rate, digits=digits)
+
+    def bar(rule: Rule) -> str:
+        return f"{_BARS[rule.condition].format(spell(rule.threshold))} for {rule.level}"
+
+    findings = [f"meets {bar(held)}"] if held else []
+    if open_rule:
+        findings.append(f"leaves {bar(open_rule)} in doubt")
+    elif failed:
+        findings.append(f"misses {bar(failed)}" if held else f"misses {bar(failed)}, and so earns no level")
+    value = "unknown" if evidence.value is None else spell(evidence.value)
+    notes = "; ".join(filter(None, (evidence.aside, _certainty(evidence, span, by_interval, spell))))
+    return f"{evidence.subject} is {value}{notes and f' ({notes})'}, which {' but '.join(findings)}"
+
+
+def capping(ceiling: Ceiling, tier: str | None) -> str:
+    if ceiling.reason == "summary_only":
+        return f"a summary without items is capped at {ceiling.level}"
+    return f"{tier_phrase(tier)} caps the grade at {ceiling.level}"
+
+
+def tier_phrase(tier: str | None) -> str:
+    return "the unknown access tier" if tier is None else f"the access tier {tier}"
+
+
+def _certainty(evidence: Evidence, span: Span, by_interval: bool, spell: Callable[[float], str]) -> str:
+    absent = [count(evidence.missing, "missing value")] if evidence.missing else []
+    absent += [count(evidence.empty_cells, "cell") + " without items"] if evidence.empty_cells else []
+    allowance = f", allowing for {' and '.join(absent)}" if absent else ""
+    if span == UNKNOWN:
+        obstacle = evidence.obstacle if by_interval or evidence.needs else None
+        return f"no interval, as {obstacle}" if obstacle else f"it could be anything{allowance}"
+    if not by_interval and not absent:
+        return ""
+    low, high = (None if end is None else spell(end) for end in span.ends)
+    where = f"up to {high}" if low is None else f"{low} or more" if high is None else f"{low} to {high}"
+    return f"95% interval {where}{allowance}" if by_interval else where + allowance
+
+
+def digits_for(numbers: Iterable[float | None], rules: Sequence[Rule], *, rate: bool) -> int:
+    """Enough that a figure never prints like a threshold that it differs from."""
+    pairs = [
+        (number, rule.threshold)
+        for number in numbers
+        for rule in rules
+        if number is not None and math.isclose(number, rule.threshold, rel_tol=1e-3, abs_tol=1e-3)
+        if order(number, rule.threshold)
+    ]
+    for digits in range(4, 15):
+        spell = partial(figure, rate=rate, digits=digits)
+        if all(spell(a) != spell(b) for a, b in pairs):
+            return digits
+    return 15

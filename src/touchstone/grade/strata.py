@@ -1,0 +1,136 @@
+"""The evidence on a worst stratum or a largest gap. Every cell counts, however thin, even an empty one."""
+
+from bisect import bisect_left
+from dataclasses import replace
+from functools import cached_property
+from itertools import accumulate
+
+from msgspec import structs
+
+from touchstone.cards import references
+from touchstone.cards.references import Use
+from touchstone.contracts.estimates import Estimate
+from touchstone.grade import sources
+from touchstone.grade.evidence import UNKNOWN, Evidence, Sample, Span
+from touchstone.grade.figures import Figures, Which
+from touchstone.text import cell_label, count, figure
+
+
+class _Ranking:
+    def __init__(self, group: list[Estimate], high_is_bad: bool) -> None:
+        self._high_is_bad = high_is_bad
+        self.inapplicable = sum(not cell.applies for cell in group)
+        self.empty = [cell for cell in group if cell.point is None and cell.applies]
+        observed = (cell for cell in group if cell.point is not None)
+        self.worst_first = sorted(observed, key=self._rounded_point, reverse=high_is_bad) or self.empty
+        # Keys that no row gives a value for: their one cell is the average of all that they would have had.
+        self.unstated = [
+            key for key in group[0].stratum if all(cell.stratum[key] is None for cell in self.worst_first)
+        ]
+        self._most_items_so_far = list(accumulate((cell.items for cell in self.worst_first), max))
+
+    @staticmethod
+    def _rounded_point(cell: Estimate) -> float:
+        # The last digits of a sum must not decide which of two equal cells is named.
+        return float(f"{cell.point:.10g}")
+
+    def named(self, min_n: int) -> Estimate:
+        """The worst cell with that many items, or else the worst of all."""
+        return self.worst_first[bisect_left(self._most_items_so_far, min_n) % len(self.worst_first)]
+
+    @cached_property
+    def least_certain_first(self) -> tuple[Sample, ...]:
+        samples, end = map(_sample, self.worst_first), self._high_is_bad
+        return tuple(sorted(samples, key=lambda sample: sample.interval[end], reverse=end))
+
+
+class Strata:
+    """Each set of cells is ranked once, however many indicators read it."""
+
+    def __init__(self, figures: Figures) -> None:
+        self._figures = figures
+        self._rankings: dict[tuple[int, bool], _Ranking] = {}
+
+    def evidence(self, use: Use) -> Evidence:
+        figures, group = self._figures, self._figures.group(use)
+        high_is_bad = self._high_is_bad(use)
+        which: Which = "gap" if use.ref.source == "largest_gap" else "highest" if high_is_bad else "lowest"
+        if (id(group), high_is_bad) not in self._rankings:
+            self._rankings[id(group), high_is_bad] = _Ranking(group, high_is_bad)
+        ranking, extreme = self._rankings[id(group), high_is_bad], figures.extreme(use, which)
+        worst, best, named = ranking.worst_first[0], ranking.worst_first[-1], ranking.named(use.ref.min_n)
+        if which == "gap" and extreme.cells < 2:
+            cause = f"{use.name!r} has only one cell, {cell_label(worst.stratum)}, so it has no gap."
+            raise use.mistake("source", "metric_not_found", cause, "Test a second stratum, or remove this.")
+        rows = extreme.n if which == "gap" else named.n
+        measured = sources.measure(use, figures, extreme, rows, is_rate=extreme.kind == "rate")
+        kind = "largest gap in" if which == "gap" else which
+        found = sources.evidence_of(
+            f"the {kind} {use.name} by {' and '.join(extreme.keys)}",
+            structs.replace(measured, stratum=named.stratum),
+            sources.unreliability(extreme),
+        )
+        if which == "gap":
+            ends = (
+                f"{cell_label(c.stratum)} at {figure(c.point, rate=measured.is_rate)}" for c in (worst, best)
+            )
+            found = replace(found, aside=" against ".join(ends))
+        else:
+            found = replace(
+                found,
+                aside=_aside(worst, named, use.ref.min_n),
+                is_proportion=measured.is_rate,
+                sample=_sample(worst),
+                cells=ranking.least_certain_first,
+            )
+        if ranking.inapplicable:
+            left_out = f"leaving out {count(ranking.inapplicable, 'cell')} where it does not apply"
+            found = replace(found, aside=f"{found.aside}; {left_out}")
+        return self._with_unseen_cells(use, found, which, ranking)
+
+    def _high_is_bad(self, use: Use) -> bool:
+        facts = self._figures.facts.get((self._figures.pack(use), use.name))
+        declared = facts.higher_is_better if facts else None
+        if use.ref.source == "largest_gap":
+            return False in (declared, use.ref.higher_is_better)
+        return not references.higher_is_better(use, declared)
+
+    def _with_unseen_cells(self, use: Use, found: Evidence, which: Which, ranking: _Ranking) -> Evidence:
+        """A cell that no row shows could hold anything."""
+        empty = ranking.empty
+        if not all(cell.hypothetical for cell in empty):
+            found = replace(found, empty_cells=len(empty), sample=Sample(0, cell=empty[0].stratum))
+        elif ranking.unstated:
+            found = replace(found, needs=f"rows that state their {' and '.join(ranking.unstated)}")
+        elif empty:
+            found = replace(found, needs=_placing(empty[0]))
+        else:
+            return found
+        possible = Span(*references.range_of(use.ref, self._figures.metric_range(use)) or UNKNOWN)
+
+        def opened(span: Span) -> Span:
+            return Span(possible.low, span.high) if which == "lowest" else Span(span.low, possible.high)
+
+        return replace(found, point=opened(found.point), interval=opened(found.interval))
+
+
+def _sample(cell: Estimate) -> Sample:
+    return Sample(cell.items, "item", cell.stratum, *sources.spans(cell.point, cell))
+
+
+def _placing(unseen: Estimate) -> str:
+    keys = " and ".join(unseen.stratum)
+    return (
+        f"the {keys} of every missing value, or the possible values declared in the pack's manifest, "
+        "since what is missing may be all there was of a cell"
+    )
+
+
+def _aside(worst: Estimate, named: Estimate, min_n: int) -> str:
+    if worst is named:
+        return f"{cell_label(named.stratum)}, {count(named.items, 'item')}"
+    value = figure(named.point, rate=named.kind == "rate")
+    return (
+        f"in a thin cell, {cell_label(worst.stratum)} with {count(worst.items, 'item')}; "
+        f"of those with {min_n:,} or more the worst is {cell_label(named.stratum)} at {value}"
+    )

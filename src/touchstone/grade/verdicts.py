@@ -1,0 +1,107 @@
+"""From evidence, or an assessor's answer, to one indicator's verdict."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec import structs
+
+from touchstone.cards.ceilings import Ceiling, binding_ceiling
+from touchstone.contracts.card import Indicator, Response, Rule, ScoreCard
+from touchstone.contracts.scorecard import UngradedCause, Verdict
+from touchstone.grade import reasons
+from touchstone.grade.evidence import Evidence, holds
+from touchstone.grade.items_needed import outlook
+
+
+def ungraded(indicator: Indicator, cause: UngradedCause, reason: str) -> Verdict:
+    return Verdict(
+        id=indicator.id,
+        name=indicator.name,
+        verdict="ungraded",
+        ungraded_cause=cause,
+        reason=reason,
+        rules=indicator.assessment,
+        expression=indicator.metric.expression,
+    )
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A card's levels, as they apply to one run."""
+
+    card: ScoreCard
+    tier: str | None
+
+    @cached_property
+    def ranks(self) -> dict[str, int]:
+        return {level: rank for rank, level in enumerate(self.card.levels)}
+
+    def audited(self, indicator: Indicator, response: Response, ceiling: Ceiling | None) -> Verdict:
+        found = Verdict(id=indicator.id, name=indicator.name, verdict="graded", reason="", audit=response)
+        clause = f"the assessor gave {response.level}, which no data in the run confirms"
+        return self._concluded(found, [response.level], ceiling, [clause], certain=True)
+
+    def computed(self, indicator: Indicator, evidence: Evidence, by_tier: Ceiling | None) -> Verdict:
+        ceiling = binding_ceiling(self.card, by_tier, summary_only=evidence.summary_only)
+        failed, unsettled, held = _scan(indicator.assessment, evidence)
+        floor = self._capped(held.level, ceiling) if held else None
+        # An open rule matters only if it could lift the grade, and of those that give the same, the easiest.
+        lifting = [rule for rule in unsettled if self._capped(rule.level, ceiling) != floor]
+        best = self._capped(lifting[0].level, ceiling) if lifting else None
+        open_rule = next((r for r in reversed(lifting) if self._capped(r.level, ceiling) == best), None)
+        low, high = evidence.interval.ends
+        prospect = outlook(open_rule, evidence) if open_rule else None
+        found = structs.replace(
+            ungraded(indicator, "no_rule_holds", ""),
+            rule=lifting[0] if lifting else held,
+            value=evidence.value,
+            low=low,
+            high=high,
+            is_rate=evidence.is_rate,
+            measured=evidence.measured,
+            more_items=prospect.more_items if prospect else None,
+        )
+        # While a better level is open, that the worst one is met says nothing.
+        met = None if open_rule and held and held.level == self.card.levels[-1] else held
+        clauses = [
+            reasons.explain(evidence, failed=None if unsettled else failed, open_rule=open_rule, held=met)
+        ]
+        clauses += [prospect.clause] if prospect else []
+        levels = [rule.level for rule in (*unsettled[:1], held) if rule]
+        return self._concluded(found, levels, ceiling, clauses, certain=not lifting)
+
+    def _concluded(
+        self, found: Verdict, levels: list[str], ceiling: Ceiling | None, clauses: list[str], *, certain: bool
+    ) -> Verdict:
+        """`levels` runs from the best that is still open to the one that holds, before any ceiling."""
+        capped = [self._capped(level, ceiling) for level in levels]
+        if ceiling and capped != levels:
+            clauses = [*clauses, reasons.capping(ceiling, self.tier)]
+            found = structs.replace(found, ceiling=ceiling.level, ceiling_reason=ceiling.reason)
+        if certain and len(set(levels)) == 1:
+            found = structs.replace(found, uncapped_level=levels[0])
+        reason = "; ".join(clauses) + "."
+        found = structs.replace(found, reason=f"T{reason[1:]}" if reason.startswith("the ") else reason)
+        if not levels:
+            return found
+        if certain:
+            return structs.replace(found, verdict="graded", level=capped[-1], ungraded_cause=None)
+        return structs.replace(found, verdict="indeterminate", between=tuple(capped), ungraded_cause=None)
+
+    def _capped(self, level: str, ceiling: Ceiling | None) -> str:
+        return max(level, ceiling.level, key=self.ranks.__getitem__) if ceiling and ceiling.level else level
+
+
+def _scan(rules: tuple[Rule, ...], evidence: Evidence) -> tuple[Rule | None, list[Rule], Rule | None]:
+    """The last rule that failed, those left open, and the first that holds, where the scan stops."""
+    failed = None
+    unsettled: list[Rule] = []
+    for rule in rules:
+        answer = holds(rule, evidence)
+        if answer:
+            return failed, unsettled, rule
+        if answer is None:
+            unsettled.append(rule)
+        else:
+            failed = rule
+    return failed, unsettled, None

@@ -1,0 +1,98 @@
+"""What a pilot run tells about a metric: its level, and how much an item is worth."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from touchstone.bundle.record import RunRecord
+from touchstone.contracts.estimates import Estimate, Estimates, MetricFacts, ReplicateVariance
+from touchstone.errors import TouchstoneError
+from touchstone.grade.figures import Figures
+from touchstone.power.request import refused
+from touchstone.text import count, listing, suggestion
+
+
+@dataclass(frozen=True)
+class Pilot:
+    record: RunRecord
+    estimates: Estimates
+    figure: Estimate  # of the whole sample
+    facts: MetricFacts
+    repeats: ReplicateVariance | None
+
+    @property
+    def correlation(self) -> float | None:
+        parts = self.repeats.components if self.repeats else None
+        return parts.item / (parts.item + parts.completion * parts.trials) if parts and parts.total else None
+
+    @property
+    def replicates(self) -> int:
+        return max(1, round(self.figure.n / self.figure.items))
+
+    @property
+    def missing(self) -> float:
+        """As a share of the values that were expected."""
+        return self.figure.missing / (self.figure.n + self.figure.missing)
+
+    @property
+    def clustered(self) -> bool:
+        return "clusters" in self.figure.parameters
+
+    @property
+    def effective_size(self) -> float:
+        return float(self.figure.parameters.get("effective_n") or self.figure.items)
+
+    def level(self, sign: int) -> float:
+        """The figure as observed. No pilot shows that a system never fails, so a flawless one gets half a failure."""
+        point = self.figure.point or 0.0
+        flawless = 1 if sign > 0 else 0
+        if self.figure.kind == "rate" and point == flawless:
+            return point - sign * 0.5 / (self.effective_size + 1)
+        return point
+
+    def worse_end(self, sign: int) -> tuple[float, float | None]:
+        """The figure and the limit of its interval, with missing values counted against the system."""
+        figure, bounds = self.figure, self.figure.bounds
+        if bounds:
+            return (bounds.point_low, bounds.low) if sign > 0 else (bounds.point_high, bounds.high)
+        return self.level(sign), figure.low if sign > 0 else figure.high
+
+
+def pilot_of(record: RunRecord, estimates: Estimates | None, pack: str | None, metric: str | None) -> Pilot:
+    """What could not be graded is no pilot, since the run that it plans would be like it."""
+    if estimates is None:
+        raise _unfit("This is a comparison.")
+    indexed = Figures(estimates)
+    pack = _chosen("pack", pack, indexed.packs)
+    whole = (each for each in estimates.estimates if not each.stratum and not each.summary_only)
+    figures = {each.metric: each for each in whole if each.pack_id == pack}
+    if not figures:
+        raise _unfit("The pilot has no observed items.")
+    outcomes = [name for name, each in figures.items() if each.kind == "rate" and "_and_wrong(" not in name]
+    metric = _chosen("metric", metric or (outcomes[0] if len(outcomes) == 1 else None), figures) or ""
+    figure = figures[metric]
+    for _, flaw in indexed.flaws(pack, metric):
+        raise _unfit(flaw)
+    if not figure.items:
+        raise _unfit(f"The pilot has no observed {metric!r}.")
+    if figure.missing and not figure.bounds:
+        raise _unfit(
+            f"The pilot lacks {count(figure.missing, 'value')} of {metric!r}, which has no declared range, "
+            "so no number of such items would settle a rule."
+        )
+    repeats = (each for each in estimates.replicate_variance if (each.pack_id, each.metric) == (pack, metric))
+    return Pilot(record, estimates, figure, indexed.facts[pack, metric], next(repeats, None))
+
+
+def _unfit(cause: str) -> TouchstoneError:
+    return refused(cause, "Name a run that finished, with rows that could be graded.")
+
+
+def _chosen(option: str, given: str | None, known: Collection[str | None]) -> str | None:
+    if given is None and len(known) == 1:
+        return next(iter(known))
+    if given is not None and given in known:
+        return given
+    names = sorted(filter(None, known))
+    if given is None:
+        raise refused(f"The pilot has several {option}s.", f"Give --{option}: {listing(names)}.")
+    raise refused(f"The pilot has no {option} {given!r}.", suggestion(given, names))

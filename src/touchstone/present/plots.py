@@ -1,0 +1,143 @@
+"""Interval plots and the reliability diagram, as SVG that reads in black and white."""
+
+import math
+from collections.abc import Iterable, Sequence
+from html import escape
+from typing import NamedTuple
+
+from touchstone.contracts.estimates import Bin, Bounds
+from touchstone.present.model import Plot
+from touchstone.text import figure, inert, interval
+
+_INK, _SOFT, _GRID = "#16324f", "#5b6673", "#dde2e8"
+_MARGIN = 11  # percent of the width at each side, for the outer labels
+_ROW = 26
+
+
+class Span(NamedTuple):
+    point: float | None
+    low: float | None
+    high: float | None
+    bounds: Bounds | None = None
+
+    def values(self) -> list[float]:
+        outer = (self.bounds.low, self.bounds.high) if self.bounds else ()
+        return [value for value in (self.point, self.low, self.high, *outer) if value is not None]
+
+
+class Scale:
+    """A horizontal axis that holds all of `values` and ends on round numbers."""
+
+    def __init__(self, values: Iterable[float], *, rate: bool) -> None:
+        self.rate = rate
+        finite = [value for value in values if abs(value) < 1e300] or [0.0, 1.0]
+        low, high = min(finite), max(finite)
+        if high - low <= max(abs(high) * 1e-9, 1e-300):
+            low, high = low - (abs(low) or 1) / 10, high + (abs(high) or 1) / 10
+        power = 10.0 ** math.floor(math.log10((high - low) / 4))
+        for self.step in (power * factor for factor in (1, 2, 2.5, 5, 10, 20)):
+            first, last = math.floor(low / self.step + 1e-9), math.ceil(high / self.step - 1e-9)
+            if last - first <= 4:
+                break
+        self.ticks = [index * self.step for index in range(first, last + 1)]
+
+    def x(self, value: float) -> str:
+        share = min(max((value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 0), 1)
+        return f"{_MARGIN + share * (100 - 2 * _MARGIN):.2f}%"
+
+    def labels(self, y: float) -> str:
+        digits = next(
+            (n for n in range(4, 17) if len({f"{tick:.{n}g}" for tick in self.ticks}) == len(self.ticks)), 17
+        )
+        spelled = [
+            f"{tick * 100:.{digits}g}%" if self.rate else figure(tick, digits=digits) for tick in self.ticks
+        ]
+        crowded = sum(map(len, spelled)) > 20
+        shown = [0, len(spelled) - 1] if crowded else range(len(spelled))
+        return "".join(_text(self.x(self.ticks[index]), y, spelled[index]) for index in shown)
+
+
+def axis(scale: Scale) -> Plot:
+    return Plot(scale.labels(11), 14, "Axis")
+
+
+def strip(span: Span, scale: Scale, reference: float | None = None) -> Plot:
+    """One estimate: a dot on its interval, with a dotted line out to the bounds on missing values."""
+    grid = "".join(_upright(scale.x(tick), 0, _ROW, _GRID) for tick in scale.ticks)
+    mark = "" if reference is None else _upright(scale.x(reference), 0, _ROW, _SOFT, dashed=True)
+    return Plot(grid + mark + _interval(span, scale, _ROW / 2), _ROW, _described(span, scale))
+
+
+def against_thresholds(span: Span, thresholds: Sequence[tuple[str, float]], *, rate: bool) -> Plot:
+    scale = Scale([*span.values(), *(threshold for _, threshold in thresholds)], rate=rate)
+    parts = [_upright(scale.x(tick), 22, 48, _GRID) for tick in scale.ticks]
+    for position, (level, threshold) in enumerate(sorted(thresholds, key=lambda each: each[1])):
+        # Neighbouring labels take turns at two heights, so that they do not overlap.
+        top = 10 + 10 * ((position + 1) % 2)
+        parts += [_upright(scale.x(threshold), top + 2, 48, _SOFT, dashed=True)]
+        parts += [_text(scale.x(threshold), top, level if len(level) < 11 else level[:9] + "…", bold=True)]
+    return Plot("".join(parts) + _interval(span, scale, 35) + scale.labels(60), 64, _described(span, scale))
+
+
+def reliability_diagram(bins: Sequence[Bin]) -> Plot:
+    def x(share: float) -> str:
+        return f"{17 + share * 76:.2f}%"
+
+    def y(share: float) -> float:
+        return round(236 - share * 222, 1)
+
+    parts = []
+    for tick in (0, 0.25, 0.5, 0.75, 1):
+        parts += [_upright(x(tick), y(0), y(1), _GRID), _line(x(0), y(tick), x(1), y(tick), _GRID)]
+        parts += [_text(x(tick), 252, f"{tick:.0%}"), _text("10%", y(tick) + 4, f"{tick:.0%}")]
+    parts += [_line(x(0), y(0), x(1), y(1), _SOFT, dashed=True), _text("55%", 270, "Stated confidence")]
+    parts += [f'<g transform="translate(10 125) rotate(-90)">{_text("0", 0, "Share correct")}</g>']
+    fullest = max((each.n for each in bins), default=1)
+    for each in bins:
+        if each.mean_confidence is not None and each.accuracy is not None:
+            parts.append(
+                _dot(x(each.mean_confidence), y(each.accuracy), 1.5 + 8 * math.sqrt(each.n / fullest))
+            )
+    return Plot("".join(parts), 276, "Reliability diagram: the share correct against the stated confidence")
+
+
+def _interval(span: Span, scale: Scale, y: float) -> str:
+    parts = []
+    if span.bounds:
+        ends = scale.x(span.bounds.low), scale.x(span.bounds.high)
+        parts += [_line(ends[0], y, ends[1], y, _INK, dashed=True)]
+        parts += [_upright(end, y - 4, y + 4, _INK) for end in ends]
+    if span.low is not None or span.high is not None:
+        # An end with no limit runs off the edge.
+        left = "0%" if span.low is None else scale.x(span.low)
+        parts.append(_line(left, y, "100%" if span.high is None else scale.x(span.high), y, _INK, width=3))
+    if span.point is not None:
+        parts.append(_dot(scale.x(span.point), y, 4.5, hollow=span.low is None and span.high is None))
+    return "".join(parts)
+
+
+def _described(span: Span, scale: Scale) -> str:
+    return f"{figure(span.point, rate=scale.rate)}, {interval(span.low, span.high, rate=scale.rate)}"
+
+
+def _line(
+    x1: str, y1: float, x2: str, y2: float, colour: str, *, width: float = 1, dashed: bool = False
+) -> str:
+    style = (f' stroke-width="{width}"' if width != 1 else "") + (' stroke-dasharray="3 2"' if dashed else "")
+    return f'<line x1="{x1}" y1="{y1:g}" x2="{x2}" y2="{y2:g}" stroke="{colour}"{style}/>'
+
+
+def _upright(x: str, top: float, bottom: float, colour: str, *, dashed: bool = False) -> str:
+    return _line(x, top, x, bottom, colour, dashed=dashed)
+
+
+def _dot(x: str, y: float, radius: float, *, hollow: bool = False) -> str:
+    fill, edge = ("#fff", _INK) if hollow else (_INK, "#fff")
+    return f'<circle cx="{x}" cy="{y:g}" r="{radius:.1f}" fill="{fill}" stroke="{edge}"/>'
+
+
+def _text(x: str, y: float, text: str, *, bold: bool = False) -> str:
+    style = f'fill="{_INK}" font-weight="bold"' if bold else f'fill="{_SOFT}"'
+    return (
+        f'<text x="{x}" y="{y:g}" font-size="10.5" text-anchor="middle" {style}>{escape(inert(text))}</text>'
+    )

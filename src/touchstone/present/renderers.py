@@ -1,0 +1,92 @@
+"""A report as HTML, PDF or Markdown. In each of them, text from a bundle stays text."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from touchstone.errors import Problem, warning
+from touchstone.present.model import Report
+from touchstone.text import inert
+
+_TEMPLATES = Path(__file__).with_name("templates")
+_LONGEST_TEXT = 2500
+# GitHub refuses a comment of more than 65,536 characters.
+_LONGEST_MARKDOWN = 60_000
+_MARKDOWN_ACTIVE = re.compile(
+    r"[\\`*_\[\]<>|~&$#]|^[=+-]|(?<=www)\.|:(?=[/a-z+-])|(?<=\d)[.)](?=\s)", re.IGNORECASE
+)
+
+
+class Rendered(NamedTuple):
+    content: bytes
+    warnings: tuple[Problem, ...] = ()
+
+
+def html(report: Report) -> Rendered:
+    return Rendered(_template("report.html", escaped=True).render(_plain(report)).encode())
+
+
+def markdown(report: Report) -> Rendered:
+    template, parts = _template("report.md", escaped=False), _plain(report)
+    # Tables are cut shorter until it fits; the verdicts go last, and the caveats never.
+    for rows, verdicts in ((25, 200), (5, 200), (0, 100), (0, 20)):
+        text = template.render(parts, most_rows=rows, most_verdicts=verdicts)
+        if len(text) <= _LONGEST_MARKDOWN:
+            break
+    return Rendered(text.encode())
+
+
+def pdf(report: Report) -> Rendered:
+    import typst
+
+    # As data, the report's text is never read as Typst markup.
+    inputs = {"report": msgspec.json.encode(_plain(report)).decode()}
+    source = (_TEMPLATES / "report.typ").read_bytes()
+    try:
+        return Rendered(typst.compile(source, sys_inputs=inputs, pdf_standards="a-2b"))
+    except typst.TypstError as error:
+        # Only the archival standard reports a character that no font has; plain PDF draws a box.
+        if "font" not in error.message:
+            raise
+    cause = "No font on this machine has some of the report's characters, so the PDF shows boxes for them."
+    note = warning("font_missing", cause, "Install the Noto fonts, or use the HTML report.")
+    return Rendered(typst.compile(source, sys_inputs=inputs), (note,))
+
+
+RENDERERS: dict[str, Callable[[Report], Rendered]] = {".html": html, ".pdf": pdf, ".md": markdown}
+
+
+def _plain(report: Report) -> Any:
+    return _tamed(msgspec.to_builtins(report))
+
+
+def _tamed(value: Any) -> Any:
+    if isinstance(value, str):
+        clipped = value if len(value) <= _LONGEST_TEXT else value[:_LONGEST_TEXT] + "…"
+        return clipped if clipped.isprintable() else "\n".join(map(inert, clipped.split("\n")))
+    if isinstance(value, dict):
+        return {key: child if key == "markup" else _tamed(child) for key, child in value.items()}
+    return list(map(_tamed, value)) if isinstance(value, list | tuple) else value
+
+
+def _markdown_text(text: str) -> str:
+    # GitHub turns @name and #12 into notifications even after a backslash, but not after a word joiner.
+    escaped = _MARKDOWN_ACTIVE.sub(r"\\\g<0>", text.strip())
+    return escaped.replace("@", "@&#8288;").replace("\\#", "\\#&#8288;").replace("\n", "<br>")
+
+
+def _template(name: str, *, escaped: bool) -> Any:
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+    environment = Environment(
+        loader=FileSystemLoader(_TEMPLATES),
+        autoescape=escaped,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["md"] = _markdown_text
+    return environment.get_template(name)

@@ -1,0 +1,51 @@
+"""What was checked when the report was made, and how a reader checks it again."""
+
+import shlex
+
+from touchstone.present.evidence import Evidence
+from touchstone.present.model import Badge, Block, Column, Listing, Paragraph, Section, Table, Text, Value
+
+UNSEALED = "Not sealed: nothing here has been verified, and the files can still change."
+_RESULTS = {
+    "passed": Badge("Passed", "good"),
+    "failed": Badge("Failed", "bad"),
+    "not_checked": Badge("Not checked", "unsettled"),
+}
+
+
+def level(evidence: Evidence) -> Badge:
+    if evidence.verification is None:
+        return Badge("Not sealed", "bad")
+    if evidence.verification.reaches("recomputed", allow_imported=True):
+        return Badge(str(evidence.verification.level).capitalize(), "good")
+    return Badge(f"{str(evidence.verification.level).capitalize()} only", "unsettled")
+
+
+def how_to_check(evidence: Evidence) -> Section:
+    title, name = "How to check this", shlex.quote(evidence.name)
+    blocks: list[Block] = []
+    if verification := evidence.verification:
+        rows: list[list[Value]] = [
+            [Text(check.name.capitalize(), check.detail), _RESULTS[check.result]]
+            for check in verification.checks
+        ]
+        verify = f"touchstone verify {name}{' --input BASE --input CANDIDATE' if evidence.comparison else ''}"
+        blocks += [
+            Table([Column("Check"), Column("Result", "short")], rows),
+            Paragraph(
+                "Those checks were made by whoever made this report, and anyone can write a report. Get the "
+                "author's public key, or the bundle's hash, from the author by a route that you trust. The hash "
+                "printed here names the bundle, and does not vouch for it."
+            ),
+            Listing(
+                "Check the bundle, offline, with either:",
+                f"{verify} --signers KEY.pub\n{verify} --expect HASH",
+            ),
+        ]
+    else:
+        commands = f"touchstone bundle {name}\ntouchstone verify {name}"
+        blocks.append(Listing("Seal the run, and then verify it:", commands))
+    if evidence.signed_as:
+        command = f"touchstone verify {shlex.quote(evidence.signed_as)} --signers KEY.pub"
+        blocks.append(Listing(f"Check this very file, with {evidence.signed_as}.sig beside it:", command))
+    return Section(title, blocks)

@@ -1,0 +1,88 @@
+"""Recomputed: every figure and grade follows from the rows."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+from touchstone.contracts import limits, names
+from touchstone.contracts.estimates import Estimates
+from touchstone.errors import Problem
+from touchstone.figures.spreadsheet import estimates_csv
+from touchstone.files.reader import read_bytes
+from touchstone.text import count
+from touchstone.verify.contents import Contents, Source
+from touchstone.verify.differences import departures
+from touchstone.verify.levels import Finding
+
+_CODES = {
+    names.ESTIMATES: "estimate_mismatch",
+    names.SCORECARD: "grade_mismatch",
+    names.COMPARISON: "comparison_mismatch",
+    names.PRIOR: "prior_mismatch",
+}
+
+
+def recomputation(contents: Contents) -> Finding:
+    if contents.foreign_estimates:
+        return Finding.unchecked(
+            "Its figures are in touchstone-dqi's format, which names no versioned method."
+        )
+    if comparison := contents.stored_comparison:
+        problems = _mismatches(names.COMPARISON, comparison, contents.comparison)
+        shown = f"{count(len(comparison.differences), 'difference')}, from the rows of both runs."
+    elif estimates := contents.stored_estimates:
+        scorecard = contents.stored_scorecard
+        graded = f" and {count(len(scorecard.indicators), 'verdict')}" if scorecard else ""
+        problems = _in_run(contents, estimates)
+        shown = (
+            f"{count(len(estimates.estimates), 'estimate')}{graded}, from {count(estimates.items, 'row')}."
+        )
+    else:
+        return Finding.unchecked("The bundle holds no estimates.")
+    found = Finding.unless(chain(_wrong_inputs(contents), problems), shown)
+    if found.result == "failed":
+        return found
+    if lacking := [source for source in contents.sources if not contents.input_for(source)]:
+        return Finding.unchecked(f"It draws on {_described(lacking)}. Give each with --input PATH.")
+    if contents.withholds_grade:
+        return Finding.unchecked(
+            "The estimates follow from the rows, but the frozen card's grade is not here."
+        )
+    return found
+
+
+def _in_run(contents: Contents, estimates: Estimates) -> Iterator[Problem]:
+    yield from _mismatches(names.ESTIMATES, estimates, contents.estimates)
+    if names.ESTIMATES_CSV in contents.paths:
+        written = read_bytes(contents.directory / names.ESTIMATES_CSV, limits.JSON_BYTES)
+        if written != estimates_csv(estimates):
+            yield Problem(
+                "csv_mismatch", f"This is not the table of {names.ESTIMATES}.", path=names.ESTIMATES_CSV
+            )
+    yield from _mismatches(names.PRIOR, contents.stored_prior, contents.prior)
+    yield from _mismatches(names.SCORECARD, contents.stored_scorecard, contents.scorecard)
+
+
+def _wrong_inputs(contents: Contents) -> Iterator[Problem]:
+    for given in contents.inputs if contents.sources else ():
+        if not any(map(given.is_source, contents.sources)):
+            message = f"The bundle was not drawn from {given.name}, but from {_described(contents.sources)}."
+            yield Problem(
+                "input_unmatched",
+                message,
+                path=names.COMPARISON if contents.stored_comparison else names.PRIOR,
+            )
+
+
+def _described(sources: Sequence[Source]) -> str:
+    return " and ".join(
+        f"the {each.role} (bundle {each.bundle_sha256[:12]})"
+        if each.bundle_sha256
+        else f"the {each.role} (rows {(each.items_sha256 or 'unknown')[:12]})"
+        for each in sources
+    )
+
+
+def _mismatches(name: str, stored: object, recomputed: object) -> Iterator[Problem]:
+    for each in departures(stored, recomputed):
+        message = f"{each.place} is {each.stored}, and recomputing gives {each.recomputed}."
+        yield Problem(_CODES[name], message, path=name, subject=each.place)
