@@ -16,3 +16,4 @@ class Item(Struct, frozen=True, kw_only=True):
     replicate: Annotated[int, Meta(ge=0)] = 0
     cluster: str | int | None = None
     error: str | None = None
+    fingerprint: str | int | None = None

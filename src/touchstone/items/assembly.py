@@ -80,6 +80,8 @@ def assemble(
             pl.when(~pl.col("error")).then(name) for name in cross_checks.observations(frame)
         )
     named = [name for kind in MAPS for name in sorted(frame.columns) if kind_of(name) == kind]
+    if "fingerprint" in frame.columns and frame["fingerprint"].count():
+        named.insert(0, "fingerprint")
     return Items(
         frame=frame.with_columns(cluster_code=_cluster_codes(frame)).select(*_LEADING, *named),
         path=path,

@@ -13,7 +13,7 @@ from touchstone.contracts.limits import LARGEST_REPLICATE, ROW_NAMES
 from touchstone.errors import Problem
 
 MAPS = ("stratum", "outcome", "score", "cost")
-SCALARS = ("item_id", "pack_id", "replicate", "cluster", "error", "confidence", "trace_ref")
+SCALARS = ("item_id", "pack_id", "replicate", "cluster", "error", "confidence", "trace_ref", "fingerprint")
 NUMERIC = ("outcome", "score", "cost", "confidence", "replicate")
 MOST_PROBLEMS = 20
 
@@ -139,6 +139,7 @@ _RULES: dict[str, tuple[Callable[[pl.Expr, pl.DataType], _Reading], str]] = {
     "pack_id": (_pack_id, "the pack's name"),
     "cluster": (_cluster, "text or a number that names the item's cluster"),
     "trace_ref": (_name, "the path of a file"),
+    "fingerprint": (_name, "a hash of what was asked, as text"),
     "error": (_error, "what went wrong, as text"),
     "replicate": (_bounded(LARGEST_REPLICATE, whole=True), f"a whole number from 0 to {LARGEST_REPLICATE:,}"),
     "confidence": (_bounded(1, whole=False), "a number from 0 to 1"),

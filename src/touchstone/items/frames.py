@@ -91,7 +91,10 @@ def _plain(column: pl.Series) -> pl.Series:
 def _place(name: str, column: pl.Series, strata: Collection[str]) -> str | None:
     field, dot, key = name.partition(".")
     field = field.strip().casefold().replace(" ", "_")
-    if field == "error" or (field in SCALARS and not dot):
+    if field == "fingerprint":
+        if not dot and normal_form(name) not in strata and not _measures(column):
+            return field
+    elif field == "error" or (field in SCALARS and not dot):
         return field
     if normal_form(name) in strata:
         return column_name("stratum", name)
@@ -99,6 +102,11 @@ def _place(name: str, column: pl.Series, strata: Collection[str]) -> str | None:
         return column_name(field, key) if dot else field
     kind = _kind(name, column)
     return kind and column_name(kind, name)
+
+
+def _measures(column: pl.Series) -> bool:
+    """Whether a column holds results, as one called `fingerprint` does in a test of biometrics."""
+    return _kind("", column) == "outcome" or whole_if_so(column).dtype.is_float()
 
 
 def _kind(name: str, column: pl.Series) -> str | None:
@@ -127,6 +135,9 @@ def _flat(column: pl.Series, place: str) -> Iterator[pl.Series]:
             yield from _flat(column, f"{place}.{place}")
     elif column.dtype in (pl.Categorical, pl.Enum, pl.Null, pl.Date, pl.Datetime):
         yield _plain(column.cast(pl.String)).alias(place)
+    elif place == "fingerprint":
+        if _scalar(column):
+            yield whole_if_so(column).alias(place)
     elif kind_of(place) not in ("item_id", "pack_id", "cluster", "stratum"):
         yield column.alias(place)
     elif column.dtype == pl.Object and all(isinstance(value, int | UUID | date | None) for value in column):

@@ -82,6 +82,8 @@ def _kind(value: object) -> str:
 def _fits(key: Key, kind: str) -> bool:
     if len(key) == 1 and key[0] in MAPS:
         return kind in ("map", "null")
+    if key == ("fingerprint",) and kind == "flag":  # Polars would read it as text
+        return False
     return kind != "nested" or column_of(key) is None
 
 

@@ -136,7 +136,7 @@ def _flattened(members: tuple[tuple[str, Any], ...], number: int, unknown: set[s
 
 
 def _spelled(column: str, value: object, number: int) -> str | None:
-    if value is None:
+    if value is None or column == "fingerprint":  # rows from before it had a meaning hold anything there
         return None
     if column == "pack_id" and type(value) is not bool:
         return json.dumps(value)  # the merge overwrites whatever a pack puts here
@@ -161,6 +161,8 @@ def _repeated(members: Iterable[tuple[str, Any]], number: int) -> Iterator[Probl
 def _refuse_surrogates(row: Row, number: int) -> None:
     if row.get("error") and _SURROGATE.search(row["error"] or ""):
         row["error"] = "true"  # a message is often cut short, and only its presence counts
+    if _SURROGATE.search(row.get("fingerprint") or ""):
+        row["fingerprint"] = None
     for name, value in row.items():
         if _SURROGATE.search(name + (value or "")):
             message = f"{name!r} holds half of a surrogate pair, which is not a character."

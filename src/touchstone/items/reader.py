@@ -43,7 +43,7 @@ def read_rows(path: Path, *, observe: Callable[[bytes], object] | None = None, t
                 columns.update(part.frame.columns)
                 rows += part.frame.height
             refuse_too_many_names(columns)
-            _refuse_too_many_values(rows, len(columns))
+            _refuse_too_many_values(rows, len(columns - {"fingerprint"}))
             if len(problems) > MOST_PROBLEMS:
                 break
     except TouchstoneError as error:

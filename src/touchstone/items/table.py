@@ -26,6 +26,7 @@ class Items:
     error         Boolean  such a row has no outcome, score or confidence, but keeps its costs
     confidence    Float64
 
+    Then `fingerprint` (String), only if some row has one; it may differ between an item's rows.
     Then, sorted by name: `stratum.<key>` (Enum of sorted values, the same on all rows of an item),
     `outcome.<name>` (Boolean), `score.<name>` and `cost.<name>` (finite Float64). Missing is null.
     """
@@ -77,7 +78,7 @@ class Items:
         foreign = [
             column.name
             for column in rows
-            if "." in column.name and column.null_count() == rows.height
+            if ("." in column.name or column.name == "fingerprint") and column.null_count() == rows.height
             if self.frame[column.name].null_count() < len(self)
         ]
         recoded = (pl.col("item", "cluster_code").rank("dense") - 1).cast(pl.UInt32)

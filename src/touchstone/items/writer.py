@@ -16,6 +16,7 @@ def jsonl_bytes(items: Items) -> Iterator[bytes]:
     frame = items.frame
     fields = [pl.col("item_id"), pl.col("replicate")]
     fields += [pl.col(name) for name in ("pack_id", "cluster", "confidence") if frame[name].count()]
+    fields += [pl.col("fingerprint")] * ("fingerprint" in frame.columns)
     fields += [pl.when("error").then(pl.lit(_ERROR)).alias("error")] * frame["error"].any()
     for kind in MAPS:
         if columns := [at for at, name in enumerate(frame.columns) if kind_of(name) == kind]:
