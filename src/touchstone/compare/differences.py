@@ -6,8 +6,8 @@ import numpy as np
 
 from touchstone.compare.contrasts import Contrast
 from touchstone.compare.metrics import Metric
-from touchstone.contracts.comparison import Adjusted, Difference, Finding
-from touchstone.contracts.estimates import Bounds
+from touchstone.contracts.comparison import Adjusted, Change, Difference
+from touchstone.contracts.figure import Bounds
 from touchstone.estimators.intervals import TAIL, Floats, Intervals
 from touchstone.estimators.methods import Reason
 from touchstone.figures.cells import Grouping
@@ -97,7 +97,7 @@ def _extremes(contrast: Contrast, found: Intervals, tail: float, bounded: bool) 
     return floor, ceiling
 
 
-def _finding(limits: Adjusted, higher_is_better: bool | None) -> Finding:
+def _finding(limits: Adjusted, higher_is_better: bool | None) -> Change:
     least, most, _ = gains(limits, higher_is_better is not False)
     if least > 0:
         return "higher" if higher_is_better is None else "better"

@@ -10,8 +10,8 @@ from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.comparison import Difference
 from touchstone.contracts.lock import LockedPack
 from touchstone.figures.assumptions import ALIKE
+from touchstone.figures.caveats import source_caveats, unstated_strata
 from touchstone.figures.choices import frozen_settings
-from touchstone.figures.findings import source_caveats, unstated_strata
 from touchstone.text import count, listing
 
 

@@ -3,12 +3,12 @@
 from typing import Any, Literal
 
 from touchstone.contracts.base import Cell, Model
-from touchstone.contracts.estimates import Bounds, Kind
+from touchstone.contracts.figure import Figure
 from touchstone.contracts.scorecard import Gate
 from touchstone.contracts.tabular import Tabular, cell_columns
 
 # "higher" and "lower" are for a metric of which neither direction is known to be better.
-Finding = Literal["better", "worse", "higher", "lower", "unsettled"]
+Change = Literal["better", "worse", "higher", "lower", "unsettled"]
 
 
 class Side(Model, frozen=True, kw_only=True):
@@ -31,6 +31,7 @@ class ComparisonSettings(Model, frozen=True, kw_only=True):
     higher_is_better: tuple[str, ...] = ()
     lower_is_better: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()  # beyond what the packs declare
+    figures: dict[str, str] = {}  # definitions by name, beyond those that the plans froze
 
 
 class Adjusted(Model, frozen=True, kw_only=True):
@@ -44,26 +45,16 @@ class Adjusted(Model, frozen=True, kw_only=True):
     high_at_floor: float | None
 
 
-class Difference(Model, frozen=True, kw_only=True):
-    metric: str
-    kind: Kind
+class Difference(Figure, frozen=True, kw_only=True):
+    kind: str
     stratum: Cell
-    items: int
     paired: bool
-    missing: int = 0
     base: float | None
     candidate: float | None
-    point: float | None
-    low: float | None
-    high: float | None
-    bounds: Bounds | None = None
     higher_is_better: bool | None = None
     adjusted: Adjusted  # what findings and gates rest on
-    finding: Finding
+    finding: Change
     within_margin: bool | None = None  # None without a margin, or if that is not settled
-    method: str
-    parameters: dict[str, Any] = {}
-    reason: str | None = None
 
 
 class ItemList(Model, frozen=True, kw_only=True):
@@ -78,7 +69,8 @@ class Flips(Model, frozen=True, kw_only=True):
 
 
 class Comparison(Tabular, frozen=True, kw_only=True):
-    comparison_format: Literal[1]
+    comparison_format: Literal[1, 2]
+    edition: int = 1
     touchstone_version: str
     base: Side
     candidate: Side

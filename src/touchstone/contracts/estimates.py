@@ -1,11 +1,15 @@
 """estimates.json: every figure computed from the rows."""
 
-from typing import Any, Literal, Self
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from msgspec.structs import force_setattr
 
 from touchstone.contracts.base import Cell, Model
+from touchstone.contracts.figure import PackFigure
 from touchstone.contracts.tabular import Tabular, cell_columns
 
-Kind = Literal["rate", "mean"]
+Kind = str
 # The k of pass@k and pass^k, as far as the replicates go. Their own number is always added.
 TRIES = (*range(2, 11), 16, 20, 25, 32, 50, 64, 100)
 
@@ -17,47 +21,12 @@ class Settings(Model, frozen=True, kw_only=True):
     also_by: tuple[tuple[str, ...], ...] = ()  # further sets of keys, which a score card reads
     calibrate: tuple[str, ...] = ()  # overrides what the packs declare
     optional: tuple[str, ...] = ()  # beyond what the packs declare
+    figures: dict[str, str] = {}  # definitions by name, beyond those that the plan froze
     seed: int = 0
     resamples: int | None = None  # forces resampling
 
 
-class Bounds(Model, frozen=True, kw_only=True):
-    """The point and the interval with every missing value at its minimum, and at its maximum."""
-
-    point_low: float
-    point_high: float
-    low: float
-    high: float
-
-    @classmethod
-    def of(cls, point_low: float, point_high: float, low: float, high: float) -> Self:
-        return cls(point_low=point_low, point_high=point_high, low=low, high=high)
-
-
-class Figure(Model, frozen=True, kw_only=True):
-    """An undefined number is None, and `reason` says why."""
-
-    metric: str
-    pack_id: str | None
-    estimator: str
-    method: str  # versioned, such as "wilson/1"
-    parameters: dict[str, Any] = {}
-    reference: str = ""
-    reason: str | None = None
-
-
-class IntervalFigure(Figure, frozen=True, kw_only=True):
-    n: int  # rows observed
-    items: int  # items observed
-    missing: int = 0  # values that belong, or may belong, here and were not observed
-    point: float | None
-    low: float | None
-    high: float | None
-    bounds: Bounds | None = None  # where values are missing and the metric has a range
-    unreliable: bool = False  # printed with its reason, and never enough to settle a grade
-
-
-class Estimate(IntervalFigure, frozen=True, kw_only=True):
+class Estimate(PackFigure, frozen=True, kw_only=True):
     kind: Kind
     stratum: Cell
     k: int | None  # rows that were true
@@ -74,7 +43,7 @@ class Estimate(IntervalFigure, frozen=True, kw_only=True):
         return not self.items and self.missing > 0 and set(self.stratum.values()) == {None}
 
 
-class Extreme(IntervalFigure, frozen=True, kw_only=True):
+class Extreme(PackFigure, frozen=True, kw_only=True):
     """The lowest or highest of the cells keyed by `keys`, or the largest gap between two of them."""
 
     kind: Kind
@@ -92,16 +61,16 @@ class Bin(Model, frozen=True, kw_only=True):
     accuracy: float | None
 
 
-class Calibration(Figure, frozen=True, kw_only=True):
-    n: int
-    items: int
-    missing: int = 0
+class Calibration(PackFigure, frozen=True, kw_only=True):
+    kind: str = "calibration"
     unscored: int
     ece: float | None
-    low: float | None
-    high: float | None
     noise_floor: float | None
     bins: tuple[Bin, ...]
+
+    def __post_init__(self) -> None:
+        if self.point is None:  # format 1 has `ece` alone
+            force_setattr(self, "point", self.ece)
 
 
 class VarianceComponents(Model, frozen=True, kw_only=True):
@@ -118,8 +87,8 @@ class VarianceComponents(Model, frozen=True, kw_only=True):
 
 class PassAtK(Model, frozen=True, kw_only=True):
     k: int
-    any_passes: IntervalFigure  # pass@k
-    all_pass: IntervalFigure  # pass^k
+    any_passes: PackFigure  # pass@k
+    all_pass: PackFigure  # pass^k
 
 
 class ReplicateVariance(Model, frozen=True, kw_only=True):
@@ -138,14 +107,20 @@ class ReplicateVariance(Model, frozen=True, kw_only=True):
     pass_at_k: tuple[PassAtK, ...] = ()
 
 
-class Cost(IntervalFigure, frozen=True, kw_only=True):
+class Cost(PackFigure, frozen=True, kw_only=True):
     """`metric` is the cost's name, and `point` its mean for a row."""
 
+    kind: str = "mean"
     total: float | None
     quantiles: dict[str, float]  # p50, p90, p95, p99 and max
 
+    @property
+    def error_rows(self) -> int:
+        """Those that have a value of this cost."""
+        return int(self.parameters.get("error_rows", 0))
 
-class Judged(IntervalFigure, frozen=True, kw_only=True):
+
+class Judged(PackFigure, frozen=True, kw_only=True):
     """A judged rate corrected with trusted labels."""
 
     judged_rate: float
@@ -192,7 +167,8 @@ class MetricFacts(Model, frozen=True, kw_only=True):
 
 
 class Estimates(Tabular, frozen=True, kw_only=True):
-    estimates_format: Literal[1]
+    estimates_format: Literal[1, 2]
+    edition: int = 1
     touchstone_version: str
     items: int  # rows
     items_sha256: str | None
@@ -212,6 +188,16 @@ class Estimates(Tabular, frozen=True, kw_only=True):
     judged: tuple[Judged, ...] = ()
     uncertainty: tuple[Uncertainty, ...] = ()
     assumptions: tuple[Assumption, ...] = ()
+
+    def figures(self) -> Iterator[tuple[str, PackFigure]]:
+        """Every figure, after a word for what it is of its metric."""
+        yield from ((each.kind, each) for each in self.estimates)
+        yield from ((each.which, each) for each in self.extremes)
+        yield from (("judge_corrected", each) for each in self.judged)
+        for tries in (each for repeats in self.replicate_variance for each in repeats.pass_at_k):
+            yield from ((f"pass@{tries.k}", tries.any_passes), (f"pass^{tries.k}", tries.all_pass))
+        yield from (("cost", each) for each in self.costs)
+        yield from (("calibration_error", each) for each in self.calibration)
 
     def rows(self) -> list[dict[str, Any]]:
         shown = ("point", "low", "high", "items", "n", "missing", "unreliable", "summary_only", "reason")

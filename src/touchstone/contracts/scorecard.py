@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from touchstone.contracts.base import Cell, Model
 from touchstone.contracts.card import Ref, Response, Rule
-from touchstone.contracts.estimates import Bounds
+from touchstone.contracts.figure import Bounds, Limits
 from touchstone.contracts.tabular import Tabular
 
 GateResult = Literal["met", "not_met", "inconclusive"]
@@ -17,6 +17,7 @@ UngradedCause = Literal[
 class Gate(Model, frozen=True, kw_only=True):
     requirement: str  # for a grade, the level
     result: GateResult
+    blockers: tuple[str, ...] = ()  # the findings that keep it from being met
     reason: str
 
     def __str__(self) -> str:
@@ -33,6 +34,8 @@ class DifferenceMethod(Model, frozen=True, kw_only=True):
 
 class Measured(Model, frozen=True, kw_only=True):
     ref: Ref
+    variable: str | None = None  # its name in an expression
+    definition: str = ""  # in words
     value: float | None
     low: float | None
     high: float | None
@@ -40,6 +43,8 @@ class Measured(Model, frozen=True, kw_only=True):
     items: int
     missing: int = 0
     bounds: Bounds | None = None
+    deciding: Limits | None = None
+    flags: tuple[str, ...] = ()
     stratum: Cell = {}  # for a worst stratum or a gap, the worst cell that has `min_n` items
     pack_id: str | None = None
     summary_only: bool = False
@@ -78,7 +83,8 @@ class Verdict(Model, frozen=True, kw_only=True):
 
 
 class Scorecard(Tabular, frozen=True, kw_only=True):
-    scorecard_format: Literal[1]
+    scorecard_format: Literal[1, 2]
+    edition: int = 1
     touchstone_version: str
     method: str
     score_card_name: str

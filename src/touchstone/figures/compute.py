@@ -11,7 +11,8 @@ from touchstone.bundle.record import RunRecord
 from touchstone.contracts import estimates as contract
 from touchstone.contracts.estimates import Estimates, Settings
 from touchstone.errors import Problem, TouchstoneError, raise_errors
-from touchstone.figures import choices, findings
+from touchstone.figures import caveats as findings
+from touchstone.figures import choices
 from touchstone.figures.assumptions import Checks
 from touchstone.figures.calibration import calibration_figure
 from touchstone.figures.cells import Grouping, grouping, refuse_too_many

@@ -3,7 +3,8 @@
 import numpy as np
 from msgspec.structs import asdict
 
-from touchstone.contracts.estimates import Cost, IntervalFigure, Settings
+from touchstone.contracts.estimates import Cost, Settings
+from touchstone.contracts.figure import PackFigure
 from touchstone.figures.cells import Grouping
 from touchstone.figures.figures import cell_estimates, number
 from touchstone.figures.measures import measure
@@ -16,7 +17,7 @@ def cost_figure(pack: PackRows, name: str, whole: Grouping, settings: Settings) 
     """The mean weighs each item alike; the total and the quantiles are over rows, errors included."""
     cost = measure(pack, name, "mean", f"cost.{name}", settings)
     mean = asdict(cell_estimates(pack, cost, whole, settings)[0])
-    shared = {field: mean[field] for field in IntervalFigure.__struct_fields__}
+    shared = {field: mean[field] for field in PackFigure.__struct_fields__}
     if errors := pack.errors_with(cost.values):
         shared["parameters"]["error_rows"] = errors
     # Sorting makes the total the same in any row order, and puts the blanks last.

@@ -8,7 +8,8 @@ from typing import Literal
 import numpy as np
 
 from touchstone.contracts.base import Cell
-from touchstone.contracts.estimates import Bounds, Estimate, Extreme
+from touchstone.contracts.estimates import Estimate, Extreme
+from touchstone.contracts.figure import Bounds
 from touchstone.estimators.extremes import gap_bounds, highest, largest_gap, lowest
 from touchstone.estimators.intervals import Floats, Intervals, Span, labels
 from touchstone.estimators.methods import Reason

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from touchstone.contracts.estimates import Bounds, Estimate, Kind, MetricFacts, Settings
+from touchstone.contracts.estimates import Estimate, Kind, MetricFacts, Settings
+from touchstone.contracts.figure import Bounds
 from touchstone.estimators.intervals import TAIL, Floats, Intervals, Span
 from touchstone.estimators.means import means
 from touchstone.estimators.methods import Method, Reason

@@ -1,88 +1,148 @@
-"""The caveats that only the rows can show."""
+"""The catalogue of findings: all that may be said of a run or a figure, and what each does to a grade.
 
-from collections.abc import Iterator, Sequence
+A caveat is a finding about a run, with a sentence of its own. A flag is a finding about one figure.
+The manual's list is written from this one.
+"""
 
-from touchstone.bundle.record import RunRecord
-from touchstone.contracts import names
-from touchstone.contracts.base import Cell
-from touchstone.contracts.caveats import Caveat
-from touchstone.contracts.estimates import Assumption, Estimate, Judged
-from touchstone.contracts.ledger import RunFinished
-from touchstone.figures.missing import PackRows
-from touchstone.files.digest import sha256_bytes
-from touchstone.files.json_documents import canonical_json
-from touchstone.items.table import Items
-from touchstone.text import cell_label, count, listing
-
-# That cells differ is a result, not a weakness of the figures.
-_NOT_CAVEATS = ("unidimensional",)
+from collections.abc import Mapping
+from enum import Enum
+from typing import NamedTuple
 
 
-def source_caveats(items: Items, record: RunRecord) -> Iterator[Caveat]:
-    closings = [event.items_sha256 for event in record.ledger if isinstance(event, RunFinished)]
-    recorded = record.imported.items_sha256 if record.imported else closings[-1] if closings else None
-    if recorded and items.sha256 and recorded != items.sha256:
-        yield Caveat("rows_altered", f"{names.ITEMS} has been changed since the run or import wrote it.")
-    for run_id, summary in record.summaries.items():
-        harvest = record.finished[run_id].harvest if run_id in record.finished else None
-        if harvest and harvest.observations_sha256 not in (None, sha256_bytes(canonical_json(summary))):
-            yield Caveat("rows_altered", f"The summary of {run_id} has been changed since the run wrote it.")
-    for problem in items.warnings:
-        if problem.code == "case_variants":
-            yield Caveat(problem.code, problem.message)
+class Effect(Enum):
+    INFORMS = "Informs"
+    QUALIFIES = "Is said with the verdict"
+    WIDENS = "Widens the deciding limits"
+    BLOCKS = "Keeps a rule from being awarded"
+    VOIDS = "Leaves the figure ungraded"
 
 
-def pack_caveats(
-    pack: PackRows, cells: Sequence[Estimate], judged: Sequence[Judged], checks: Sequence[Assumption]
-) -> Iterator[Caveat]:
-    where = "" if pack.pack_id is None else f"In pack {pack.pack_id}, "
-
-    def caveat(code: str, text: str) -> Caveat:
-        return Caveat(code, where + text if where else text[0].upper() + text[1:], pack.pack_id)
-
-    if lacking := [cell for cell in cells if not cell.stratum and cell.missing]:
-        yield caveat("values_missing", _missing(pack, lacking))
-    if empty := [
-        cell for cell in cells if cell.n == 0 and cell.stratum and None not in cell.stratum.values()
-    ]:
-        labels = list(dict.fromkeys(cell_label(cell.stratum) for cell in empty))
-        yield caveat("cells_empty", f"some metric was never observed in {listing(labels, 3)}.")
-    if unstated := [cell.stratum for cell in cells if cell.items and None in cell.stratum.values()]:
-        yield caveat("stratum_unstated", unstated_strata(unstated))
-    if judged:
-        text = "the corrected rates hold only if the labelled items were drawn at random, which no check can prove."
-        yield caveat("gold_assumed_random", text)
-    failed: dict[str, list[Assumption]] = {}
-    for check in checks:
-        if check.result == "violated" and check.name not in _NOT_CAVEATS:
-            failed.setdefault(check.name, []).append(check)
-    for name, each in sorted(failed.items()):
-        metrics = listing((str(check.metric) for check in each), 3)
-        yield caveat(f"{name}_violated", f"the {name} check fails for {metrics}. {each[0].finding}")
+INFORMS, QUALIFIES, WIDENS, BLOCKS, VOIDS = Effect
 
 
-def unstated_strata(cells: Sequence[Cell]) -> str:
-    keys = dict.fromkeys(key for cell in cells for key in cell if cell[key] is None)
-    return (
-        f"items that state no {listing(keys, 3)} count as missing in every cell that they may belong to. "
-        "Give them a value, such as 'none'."
-    )
+class Finding(NamedTuple):
+    code: str
+    effects: Mapping[int, Effect]  # from each edition on; the editions before the first do not know it
+    message: str  # a clause that can follow "because"
+    remedy: str = ""
+
+    def effect_in(self, edition: int) -> Effect | None:
+        return self.effects.get(max((each for each in self.effects if each <= edition), default=0))
 
 
-def _missing(pack: PackRows, lacking: list[Estimate]) -> str:
-    shortfall = pack.shortfall
-    absent = shortfall.unplaced + (0 if shortfall.by_item is None else int(shortfall.by_item.sum()))
-    causes = [
-        count(number, noun)
-        for number, noun in ((int(pack.error.sum()), "error row"), (absent, "absent row"))
-        if number
-    ]
-    most = max(cell.missing for cell in lacking)
-    amount = "an unknown number" if shortfall.open_ended else f"{'up to ' * (len(lacking) > 1)}{most:,}"
-    because = f" ({', '.join(causes)})" if causes and not shortfall.open_ended else ""
-    blanks = most > absent + pack.error.sum() and not shortfall.open_ended
-    advice = " If a metric, or confidence, applies to only some items, mark it optional." * bool(blanks)
-    return (
-        f"values of {listing((cell.metric for cell in lacking), 3)} are missing: {amount}{because}. "
-        f"Estimates describe what was observed; grades allow for the rest.{advice}"
-    )
+CATALOGUE: dict[str, Finding] = {}
+
+
+def register(code: str, effects: Mapping[int, Effect], message: str, remedy: str = "") -> None:
+    CATALOGUE[code] = Finding(code, effects, message, remedy)
+
+
+# A table, one finding to a line.
+# fmt: off
+# ruff: noqa: E501
+_ = register
+_INFORMS, _WIDENS, _BLOCKS, _VOIDS = ({1: each} for each in (INFORMS, WIDENS, BLOCKS, VOIDS))
+_DECLARE = "Declare the score's range, in the manifest or with `import --range`."
+_MORE = "Test more items."
+
+# Where the rows came from.
+_("imported", _INFORMS, "the rows came from another tool, with no plan frozen before")
+_("unknown_origin", _INFORMS, "there is no record of the run that produced the rows")
+_("foreign_run", _INFORMS, "touchstone-dqi made the run, and its ledger has no hash chain")
+_("incomplete", _VOIDS, "the pack did not finish", "Finish it with `run --resume`.")
+_("run_not_closed", _INFORMS, "the run has not merged its rows", "Finish it with `run --resume`.")
+_("rows_altered", _VOIDS, "the rows were changed after they were recorded", "Run or import again.")
+_("units_retried", _INFORMS, "some units needed more than one attempt")
+_("replicates_identical", _INFORMS, "every replicate gave the same results")
+_("stand_in", _INFORMS, "a stand-in answered, and no real system")
+_("summary_only", _INFORMS, "the pack reports only a summary, with no rows to check it by")
+_("scope_narrowed", _INFORMS, "the plan covers only part of what the pack declares")
+_("dangling_traces", _INFORMS, "some rows name a trace that is not there")
+_("output_left_out", _INFORMS, "the pack wrote links or special files, which were left out")
+
+# How the run was contained.
+_("uncontained", _INFORMS, "the pack ran uncontained")
+_("egress_unenforced", _INFORMS, "the pack could reach any host")
+_("egress_denied", _INFORMS, "the pack tried to reach a host that it did not declare")
+_("node_reachable", _INFORMS, "the pack ran in a pod, whose node may have been in reach")
+_("limits_unenforced", _INFORMS, "the machine could not enforce some limits on packs")
+_("interpreter_unpinned", _INFORMS, "a directory pack's interpreter and packages were not pinned")
+_("secret_in_argv", _INFORMS, "a secret was passed as an argument")
+_("cleartext", _INFORMS, "the pack held secrets and could use plain http://")
+
+# What another tool's results say of themselves.
+_("totals_mismatch", _INFORMS, "the rows do not give the tool's own totals", "Import the log as it was written.")
+_("totals_absent", _INFORMS, "there were no totals to check the rows against")
+_("source_stopped", _INFORMS, "the log was cancelled, failed or was never closed")
+_("samples_absent", _INFORMS, "a task has no samples, or a planned test has no result")
+_("part_of_data_set", _INFORMS, "only part of the data set was run")
+_("samples_invalidated", _WIDENS, "samples marked as invalid count as missing")
+_("scores_unreadable", _WIDENS, "scores that cannot be read count as missing")
+_("errors_not_scored", _WIDENS, "samples that the tool scored after an error count as missing")
+_("nothing_asserted", _WIDENS, "tests that passed with nothing checked count as missing")
+_("scores_edited", _INFORMS, "scores were edited after the scorer gave them", "Give corrections as --gold labels.")
+_("samples_retried", _INFORMS, "samples were run again after an error")
+_("model_fell_back", _INFORMS, "another model answered some items", "Run again with no fallback model.")
+_("metrics_left_out", _INFORMS, "metrics that are not a mean over items were left out")
+_("epochs_averaged", _INFORMS, "epochs were averaged, though the tool reduced them in another way")
+_("ids_by_position", _INFORMS, "items were numbered by their position")
+_("sheets_left_out", _INFORMS, "other sheets of the workbook were not read")
+
+# What the rows show.
+_("values_missing", _WIDENS, "some values are missing", "Run the failed and absent items again.")
+_("cells_empty", _WIDENS, "a cell has no items, so it could hold anything", "Test it, or narrow the plan's `strata`.")
+_("stratum_unstated", _WIDENS, "some items state no group, and may belong to any", "Give them one, such as `none`.")
+_("case_variants", _INFORMS, "some stratum values differ only in letter case")
+_("gold_assumed_random", _INFORMS, "the correction assumes that the labelled items were drawn at random")
+_("independent_items_violated", _INFORMS, "items with neighbouring ids are alike", "Give related items a cluster.")
+_("steady_replicates_violated", _INFORMS, "one replicate differs from the others by more than chance")
+_("functional_form_violated", _INFORMS, "the interval's model does not suit the values", _DECLARE)
+_("random_gold_sample_violated", _BLOCKS, "the labelled items do not look like a random sample", "Label items drawn at random.")
+
+# Flags on one figure.
+_("no_items", _INFORMS, "nothing was observed")
+_("inapplicable", _INFORMS, "the metric is optional, and applies to no item here")
+_("one_cluster", _INFORMS, "one item or cluster gives no interval for a score with no declared range", _DECLARE)
+_("constant", _INFORMS, "identical values give no interval for a score with no declared range", _DECLARE)
+_("unbounded", _INFORMS, "the data set no finite limit on this figure", _MORE)
+_("few_clusters", _WIDENS, "fewer than 8 independent items: the interval is too unreliable to settle anything", _MORE)
+_("dominated", _INFORMS, "a few items carry most of the spread, so the interval may be too narrow", _DECLARE)
+_("outside_range", _VOIDS, "some values lie outside the declared range, so the figure settles nothing", "Correct the range.")
+_("missing_unbounded", _WIDENS, "values are missing, and with no declared range they could be anything", _DECLARE)
+_("cell_without_interval", _INFORMS, "a cell has no interval, so it could hold any value", _MORE)
+_("one_cell", _INFORMS, "a gap needs two cells")
+_("no_labels", _INFORMS, "no judged item has a trusted label", "Label a random sample of the items.")
+_("error_costs", _BLOCKS, "it includes error rows, and an answer might have cost more or less", "Run those items again.")
+_("noisy", _INFORMS, "noise alone pushes this figure up")
+
+# What was chosen after the run.
+_("grouping_chosen_later", _INFORMS, "a grouping was chosen after the run")
+_("grouping_dropped", _INFORMS, "a planned grouping was left out")
+_("calibration_chosen_later", _INFORMS, "the outcome that confidence is about was chosen after the run")
+_("optional_chosen_later", _INFORMS, "a metric was called optional after the run")
+_("resampling_chosen_later", _INFORMS, "the seed or the number of resamples was chosen after the run")
+_("figure_chosen_later", {2: INFORMS}, "a figure was defined after the run")
+_("card_chosen_after_run", _INFORMS, "no score card was frozen before the run")
+_("card_replaced_after_run", _INFORMS, "the score card differs from the frozen one")
+_("tier_unknown", _INFORMS, "the access tier is not known, so the card's lowest ceiling applies")
+_("prior_unsealed", _INFORMS, "the prior run was not sealed")
+_("prior_not_enclosed", _INFORMS, "the prior run's rows are not kept with the grade")
+
+# Two runs compared.
+_("unpaired", _INFORMS, "the sides share too few items to be paired")
+_("items_unmatched", _WIDENS, "an item that only one side has is missing on the other")
+_("strata_differ", _INFORMS, "the sides put some items in different groups")
+_("same_rows", _INFORMS, "the two sides have the very same rows")
+_("packs_differ", _INFORMS, "the packs differ in their code, inputs or parameters")
+_("direction_assumed", _INFORMS, "the better direction was taken from the outcome's name")
+_("direction_overridden", _INFORMS, "the direction given is the opposite of the pack's")
+_("worse_not_gated", _INFORMS, "a metric that is not gated is shown to be worse")
+_("items_partly_shared", _BLOCKS, "the sides may be the same items, with rows left out of each", "Use the same items.")
+_("cells_untested", _BLOCKS, "neither side has an item in a declared cell", "Test it, or narrow the plans' `strata`.")
+_("mixes_differ", _BLOCKS, "unpaired sides hold different mixes of a stratum", "Use the same items.")
+_("labels_disagree", _BLOCKS, "trusted labels show a loss that the judge does not", "Use a better judge.")
+
+# What only a whole bundle shows.
+_("frozen_card_not_graded", _INFORMS, "the plan froze a score card, and the bundle holds no grade")
+_("files_unchecked", _INFORMS, "only the hashes of some files were checked")
+_("plan_stamped_late", _INFORMS, "the lock was stamped after the run began")

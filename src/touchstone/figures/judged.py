@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from touchstone.contracts.estimates import Assumption, Bounds, Judged
+from touchstone.contracts.estimates import Assumption, Judged
+from touchstone.contracts.figure import Bounds
 from touchstone.estimators.intervals import Bools, Floats, z_for
 from touchstone.estimators.judge import corrected_bounds, judge_corrected
 from touchstone.figures.assumptions import FALSE_ALARM, verdict

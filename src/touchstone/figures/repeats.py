@@ -4,13 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from touchstone.contracts.estimates import (
-    TRIES,
-    IntervalFigure,
-    PassAtK,
-    ReplicateVariance,
-    VarianceComponents,
-)
+from touchstone.contracts.estimates import TRIES, PassAtK, ReplicateVariance, VarianceComponents
+from touchstone.contracts.figure import PackFigure
 from touchstone.estimators.intervals import Floats, Ints
 from touchstone.estimators.methods import Method
 from touchstone.estimators.rates import rates
@@ -76,7 +71,7 @@ def _components(measure: Measure) -> VarianceComponents | None:
     )
 
 
-def _chance(pack: PackRows, measure: Measure, whole: Grouping, chance: Chance, k: int) -> IntervalFigure:
+def _chance(pack: PackRows, measure: Measure, whole: Grouping, chance: Chance, k: int) -> PackFigure:
     """Over the items that have at least k observed rows."""
     tally, missing = measure.tally, pack.missing(measure.tally)
     units = to_units(chance(tally.total, tally.observed, k), cells=1, cluster=pack.cluster)
@@ -100,7 +95,7 @@ def _chance(pack: PackRows, measure: Measure, whole: Grouping, chance: Chance, k
             for end, passes in enumerate(filled)
         )
         bounds = bounds_of(floor, ceiling)[0]
-    return IntervalFigure(
+    return PackFigure(
         metric=measure.facts.metric,
         pack_id=pack.pack_id,
         estimator=Method.PASS_AT_K.estimator,

@@ -5,7 +5,8 @@ import io
 from collections.abc import Iterator
 from typing import Any
 
-from touchstone.contracts.estimates import Estimates, IntervalFigure
+from touchstone.contracts.estimates import Estimates
+from touchstone.contracts.figure import PackFigure
 from touchstone.text import cell_label, inert, spreadsheet_text
 
 _FIGURES = ("point", "low", "high", "items", "n", "missing")
@@ -50,7 +51,7 @@ def _rows(estimates: Estimates) -> Iterator[dict[str, Any]]:
         }
 
 
-def _row(figure: IntervalFigure, kind: str, cell: str | None = None) -> dict[str, Any]:
+def _row(figure: PackFigure, kind: str, cell: str | None = None) -> dict[str, Any]:
     shared = ("pack_id", "metric", *_FIGURES, "unreliable", "method", "reason")
     row = {name: getattr(figure, name) for name in shared} | {"figure": kind, "cell": cell or cell_label({})}
     return row | {column: getattr(figure.bounds, end, None) for column, end in _BOUNDS.items()}

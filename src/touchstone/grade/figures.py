@@ -9,11 +9,12 @@ from touchstone.cards import references
 from touchstone.cards.references import UNIT_RANGE, CardMistake, Range, Use
 from touchstone.cards.scope import UNSET
 from touchstone.contracts.base import Cell
-from touchstone.contracts.estimates import Estimate, Estimates, Extreme, Figure, ReplicateVariance
+from touchstone.contracts.estimates import Estimate, Estimates, Extreme, ReplicateVariance
+from touchstone.contracts.figure import PackFigure
 from touchstone.contracts.scorecard import UngradedCause
 from touchstone.text import cell_label, count, listing, normal_form, suggestion
 
-Named = TypeVar("Named", bound=Figure | ReplicateVariance)
+Named = TypeVar("Named", bound=PackFigure | ReplicateVariance)
 CellKey = tuple[tuple[str, str | None], ...]
 Which = Literal["lowest", "highest", "gap"]
 

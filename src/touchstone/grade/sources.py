@@ -8,7 +8,8 @@ from msgspec import structs
 from touchstone.cards.references import Use
 from touchstone.contracts.base import Cell
 from touchstone.contracts.comparison import Difference
-from touchstone.contracts.estimates import IntervalFigure, ReplicateVariance
+from touchstone.contracts.estimates import ReplicateVariance
+from touchstone.contracts.figure import PackFigure
 from touchstone.contracts.scorecard import DifferenceMethod, Measured
 from touchstone.grade.evidence import UNKNOWN, Evidence, Sample, Span
 from touchstone.grade.figures import CellKey, Figures, cell_key
@@ -18,7 +19,7 @@ Movements = Mapping[tuple[str | None, str, CellKey], Difference]  # by pack, met
 _SUMMARY = "the pack reports only a summary"
 
 
-def spans(value: float | None, figure: IntervalFigure | Measured) -> tuple[Span, Span]:
+def spans(value: float | None, figure: PackFigure | Measured) -> tuple[Span, Span]:
     """The point and the interval, whichever way the missing values would have gone."""
     if bounds := figure.bounds:
         return Span(bounds.point_low, bounds.point_high), Span(bounds.low, bounds.high)
@@ -50,7 +51,7 @@ def evidence_of(subject: str, measured: Measured, obstacle: str | None = None) -
 
 
 def measure(
-    use: Use, figures: Figures, figure: IntervalFigure | Difference, rows: int, *, is_rate: bool
+    use: Use, figures: Figures, figure: PackFigure | Difference, rows: int, *, is_rate: bool
 ) -> Measured:
     return Measured(
         ref=use.ref,
@@ -66,7 +67,7 @@ def measure(
     )
 
 
-def unreliability(figure: IntervalFigure) -> str | None:
+def unreliability(figure: PackFigure) -> str | None:
     return "there are too few items to trust an interval" if figure.unreliable else None
 
 
@@ -74,7 +75,7 @@ def _within(name: str, cell: Cell) -> str:
     return f"{name} for {cell_label(cell)}" if cell else name
 
 
-def _proportion(subject: str, use: Use, figures: Figures, figure: IntervalFigure) -> Evidence:
+def _proportion(subject: str, use: Use, figures: Figures, figure: PackFigure) -> Evidence:
     measured = measure(use, figures, figure, figure.n, is_rate=True)
     return replace(evidence_of(subject, measured, unreliability(figure)), is_proportion=True)
 

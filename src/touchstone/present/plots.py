@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import NamedTuple
 
-from touchstone.contracts.estimates import Bin, Bounds
+from touchstone.contracts.estimates import Bin
+from touchstone.contracts.figure import Bounds
 from touchstone.present.model import Plot
 from touchstone.text import figure, inert, interval
 

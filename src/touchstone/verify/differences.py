@@ -14,7 +14,7 @@ TOLERANCE = 1e-9
 # A figure that should be 0 may come out as rounding noise, on the scale of the figures beside it.
 _NOISE = 1e-12
 
-PROSE = frozenset({"message", "note", "reason", "reference", "statement", "touchstone_version"})
+PROSE = frozenset({"definition", "message", "note", "reason", "reference", "statement", "touchstone_version"})
 _MORE_PROSE: dict[type, set[str]] = {Assumption: {"finding"}, UncertaintySource: {"method"}}
 _NAMING = ("id", "pack_id", "metric", "which")
 

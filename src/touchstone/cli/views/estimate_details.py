@@ -5,22 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from touchstone.cli.terminal import Heading
-from touchstone.contracts.estimates import (
-    Calibration,
-    Cost,
-    Estimates,
-    Extreme,
-    IntervalFigure,
-    Judged,
-    ReplicateVariance,
-)
+from touchstone.contracts.estimates import Calibration, Cost, Estimates, Extreme, Judged, ReplicateVariance
+from touchstone.contracts.figure import PackFigure
 from touchstone.text import cell_label, count, figure, interval
 
 FIGURE_COLUMNS = ("estimate", "95% interval", "items", "missing", "allowing for missing")
 _LINES_SHOWN = 12
 
 
-def figure_cells(each: IntervalFigure, rate: bool) -> list[str]:
+def figure_cells(each: PackFigure, rate: bool) -> list[str]:
     """What goes under FIGURE_COLUMNS."""
     bounds = interval(each.bounds.low, each.bounds.high, rate=rate) if each.bounds else "unbounded"
     missing = (f"{each.missing:,}", bounds) if each.missing else ("", "")
@@ -55,7 +48,7 @@ def detail_lines(estimates: Estimates) -> dict[str | None, list[str]]:
     return lines
 
 
-def _with_interval(each: IntervalFigure, rate: bool) -> str:
+def _with_interval(each: PackFigure, rate: bool) -> str:
     point, ends, _, missing, bounds = figure_cells(each, rate)
     allowed = f"; {missing} missing, so {bounds}" if missing else ""
     return f"{point} ({ends}{allowed}{'; unreliable' if each.unreliable else ''})"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from touchstone.contracts.estimates import IntervalFigure
+from touchstone.contracts.figure import PackFigure
 from touchstone.present.model import Column, Table, Text, Value
 from touchstone.present.plots import Scale, Span, axis, strip
 from touchstone.text import figure, interval
@@ -21,7 +21,7 @@ class Line(NamedTuple):
     missing: int
 
 
-def line_of(label: str, each: IntervalFigure) -> Line:
+def line_of(label: str, each: PackFigure) -> Line:
     return Line(
         Text(label, each.reason or ""),
         Span(each.point, each.low, each.high, each.bounds),

@@ -1,0 +1,88 @@
+"""The caveats that only the rows can show."""
+
+from collections.abc import Iterator, Sequence
+
+from touchstone.bundle.record import RunRecord
+from touchstone.contracts import names
+from touchstone.contracts.base import Cell
+from touchstone.contracts.caveats import Caveat
+from touchstone.contracts.estimates import Assumption, Estimate, Judged
+from touchstone.contracts.ledger import RunFinished
+from touchstone.figures.missing import PackRows
+from touchstone.files.digest import sha256_bytes
+from touchstone.files.json_documents import canonical_json
+from touchstone.items.table import Items
+from touchstone.text import cell_label, count, listing
+
+# That cells differ is a result, not a weakness of the figures.
+_NOT_CAVEATS = ("unidimensional",)
+
+
+def source_caveats(items: Items, record: RunRecord) -> Iterator[Caveat]:
+    closings = [event.items_sha256 for event in record.ledger if isinstance(event, RunFinished)]
+    recorded = record.imported.items_sha256 if record.imported else closings[-1] if closings else None
+    if recorded and items.sha256 and recorded != items.sha256:
+        yield Caveat("rows_altered", f"{names.ITEMS} has been changed since the run or import wrote it.")
+    for run_id, summary in record.summaries.items():
+        harvest = record.finished[run_id].harvest if run_id in record.finished else None
+        if harvest and harvest.observations_sha256 not in (None, sha256_bytes(canonical_json(summary))):
+            yield Caveat("rows_altered", f"The summary of {run_id} has been changed since the run wrote it.")
+    for problem in items.warnings:
+        if problem.code == "case_variants":
+            yield Caveat(problem.code, problem.message)
+
+
+def pack_caveats(
+    pack: PackRows, cells: Sequence[Estimate], judged: Sequence[Judged], checks: Sequence[Assumption]
+) -> Iterator[Caveat]:
+    where = "" if pack.pack_id is None else f"In pack {pack.pack_id}, "
+
+    def caveat(code: str, text: str) -> Caveat:
+        return Caveat(code, where + text if where else text[0].upper() + text[1:], pack.pack_id)
+
+    if lacking := [cell for cell in cells if not cell.stratum and cell.missing]:
+        yield caveat("values_missing", _missing(pack, lacking))
+    if empty := [
+        cell for cell in cells if cell.n == 0 and cell.stratum and None not in cell.stratum.values()
+    ]:
+        labels = list(dict.fromkeys(cell_label(cell.stratum) for cell in empty))
+        yield caveat("cells_empty", f"some metric was never observed in {listing(labels, 3)}.")
+    if unstated := [cell.stratum for cell in cells if cell.items and None in cell.stratum.values()]:
+        yield caveat("stratum_unstated", unstated_strata(unstated))
+    if judged:
+        text = "the corrected rates hold only if the labelled items were drawn at random, which no check can prove."
+        yield caveat("gold_assumed_random", text)
+    failed: dict[str, list[Assumption]] = {}
+    for check in checks:
+        if check.result == "violated" and check.name not in _NOT_CAVEATS:
+            failed.setdefault(check.name, []).append(check)
+    for name, each in sorted(failed.items()):
+        metrics = listing((str(check.metric) for check in each), 3)
+        yield caveat(f"{name}_violated", f"the {name} check fails for {metrics}. {each[0].finding}")
+
+
+def unstated_strata(cells: Sequence[Cell]) -> str:
+    keys = dict.fromkeys(key for cell in cells for key in cell if cell[key] is None)
+    return (
+        f"items that state no {listing(keys, 3)} count as missing in every cell that they may belong to. "
+        "Give them a value, such as 'none'."
+    )
+
+
+def _missing(pack: PackRows, lacking: list[Estimate]) -> str:
+    shortfall = pack.shortfall
+    absent = shortfall.unplaced + (0 if shortfall.by_item is None else int(shortfall.by_item.sum()))
+    causes = [
+        count(number, noun)
+        for number, noun in ((int(pack.error.sum()), "error row"), (absent, "absent row"))
+        if number
+    ]
+    most = max(cell.missing for cell in lacking)
+    amount = "an unknown number" if shortfall.open_ended else f"{'up to ' * (len(lacking) > 1)}{most:,}"
+    because = f" ({', '.join(causes)})" if causes and not shortfall.open_ended else ""
+    blanks = most > absent + pack.error.sum() and not shortfall.open_ended
+    advice = " If a metric, or confidence, applies to only some items, mark it optional." * bool(blanks)
+    return (
+        f"values of {listing((cell.metric for cell in lacking), 3)} are missing: {amount}{because}. "
+        f"Estimates describe what was observed; grades allow for the rest.{advice}"
+    )
