@@ -9,7 +9,6 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from touchstone.api.compare import compare as compare
     from touchstone.api.estimate import estimate as estimate
-    from touchstone.api.evaluate import Evaluation as Evaluation
     from touchstone.api.evaluate import evaluate as evaluate
     from touchstone.api.grade import grade as grade
     from touchstone.api.import_results import import_results as import_results
@@ -29,6 +28,7 @@ if TYPE_CHECKING:
     from touchstone.errors import Problem as Problem
     from touchstone.errors import TouchstoneError as TouchstoneError
     from touchstone.errors import TouchstoneWarning as TouchstoneWarning
+    from touchstone.workflows.evaluate import Evaluation as Evaluation
 else:
     # Each is imported when it is first used, since some of them load Polars and NumPy.
     # A type checker is kept from seeing __getattr__, or it would accept any misspelt name.
@@ -49,7 +49,7 @@ else:
         "Caveat": "contracts.caveats",
         "Comparison": "contracts.comparison",
         "Estimates": "contracts.estimates",
-        "Evaluation": "api.evaluate",
+        "Evaluation": "workflows.evaluate",
         "Problem": "errors",
         "Scorecard": "contracts.scorecard",
         "TouchstoneError": "errors",

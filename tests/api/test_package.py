@@ -1,3 +1,4 @@
+import ast
 import re
 import subprocess
 import sys
@@ -51,3 +52,13 @@ def test_a_subpackage_does_not_hide_the_function_of_its_name():
         "print(all(map(callable, (touchstone.compare, touchstone.grade, touchstone.power, touchstone.verify))))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "True\n"
+
+
+def test_the_public_functions_hold_no_logic():
+    logic = (ast.If, ast.IfExp, ast.For, ast.While, ast.Try, ast.With, ast.Raise, ast.comprehension)
+    for path in (ROOT / "src/touchstone/api").glob("*.py"):
+        for function in ast.parse(path.read_text()).body:
+            assert not isinstance(function, ast.ClassDef), path
+            if isinstance(function, ast.FunctionDef):
+                assert ast.get_docstring(function), function.name
+                assert not any(isinstance(node, logic) for node in ast.walk(function)), function.name

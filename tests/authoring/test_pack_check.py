@@ -3,7 +3,7 @@ import pytest
 from tests.support.command import ROOT, envelope, touchstone
 from tests.support.images import pack_image
 from touchstone.api.init import init, init_pack
-from touchstone.api.packs import check_pack
+from touchstone.authoring.pack_check import check_pack
 from touchstone.errors import TouchstoneError
 
 START = "    arguments = parser.parse_args()\n"

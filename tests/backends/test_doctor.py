@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from tests.support.command import envelope, touchstone
-from touchstone.api.doctor import doctor
 from touchstone.backends.containers import host_firewall, options, proxy_settings
 from touchstone.backends.containers.engine import Engine, Traits
+from touchstone.backends.doctor import doctor
 from touchstone.backends.images import local_manifest, obtain
 from touchstone.errors import TouchstoneError
 

@@ -16,12 +16,12 @@ import pytest
 
 from tests.support.conformance import WAIT
 from tests.support.engines import local_rig
-from touchstone.api.demo import demo
 from touchstone.backends.interface import Permissions
 from touchstone.backends.local import bubblewrap, system_calls
 from touchstone.backends.registry import open_backend
 from touchstone.contracts.manifest import Resources
 from touchstone.errors import TouchstoneError
+from touchstone.workflows.demo import demo
 
 
 def write(path, text="", mode=0o644):

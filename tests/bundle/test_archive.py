@@ -11,8 +11,9 @@ import pytest
 
 from tests.support.bundles import codes, refusal, rows_directory
 from touchstone.api.seal import seal
-from touchstone.api.verify import opened, verify
+from touchstone.api.verify import verify
 from touchstone.contracts import limits
+from touchstone.workflows.verify import opened
 
 
 @pytest.fixture

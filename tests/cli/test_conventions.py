@@ -11,9 +11,9 @@ import yaml
 
 import touchstone as api
 from tests.support.command import BIN, ROOT, envelope, environment, touchstone
-from touchstone.api.demo import demo
 from touchstone.cli.main import main
 from touchstone.contracts.schemas import NAMES, json_schema
+from touchstone.workflows.demo import demo
 
 
 def leaves(group, context):

@@ -11,7 +11,7 @@ from tests.docs.test_examples import run_page
 from tests.support.command import ROOT, touchstone
 from tests.support.images import base_image
 from tests.support.real_model.serving import LARGER, SMALL, model_network
-from touchstone.api.demo import demo
+from touchstone.workflows.demo import demo
 
 
 def test_an_unpacked_archive_and_a_wrong_key_are_explained(tmp_path):

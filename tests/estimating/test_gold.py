@@ -7,9 +7,10 @@ import pytest
 from tests.support.command import shared
 from tests.support.estimating import codes, estimated, passes, row
 from tests.support.rows import write_rows
-from touchstone.api.estimate import estimate, estimate_in_full
+from touchstone.api.estimate import estimate
 from touchstone.errors import TouchstoneError
 from touchstone.figures.gold import read_gold
+from touchstone.workflows.estimate import estimate_in_full
 
 
 @pytest.fixture

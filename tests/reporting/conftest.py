@@ -4,7 +4,7 @@ import random
 import pytest
 
 import touchstone as api
-from touchstone.api.demo import demo
+from touchstone.workflows.demo import demo
 
 AWKWARD = [
     "<script>alert(1)</script>",

@@ -7,7 +7,9 @@ import pytest
 from tests.support.bundles import codes, edit_json, entries, refusal, reseal, results, rows_directory
 from tests.support.command import shared
 from touchstone.api.seal import seal
-from touchstone.api.verify import opened, verify
+from touchstone.api.verify import verify
+from touchstone.workflows.trusting import Trust
+from touchstone.workflows.verify import opened
 
 
 @pytest.fixture
@@ -124,7 +126,7 @@ def test_dropping_the_manifest_does_not_slip_past_an_expected_hash(bundle):
     sha256 = verify(bundle).sha256
     (bundle / "MANIFEST.json").unlink()
     assert codes(refusal(verify, bundle)) == {"bundle_error"}
-    assert codes(refusal(opened(bundle, expect=sha256).__enter__)) == {"bundle_error"}
+    assert codes(refusal(opened(bundle, Trust(expect=sha256)).__enter__)) == {"bundle_error"}
     with opened(bundle) as contents:
         assert contents.verification is None
 

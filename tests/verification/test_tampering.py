@@ -11,9 +11,10 @@ from tests.support.notaries import PENDING
 from touchstone.api.estimate import estimate
 from touchstone.api.grade import grade
 from touchstone.api.seal import seal
-from touchstone.api.verify import opened, verify
+from touchstone.api.verify import verify
 from touchstone.items import merge, reader
 from touchstone.notary.anchors import request_anchor
+from touchstone.workflows.verify import opened
 
 
 def in_json(name, change):

@@ -6,15 +6,14 @@ import tempfile
 import venv
 from pathlib import Path
 
-from touchstone.api.comparing import compare
-from touchstone.api.estimating import estimate
-from touchstone.api.grading import grade
-from touchstone.api.importing import import_results
-from touchstone.api.sealing import seal
-
 from tests.support.bundles import FIXTURES
 from tests.support.notaries import Authority, new_signer, serving
 from tests.support.runs_to_seal import PROJECT, graded, ran
+from touchstone.api.compare import compare
+from touchstone.api.estimate import estimate
+from touchstone.api.grade import grade
+from touchstone.api.import_results import import_results
+from touchstone.api.seal import seal
 
 
 def write(scratch, kept):

@@ -1,46 +1,23 @@
-"""A candidate against a base: runs, bundles, archives or frames."""
+"""`compare`."""
 
 from collections.abc import Iterable
-from contextlib import ExitStack
-from os import PathLike
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Literal
 
-from msgspec.structs import replace
-
-from touchstone.api.seal import seal
-from touchstone.api.verify import opened
-from touchstone.bundle.record import RunRecord
-from touchstone.compare.compute import check_settings, compute_comparison
-from touchstone.compare.findings import planned_keys
-from touchstone.compare.sides import ROLES, Input
-from touchstone.contracts import names
+from touchstone.contracts.arguments import Location, optional_path
 from touchstone.contracts.comparison import Comparison, ComparisonSettings
-from touchstone.errors import Problem, TouchstoneError, warn_caller
+from touchstone.errors import warn_caller
 from touchstone.figures.choices import normal_names
-from touchstone.figures.estimates_store import refuse_broken_seal
-from touchstone.files.atomic import refuse_sealed
-from touchstone.files.json_documents import write_json
-from touchstone.items.frames import items_from_frame
+from touchstone.workflows.compare import compare_in_full
 
 if TYPE_CHECKING:
-    import pandas
-    import polars
-
-    Source: TypeAlias = str | PathLike[str] | polars.DataFrame | pandas.DataFrame
-
-
-class Compared(NamedTuple):
-    comparison: Comparison
-    sha256: str | None  # of the sealed output
-    warnings: list[Problem]
+    from touchstone.contracts.arguments import Frame
 
 
 def compare(
-    base: "Source",
-    candidate: "Source",
+    base: "Location | Frame",
+    candidate: "Location | Frame",
     *,
-    out: str | PathLike[str] | None = None,
+    out: Location | None = None,
     by: Iterable[str] | None = None,
     base_pack: str | None = None,
     candidate_pack: str | None = None,
@@ -62,90 +39,12 @@ def compare(
         base_pack=base_pack,
         candidate_pack=candidate_pack,
         metrics=normal_names(metrics),
-        margin=None if margin is None else float(margin),
+        margin=margin,
         require=require,
         higher_is_better=normal_names(higher_is_better),
         lower_is_better=normal_names(lower_is_better),
         optional=normal_names(optional),
     )
-    done = compare_in_full(base, candidate, settings, None if out is None else Path(out))
+    done = compare_in_full(base, candidate, settings, optional_path(out))
     warn_caller(done.warnings)
     return done.comparison
-
-
-def compare_in_full(base: Any, candidate: Any, settings: ComparisonSettings, out: Path | None) -> Compared:
-    """As `compare`, and also gives the output's hash and what deserves a warning."""
-    check_settings(settings)
-    if out is not None:
-        _check_destination(out)
-    with ExitStack() as stack:
-        chosen = normal_names(settings.by)
-        inputs = _inputs((base, candidate), chosen, stack)
-        keys = chosen or planned_keys(inputs)
-        try:
-            comparison = compute_comparison(inputs[0], inputs[1], replace(settings, by=keys))
-        except TouchstoneError as error:
-            hints = dict.fromkeys(each for side in inputs for each in side.items.passed_over)
-            raise TouchstoneError(*error.problems, *hints) from None
-    said = {caveat.code for caveat in comparison.caveats}
-    warnings = dict.fromkeys(each for side in inputs for each in side.items.warnings if each.code not in said)
-    return Compared(comparison, None if out is None else _store(comparison, out), list(warnings))
-
-
-def _check_destination(out: Path) -> None:
-    refuse_sealed(out)
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        message = "A comparison is sealed in a directory of its own, and this one is in use."
-        raise TouchstoneError.of("compare_error", message, "Choose a new directory with -o.", path=out)
-
-
-def _inputs(sources: Iterable[Any], keys: tuple[str, ...], stack: ExitStack) -> list[Input]:
-    """Two packs of one run are verified and read once. The problems of both sides are raised together."""
-    read: dict[object, Input] = {}
-    inputs, problems = [], list[Problem]()
-    for role, source in zip(ROLES, sources, strict=True):
-        key = Path(source).resolve() if isinstance(source, str | PathLike) else id(source)
-        try:
-            if key not in read:
-                read[key] = (
-                    _from_path(Path(source), stack)
-                    if isinstance(key, Path)
-                    else _from_frame(source, role, keys)
-                )
-            inputs.append(read[key])
-        except TouchstoneError as error:
-            problems += error.problems
-    if problems:
-        raise TouchstoneError(*dict.fromkeys(problems))
-    return inputs
-
-
-def _from_frame(frame: Any, role: str, keys: tuple[str, ...]) -> Input:
-    try:
-        return Input("a frame", RunRecord(), items_from_frame(frame, keys))
-    except TouchstoneError as error:
-        raise TouchstoneError(*(replace(each, path=role) for each in error.problems)) from None
-
-
-def _from_path(path: Path, stack: ExitStack) -> Input:
-    path = path.parent if path.name == names.ITEMS else path
-    if path.suffix == ".jsonl" or not path.exists():
-        message = (
-            "This is a file of rows, not a run." if path.exists() else "There is no such file or directory."
-        )
-        remedy = f"Give a bundle, its archive, or a directory that holds {names.ITEMS}."
-        raise TouchstoneError.of("compare_error", message, remedy, path=path)
-    contents = stack.enter_context(opened(path))
-    items = contents.items
-    refuse_broken_seal(contents.directory, items.sha256)
-    # The name alone, since the output is handed over and a full path says too much about this machine.
-    return Input(path.resolve().name, contents.record, items, contents.verification)
-
-
-def _store(comparison: Comparison, out: Path) -> str:
-    write_json(out / names.COMPARISON, comparison)
-    try:
-        return seal(out).sha256
-    except BaseException:
-        (out / names.COMPARISON).unlink()
-        raise

@@ -1,44 +1,28 @@
-"""Every figure, with its interval, from a run's rows or from a frame."""
+"""`estimate`."""
 
-from collections.abc import Iterable, Iterator
-from os import PathLike
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
-from touchstone.bundle.record import RunRecord
-from touchstone.bundle.record_reader import read_record
-from touchstone.contracts import names
+from touchstone.contracts.arguments import Location
 from touchstone.contracts.estimates import Estimates
-from touchstone.errors import Problem, TouchstoneError, warn_caller, warning
-from touchstone.figures.choices import groupings, settings_for
-from touchstone.figures.compute import compute_estimates
-from touchstone.figures.estimates_store import check_destination, refuse_broken_seal, store
-from touchstone.figures.gold import IDENTIFYING, Gold, read_gold
-from touchstone.figures.run_files import kept_gold, rows_of
-from touchstone.text import listing
+from touchstone.errors import warn_caller
+from touchstone.workflows.estimate import estimate_in_full
 
 if TYPE_CHECKING:
-    import pandas
-    import polars
-
-
-class Estimated(NamedTuple):
-    estimates: Estimates
-    written: list[Path]  # estimates.json first
-    warnings: list[Problem]
+    from touchstone.contracts.arguments import Frame
 
 
 def estimate(
-    source: "str | PathLike[str] | polars.DataFrame | pandas.DataFrame",
+    source: "Location | Frame",
     *,
     by: Iterable[str] | None = None,
     also_by: Iterable[Iterable[str]] = (),
     calibrate: Iterable[str] = (),
     optional: Iterable[str] = (),
-    gold: str | PathLike[str] | None = None,
+    gold: Location | None = None,
     seed: int = 0,
     resamples: int | None = None,
-    out: str | PathLike[str] | None = None,
+    out: Location | None = None,
     csv: bool = False,
 ) -> Estimates:
     """Estimate from a directory that holds items.jsonl, or from a Polars or pandas frame.
@@ -51,59 +35,3 @@ def estimate(
     done = estimate_in_full(source, gold=gold, out=out, csv=csv, seed=seed, resamples=resamples, **chosen)
     warn_caller(done.warnings)
     return done.estimates
-
-
-def estimate_in_full(
-    source: Any,
-    *,
-    gold: str | PathLike[str] | None = None,
-    out: str | PathLike[str] | None = None,
-    csv: bool = False,
-    **choices: Any,
-) -> Estimated:
-    """As `estimate`, and also says what was written and what deserves a warning."""
-    directory = _run_directory(Path(source)) if isinstance(source, str | PathLike) else None
-    destination = directory if out is None else Path(out)
-    if destination is not None:
-        check_destination(destination, directory)
-    elif csv:
-        raise TouchstoneError.of("estimate_error", "There is nowhere to write the CSV file.", "Give `out`.")
-    record = read_record(directory) if directory else RunRecord()
-    settings = settings_for(record, **choices)
-    labels = kept_gold(record) if gold is None else read_gold(Path(gold))
-    if directory:
-        items = rows_of(record)
-        refuse_broken_seal(directory, items.sha256)
-    else:
-        from touchstone.items.frames import items_from_frame
-
-        items = items_from_frame(source, {key for keys in groupings(settings) for key in keys})
-    try:
-        estimates = compute_estimates(items, record, settings, labels)
-    except TouchstoneError as error:
-        raise TouchstoneError(*error.problems, *items.passed_over) from None
-    said = {caveat.code for caveat in estimates.caveats}
-    warnings = [
-        *(each for each in items.warnings if each.code not in said),
-        *_unused_columns(labels, estimates),
-    ]
-    written, removals = store(estimates, destination, labels, csv=csv) if destination else ([], [])
-    return Estimated(estimates, written, warnings + removals)
-
-
-def _run_directory(path: Path) -> Path:
-    if path.is_dir():
-        return path
-    if path.name == names.ITEMS:
-        return path.parent
-    remedy = f"Give the directory that holds {names.ITEMS}, or make one with `touchstone import`."
-    message = "This is a file, not a run." if path.exists() else "There is no such directory."
-    raise TouchstoneError.of("estimate_error", message, remedy, path=path)
-
-
-def _unused_columns(gold: Gold | None, estimates: Estimates) -> Iterator[Problem]:
-    if gold is not None:
-        used = {gold.heading(name) for name in (*IDENTIFYING, *(each.metric for each in estimates.judged))}
-        if unused := [heading for heading in gold.grid.headings if heading and heading not in used]:
-            message = f"These columns of {gold.path} label no outcome, and are not used: {listing(unused)}."
-            yield warning("gold_columns_unused", message)

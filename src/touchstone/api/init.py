@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from touchstone.api.arguments import Location
 from touchstone.authoring.scaffold import EXAMPLE, pack_files, project_files, write_new_files
+from touchstone.contracts.arguments import Location
 
 
 def init(directory: Location = ".") -> list[Path]:

@@ -1,12 +1,9 @@
-"""How many items would settle a question."""
+"""`power`."""
 
-from contextlib import ExitStack
-
-from touchstone.api.arguments import Location
+from touchstone.contracts.arguments import Location
 from touchstone.contracts.power import SampleSize
-from touchstone.power import answers
-from touchstone.power.pilots import pilot_of
-from touchstone.power.request import Request, refused
+from touchstone.power.request import Request
+from touchstone.workflows.power import sample_size
 
 
 def power(
@@ -47,18 +44,4 @@ def power(
         power=power,
         items=items,
     )
-    if len(pilots) > 2:
-        raise refused("There are more than two pilots.", "Give one, or a base and a candidate.")
-    if not pilots and (metric or pack):
-        raise refused("--metric and --pack choose from a pilot run.", "Name one, or leave them out.")
-    if not pilots:
-        return answers.from_rates(request)
-    from touchstone.api.verify import opened
-
-    with ExitStack() as stack:
-        first, *others = (stack.enter_context(opened(path)) for path in pilots)
-        pilot = pilot_of(first.record, first.estimates, pack, metric)
-        if not others:
-            return answers.from_pilot(request, pilot)
-        second = pilot_of(others[0].record, others[0].estimates, pack, pilot.figure.metric)
-        return answers.from_two_pilots(request, pilot, second, (first.items, others[0].items))
+    return sample_size(request, pilots, pack, metric)

@@ -1,37 +1,10 @@
 """`report`."""
 
-from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
 
-from touchstone.api.arguments import Location
-from touchstone.api.signed_reports import refuse_signed, write_signed
-from touchstone.api.verify import opened
-from touchstone.contracts import names
-from touchstone.contracts.caveats import Caveat
-from touchstone.contracts.verification import Verification
-from touchstone.errors import Problem
-from touchstone.files.atomic import write_bytes
-from touchstone.present.destinations import report_path
-from touchstone.present.evidence import Evidence
-from touchstone.present.outline import comparison_report, run_report
-from touchstone.present.renderers import RENDERERS
-from touchstone.present.sections.checklist import Practice, practices
-from touchstone.verify.contents import Contents
-
-
-class Reported(NamedTuple):
-    path: Path
-    verification: Verification | None  # None for a run that is not sealed
-    conclusion: str
-    practices: list[Practice]
-    caveats: tuple[Caveat, ...]
-    warnings: tuple[Problem, ...]
-    signature: Path | None
-
-    def __repr__(self) -> str:
-        shown = f"caveats={len(self.caveats)}, warnings={len(self.warnings)}"
-        return f"Reported(path={str(self.path)!r}, conclusion={self.conclusion!r}, {shown})"
+from touchstone.contracts.arguments import Location, Locations
+from touchstone.workflows.report import Reported, report_on
+from touchstone.workflows.trusting import Trust
 
 
 def report(
@@ -43,55 +16,11 @@ def report(
     signers: Location | None = None,
     identity: str | None = None,
     tsa_cert: Location | None = None,
-    inputs: Location | Iterable[Location] = (),
+    inputs: Locations = (),
 ) -> Reported:
     """Verify a bundle, an archive or a comparison, and write its report beside it.
 
     The suffix of `out` chooses the format: .html, .pdf or .md. `sign` is an SSH key, and its signature
     of the file goes beside it. The other keywords are those of `verify`.
     """
-    destination = report_path(Path(bundle), out)
-    if sign is None:
-        refuse_signed(destination)
-    with opened(
-        bundle, expect=expect, signers=signers, identity=identity, tsa_cert=tsa_cert, inputs=inputs
-    ) as contents:
-        return write_report(contents, Path(bundle).resolve().name, destination, sign)
-
-
-def write_report(contents: Contents, name: str, destination: Path, sign: Location | None = None) -> Reported:
-    evidence = _evidence(contents, name, None if sign is None else destination.name)
-    found: list[Practice] = []
-    if evidence.estimates:
-        items = contents.items if (contents.directory / names.ITEMS).is_file() else None
-        found = practices(evidence, evidence.estimates)
-        model = run_report(evidence, evidence.estimates, items, found)
-    else:
-        assert evidence.comparison
-        model = comparison_report(evidence, evidence.comparison)
-    rendered = RENDERERS[destination.suffix.lower()](model)
-    signature = None
-    if sign is None:
-        write_bytes(destination, rendered.content)
-    else:
-        signature = write_signed(destination, rendered.content, Path(sign))
-    warnings = (*(contents.verification.problems if contents.verification else ()), *rendered.warnings)
-    return Reported(
-        destination, contents.verification, model.conclusion, found, evidence.caveats, warnings, signature
-    )
-
-
-def _evidence(contents: Contents, name: str, signed_as: str | None) -> Evidence:
-    """Figures and their wording are the recomputed ones, so an edited sentence in a file never reaches a reader."""
-    parts = (contents.comparison, contents.scorecard or contents.estimates, contents.verification)
-    return Evidence(
-        name=name,
-        signed_as=signed_as,
-        verification=contents.verification,
-        record=contents.record,
-        estimates=contents.estimates,
-        scorecard=contents.scorecard,
-        comparison=contents.comparison,
-        compared=tuple(run.record if run else None for run in map(contents.input_for, contents.sources)),
-        caveats=tuple(dict.fromkeys(caveat for part in parts if part for caveat in part.caveats)),
-    )
+    return report_on(Path(bundle), out, sign, Trust.of(expect, signers, identity, tsa_cert), inputs)

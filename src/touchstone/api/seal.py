@@ -1,36 +1,10 @@
-"""Sealing a run, and signing, stamping and archiving the bundle."""
+"""`seal`."""
 
-import shutil
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
-from touchstone.api.arguments import Location
-from touchstone.api.proving import prove
-from touchstone.bundle import provenance
-from touchstone.bundle.consistency import run_disagreements
-from touchstone.bundle.file_hashes import hash_files
-from touchstone.bundle.layout import beside, unaccounted
-from touchstone.bundle.manifest import BundleManifest, decode_manifest, encode_manifest, new_manifest
-from touchstone.bundle.occupancy import occupying
-from touchstone.contracts import limits, names
+from touchstone.contracts.arguments import Location
 from touchstone.contracts.seal import Sealed
-from touchstone.errors import TouchstoneError, raise_errors
-from touchstone.files.atomic import PARTIAL_SUFFIX, is_sealed, refuse_sealed, replacing
-from touchstone.files.copies import copy_files
-from touchstone.files.digest import walk
-from touchstone.files.reader import read_bytes
-from touchstone.verify.contents import Contents
-from touchstone.verify.fitness import confidential_copies, own_caveats, unfit
-from touchstone.verify.references import changed_since_recorded, stale_references
-
-
-class _Bundle(NamedTuple):
-    contents: Contents
-    manifest: BundleManifest
-    content: bytes  # the manifest's
-    litter: Sequence[str] = ()
+from touchstone.workflows.seal import SealOptions, seal_directory
 
 
 def seal(
@@ -47,112 +21,4 @@ def seal(
     `sign` is an SSH key and `timestamp` the URL of an RFC 3161 authority. With either, or `archive`,
     the bundle may be sealed already. With `out`, a copy of the run's own files is sealed there instead.
     """
-    source = Path(directory)
-    if not source.is_dir():
-        raise TouchstoneError.of(
-            "bundle_error", "There is no such directory.", "Check the path.", path=source
-        )
-    already = is_sealed(source)
-    if already and (out is not None or (sign is None and timestamp is None and not archive)):
-        remedy = "It can still be given --sign, --timestamp or --archive."
-        raise TouchstoneError.of("bundle_sealed", "This is sealed already.", remedy, path=source)
-    refuse_sealed(source.resolve().parent)
-    with ExitStack() as stack:
-        stack.enter_context(occupying(source))
-        root = source if out is None else stack.enter_context(_own_copy(source, Path(out), allow_incomplete))
-        contents, manifest, content, litter = _reopen(root) if already else _draw_up(root, allow_incomplete)
-        proofs = prove(root, content, None if sign is None else Path(sign), timestamp)
-        # Every file is written in full before any takes its place, and the manifest takes its place last.
-        if not already:
-            stack.enter_context(replacing(root / names.MANIFEST)).write(content)
-        for suffix, proof in proofs.fresh.items():
-            stack.enter_context(replacing(beside(root, suffix))).write(proof)
-        if archive:
-            _archive(root, manifest, content, proofs.kept | proofs.fresh)
-        # The lock file goes too, or a kill just after the manifest took its place would leave it in the bundle.
-        for path in litter:
-            (root / path).unlink()
-    # A bundle that was sealed already may be a stranger's, whose stored wording is not to be repeated.
-    stored = (*(contents.stored_caveats or provenance.caveats(contents.record)), *own_caveats(contents))
-    places = {suffix: str(beside(root, suffix)) for suffix in proofs.kept | proofs.fresh}
-    return Sealed(
-        path=str(root),
-        files=len(manifest.files),
-        sha256=manifest.sha256,
-        already_sealed=already,
-        signature=places.get(names.SIGNATURE_SUFFIX),
-        timestamp=places.get(names.TIMESTAMP_SUFFIX),
-        archive=str(beside(root, names.ARCHIVE_SUFFIX)) if archive else None,
-        caveats=contents.verification.caveats if contents.verification else stored,
-        problems=proofs.warnings,
-    )
-
-
-def _draw_up(root: Path, allow_incomplete: bool) -> _Bundle:
-    tree = walk(root)
-    paths = [path for path in tree.regular if not _is_litter(path)]
-    contents = Contents(root, dict.fromkeys(paths))
-    raise_errors(unfit(contents, tree.irregular, allow_incomplete=allow_incomplete))
-    litter = [path for path in tree.regular if path not in contents.paths]
-    entries = hash_files(root, paths)
-    files = {entry.path: entry for entry in entries}
-    stale = (*stale_references(contents, files), *changed_since_recorded(contents, files))
-    raise_errors(
-        [*run_disagreements(contents.record, files), *stale, *confidential_copies(contents, entries)]
-    )
-    manifest = new_manifest(entries)
-    return _Bundle(contents, manifest, encode_manifest(manifest), litter)
-
-
-def _is_litter(path: str) -> bool:
-    """What a pack wrote, or was given, is part of its record whatever it is called."""
-    if path == names.PLAN_ORIGIN:  # it names a folder on the operator's machine
-        return True
-    litter = path.endswith(PARTIAL_SUFFIX) or path.rpartition("/")[2] == ".DS_Store"
-    return litter and not (path.startswith((f"{names.RUNS}/", f"{names.INPUTS}/")) and path.count("/") > 1)
-
-
-def _reopen(root: Path) -> _Bundle:
-    """Nobody should put their name to a bundle that fails."""
-    from touchstone.api.verify import opened
-
-    content = read_bytes(root / names.MANIFEST, limits.JSON_BYTES)
-    with opened(root) as contents:
-        return _Bundle(contents, decode_manifest(content), content)
-
-
-@contextmanager
-def _own_copy(source: Path, out: Path, allow_incomplete: bool) -> Iterator[Path]:
-    """Removed again unless the block ends well."""
-    refuse_sealed(out)
-    if out.exists() and any(out.iterdir()):
-        raise TouchstoneError.of(
-            "bundle_error", "This directory is not empty.", "Choose a new one.", path=out
-        )
-    tree = walk(source)
-    contents = Contents(source, dict.fromkeys(tree.regular))
-    strays = {
-        *filter(_is_litter, tree.regular),
-        *unaccounted(contents.kind, [*tree.regular, *tree.irregular], contents.record),
-    }
-    own = Contents(source, dict.fromkeys(path for path in tree.regular if path not in strays))
-    raise_errors(
-        unfit(own, [path for path in tree.irregular if path not in strays], allow_incomplete=allow_incomplete)
-    )
-    try:
-        copy_files(source, out, list(own.paths), shutil.copyfile)
-        yield out
-    except BaseException:
-        shutil.rmtree(out, ignore_errors=True)
-        raise
-
-
-def _archive(root: Path, manifest: BundleManifest, content: bytes, proofs: Mapping[str, bytes]) -> None:
-    from touchstone.bundle.archive import archives, write_archive
-
-    path = beside(root, names.ARCHIVE_SUFFIX)
-    if path.exists() and not archives(path, content):
-        cause = "This file is in the way, and is not an archive of this bundle."
-        raise TouchstoneError.of("file_exists", cause, "Move it away first.", path=path)
-    with replacing(path) as stream:
-        write_archive(stream, root, content, [entry.path for entry in manifest.files], proofs)
+    return seal_directory(Path(directory), SealOptions(allow_incomplete, sign, timestamp, archive), out)

@@ -1,17 +1,54 @@
-"""Writing a lock, with its hash and the way back to its plan."""
+"""`validate` and `freeze`: checking a plan, and writing its lock."""
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 from touchstone.contracts import names
 from touchstone.contracts.lock import Lock, PlanOrigin
-from touchstone.errors import TouchstoneError
-from touchstone.files.atomic import write_bytes
+from touchstone.errors import Problem, TouchstoneError
+from touchstone.files.atomic import refuse_sealed, write_bytes
 from touchstone.files.digest import sha256_bytes
 from touchstone.files.json_documents import canonical_json, write_json
+from touchstone.plan.resolver import Resolved, resolve
+from touchstone.plan.sources import DraftSources, Sources
 
 # These speak of one particular lock, and would be orphaned by another.
 _TIED_TO_A_LOCK = (names.LEDGER, names.ITEMS, names.ANCHORS)
+
+
+class Validated(NamedTuple):
+    packs: tuple[str, ...]
+    units: int
+    manifests: Path | None
+    warnings: list[Problem]
+
+
+class Frozen(NamedTuple):
+    lock: Lock
+    plan_hash: str
+    path: Path
+    warnings: list[Problem]
+
+    def __repr__(self) -> str:
+        return f"Frozen(path={str(self.path)!r}, plan_hash={self.plan_hash!r}, warnings={self.warnings})"
+
+
+def validate_plan(plan: Path, manifests: Path | None, engine: str) -> Validated:
+    sources = DraftSources(plan.parent, engine, manifests)
+    lock, warnings = resolve(plan, sources)
+    return Validated(tuple(pack.id for pack in lock.packs), len(lock.units()), sources.manifests, warnings)
+
+
+def freeze_plan(plan: Path, out: Path, engine: str, *, anchor: bool, timestamp: str | None) -> Frozen:
+    refuse_sealed(out)
+    lock, warnings = pin_plan(plan, engine)
+    plan_hash = write_lock(lock, plan.parent, out, anchor=anchor, timestamp=timestamp)
+    return Frozen(lock, plan_hash, out / names.LOCK, warnings)
+
+
+def pin_plan(plan: Path, engine: str) -> Resolved:
+    return resolve(plan, Sources(plan.parent, engine))
 
 
 def write_lock(

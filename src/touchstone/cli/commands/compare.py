@@ -41,9 +41,9 @@ def command(base: Path, candidate: Path, out: Path | None, **choices: Any) -> Ou
         raise click.UsageError(
             "--require no-worse needs --margin: the loss that you would accept, such as 0.02."
         )
-    from touchstone.api.compare import compare_in_full
     from touchstone.cli.views.comparison import comparison_lines
     from touchstone.contracts.comparison import ComparisonSettings
+    from touchstone.workflows.compare import compare_in_full
 
     comparison, sha256, warnings = compare_in_full(base, candidate, ComparisonSettings(**choices), out)
     result = {

@@ -12,7 +12,7 @@ from touchstone.cli.frame import DIRECTORY, Outcome, framed
 @framed
 def command(out: Path | None) -> Outcome:
     """Evaluate the shipped example, with no Docker, network or key. Its answers come from a stand-in."""
-    from touchstone.api.demo import demo
     from touchstone.cli.views.evaluation import evaluation_outcome
+    from touchstone.workflows.demo import demo
 
     return evaluation_outcome(demo(out))

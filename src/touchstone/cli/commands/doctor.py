@@ -8,7 +8,7 @@ from touchstone.cli.frame import Outcome, framed
 @framed
 def command(kubernetes: bool) -> Outcome:
     """Say what this machine can run, and how to fix the rest."""
-    from touchstone.api.doctor import doctor
+    from touchstone.backends.doctor import doctor
     from touchstone.cli.views.diagnoses import diagnosis_lines
 
     found = doctor(kubernetes=kubernetes)

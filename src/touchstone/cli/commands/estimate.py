@@ -33,9 +33,9 @@ def command(run: Path, also_by: tuple[str, ...], **options: Any) -> Outcome:
     RUN is a run's directory, or any directory that holds items.jsonl. The grouping that the plan
     froze is the default; anything chosen here is labelled as chosen after the run.
     """
-    from touchstone.api.estimate import estimate_in_full
     from touchstone.cli.terminal import caveat_lines
     from touchstone.cli.views.estimates import estimate_lines, estimating_status
+    from touchstone.workflows.estimate import estimate_in_full
 
     key_sets = [keys.split(",") for keys in also_by]
     with estimating_status(run):

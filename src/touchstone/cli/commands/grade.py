@@ -41,8 +41,9 @@ grading_options = shared(
 @framed
 def command(run: Path, audit: Path | None, out: Path | None, **options: Any) -> Outcome:
     """Hold the estimates of the run in DIR against a score card."""
-    from touchstone.api.grade import estimates_path, grade
+    from touchstone.api.grade import grade
     from touchstone.cli.views.scorecard import scorecard_lines
+    from touchstone.workflows.grade import estimates_path
 
     scorecard = grade(run, audit=audit, out=out, **options)
     destination = out or run

@@ -45,7 +45,7 @@ def check(target: str, pack: str | None, engine: str) -> Outcome:
 
     Give a plan if the pack needs parameters, inputs or secrets. It then really questions that plan's system.
     """
-    from touchstone.api.packs import check_pack
+    from touchstone.authoring.pack_check import check_pack
 
     points = check_pack(target, pack=pack, engine=engine)
     problems = [

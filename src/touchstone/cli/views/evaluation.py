@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from touchstone.api.evaluate import Evaluation
 from touchstone.cli.frame import Outcome
 from touchstone.cli.terminal import Heading, caveat_lines
 from touchstone.cli.views.estimates import estimate_lines
 from touchstone.cli.views.run import run_lines
 from touchstone.cli.views.scorecard import scorecard_lines
 from touchstone.cli.views.verification import seal_lines
+from touchstone.workflows.evaluate import Evaluation
 
 _CELLS_SHOWN = 24
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from touchstone.api.run import RunResult
 from touchstone.cli.terminal import Heading, table
+from touchstone.run.run_lock import RunResult
 from touchstone.run.scheduler import Progress
 from touchstone.text import count
 

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from touchstone.bundle.layout import beside
 from touchstone.bundle.manifest import GET_IT_AGAIN, BundleManifest
 from touchstone.contracts import limits, names
+from touchstone.contracts.arguments import Location, optional_path
 from touchstone.errors import Problem, TouchstoneError, warning
 from touchstone.files.reader import read_bytes
 from touchstone.verify.contents import Contents
@@ -28,6 +29,13 @@ class Trust:
     identity: str | None = None
     tsa_cert: Path | None = None
 
+    @classmethod
+    def of(
+        cls, expect: str | None, signers: Location | None, identity: str | None, tsa_cert: Location | None
+    ) -> Self:
+        expect = None if expect is None else expect.strip().lower().removeprefix("sha256:")
+        return cls(expect, optional_path(signers), identity, optional_path(tsa_cert))
+
     def __post_init__(self) -> None:
         if self.expect is not None and not re.fullmatch("[0-9a-f]{64}", self.expect):
             remedy = "Give all 64 hex digits that `touchstone bundle` printed."
@@ -42,6 +50,9 @@ class Trust:
                 cause = "This came with the bundle, so whoever made the bundle chose it."
                 remedy = "Get it from the signer or the authority, by another way."
                 raise TouchstoneError.of("trust_from_bundle", cause, remedy, path=path)
+
+
+NO_TRUST = Trust()
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 from os import fspath
 
-from touchstone.api.arguments import Location
 from touchstone.authoring.contract import Point, check_contract
 from touchstone.authoring.subjects import subject_of
 from touchstone.authoring.trials import bench_for
+from touchstone.contracts.arguments import Location
 
 
 def check_pack(target: Location, *, pack: str | None = None, engine: str = "docker") -> list[Point]:

@@ -1,0 +1,64 @@
+"""`run`: the units of a lock, from the first or from where an earlier run stopped."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from touchstone.bundle.provenance import caveats
+from touchstone.bundle.record import RunRecord
+from touchstone.bundle.record_reader import read_lock, read_record
+from touchstone.contracts import limits
+from touchstone.contracts.caveats import Caveat
+from touchstone.errors import Problem, TouchstoneError
+from touchstone.run.directory import admit, claiming
+from touchstone.run.preflight import last_start
+from touchstone.run.run_session import Options, Sitting
+from touchstone.run.workspace import open_workspace
+
+
+class RunResult(NamedTuple):
+    path: Path
+    record: RunRecord
+    problems: list[Problem]  # an error for each cause of failure, and warnings
+    reused: int  # units that had finished before this sitting
+    logs: Path | None  # where the packs' stdout and stderr are, if they printed anything
+
+    @property
+    def complete(self) -> bool:
+        return not self.record.unfinished
+
+    @property
+    def items(self) -> int:
+        return sum(end.harvest.rows for end in self.record.finished.values())
+
+    @property
+    def caveats(self) -> list[Caveat]:
+        return caveats(self.record)
+
+    def __repr__(self) -> str:
+        shown = f"complete={self.complete}, items={self.items}, problems={len(self.problems)}"
+        return f"RunResult(path={str(self.path)!r}, {shown}, caveats={len(self.caveats)})"
+
+
+def run_units(lock_dir: Path, out: Path, options: Options, *, resume: bool) -> RunResult:
+    if options.jobs is not None and not 1 <= options.jobs <= limits.JOBS:
+        raise TouchstoneError.of("jobs_invalid", f"jobs is {options.jobs}.", f"Give 1 to {limits.JOBS:,}.")
+    lock, plan_hash = read_lock(lock_dir)
+    with claiming(out):
+        ledger = admit(out, lock_dir, lock, plan_hash, resume=resume)
+        before = RunRecord(directory=out, lock=lock, plan_hash=plan_hash, ledger=ledger.events)
+        if before.closed and not before.unfinished:
+            return RunResult(out, read_record(out), [], len(before.finished), None)
+        start = last_start(before)
+        with open_workspace(start.run_label if start else None) as workspace:
+            sitting = Sitting(
+                lock=lock,
+                lock_dir=lock_dir,
+                out=out,
+                before=before,
+                ledger=ledger,
+                workspace=workspace,
+                options=options,
+            )
+            problems = sitting.run()
+        logs = workspace.logs if workspace.logs.exists() else None
+        return RunResult(out, read_record(out), problems, len(before.finished), logs)

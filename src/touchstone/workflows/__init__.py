@@ -1,0 +1,1 @@
+"""The commands that join several packages, one to a module."""
