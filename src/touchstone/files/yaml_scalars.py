@@ -7,15 +7,11 @@ from typing import Any
 
 from msgspec import inspect
 
+from touchstone.contracts.booleans import ANSWERS, CASED_LITERALS
 from touchstone.files.yaml_nodes import Node, Scalar
 from touchstone.text import suggestion
 
 _NULLS = ("", "~", "null", "Null", "NULL")
-_CORE_BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
-# Where only a boolean can stand, YAML 1.1's spellings are not ambiguous.
-_BOOLEANS = dict.fromkeys(("true", "yes", "on", "y", "1"), True) | dict.fromkeys(
-    ("false", "no", "off", "n", "0"), False
-)
 _OLD_BOOLEANS = ("yes", "no", "on", "off")
 _DECIMAL = r"(?:\.\d+|\d+(?:\.\d*)?)(?:[eE][-+]?\d{1,3})?"
 _NUMBER = re.compile(rf"[-+]?{_DECIMAL}", re.ASCII)
@@ -41,7 +37,7 @@ def is_null(node: Node) -> bool:
 
 def old_boolean(node: Scalar) -> bool | None:
     """What YAML 1.1 makes of a word that is text in YAML 1.2."""
-    return _BOOLEANS[node.text.lower()] if node.plain and node.text.lower() in _OLD_BOOLEANS else None
+    return ANSWERS[node.text.lower()] if node.plain and node.text.lower() in _OLD_BOOLEANS else None
 
 
 def free_value(node: Scalar) -> object:
@@ -57,7 +53,7 @@ def free_value(node: Scalar) -> object:
         return float(text)
     if _FREE_FLOAT.fullmatch(text) or _NOT_FINITE.fullmatch(text):
         raise Mismatch("a finite number", "Put quotes around it if it is text.")
-    return _CORE_BOOLEANS.get(text, text)
+    return CASED_LITERALS.get(text, text)
 
 
 def typed_value(node: Node, kind: inspect.Type, described: str | None) -> Any:
@@ -70,7 +66,7 @@ def typed_value(node: Node, kind: inspect.Type, described: str | None) -> Any:
                 raise Mismatch(described or "text", _QUOTE if not_text else None)
             return text
         case inspect.BoolType():
-            if (value := _BOOLEANS.get((text or "").strip().lower())) is None:
+            if (value := ANSWERS.get((text or "").strip().lower())) is None:
                 raise Mismatch("true or false")
             return value
         case inspect.IntType() | inspect.FloatType():

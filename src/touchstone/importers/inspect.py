@@ -5,6 +5,7 @@ from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any
 
+from touchstone.contracts.booleans import LITERALS
 from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.errors import TouchstoneError
 from touchstone.importers.documents import labels, number
@@ -59,7 +60,7 @@ class _Samples:
         if isinstance(value, str) and (known := _GRADES.get(value, _WORDS.get(value.lower()))) is not None:
             return known
         if (found := number(value)) is not None:
-            if str(value).lower() not in ("true", "false"):
+            if str(value).lower() not in LITERALS:
                 self.numeric.add(name)
         elif value is not None:
             self.unreadable[name] += 1

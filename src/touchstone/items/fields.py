@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from touchstone.contracts.booleans import ANSWERS
 from touchstone.contracts.limits import LARGEST_REPLICATE, ROW_NAMES
 from touchstone.errors import Problem
 
@@ -18,8 +19,7 @@ NUMERIC = ("outcome", "score", "cost", "confidence", "replicate")
 MOST_PROBLEMS = 20
 
 _NEVER = pl.lit(False)
-_TRUE = ("true", "yes", "y", "t", "on")
-_FALSE = ("false", "no", "n", "f", "off")
+_TRUE = [word for word, meaning in ANSWERS.items() if meaning]
 
 
 class Part(NamedTuple):
@@ -112,7 +112,7 @@ def _outcome(column: pl.Expr, dtype: pl.DataType) -> _Reading:
         return _Reading(column == 1, (column != 0) & (column != 1))
     word, number = column.str.to_lowercase(), column.cast(pl.Float64, strict=False)
     true = word.is_in(_TRUE) | number.eq_missing(1)
-    return _Reading(true, ~(true | word.is_in(_FALSE) | number.eq_missing(0)))
+    return _Reading(true, ~(true | word.is_in(list(ANSWERS)) | number.eq_missing(0)))
 
 
 def _number(column: pl.Expr, dtype: pl.DataType) -> _Reading:

@@ -10,6 +10,7 @@ from uuid import UUID
 
 import polars as pl
 
+from touchstone.contracts.booleans import CASED_LITERALS
 from touchstone.errors import Problem, TouchstoneError, warning
 from touchstone.items.assembly import assemble, refuse
 from touchstone.items.fields import MAPS, SCALARS, is_error, kind_of, misshapen, typed
@@ -18,7 +19,6 @@ from touchstone.items.pandas_columns import pandas_columns, whole_if_so
 from touchstone.items.table import Items
 from touchstone.text import listing, normal_form
 
-_FLAGS = ["true", "True", "TRUE", "false", "False", "FALSE"]
 # Taking `cluster_id` or `error_message` for a stratum would hide what it says.
 _TELLING = ("cluster", "error")
 
@@ -119,7 +119,7 @@ def _kind(name: str, column: pl.Series) -> str | None:
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum) or not len(values):
         return None
     # One "N/A" turns a column of booleans or numbers into text.
-    if values.cast(pl.String).is_in(_FLAGS).sum() * 2 > len(values):
+    if values.cast(pl.String).is_in(list(CASED_LITERALS)).sum() * 2 > len(values):
         return "outcome"
     numbers = column.dtype == pl.String and values.cast(pl.Float64, strict=False).count() * 2 > len(values)
     return None if numbers or any(word in name.casefold() for word in _TELLING) else "stratum"

@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from touchstone.contracts import limits
+from touchstone.contracts.booleans import LITERALS
 from touchstone.errors import Problem, TouchstoneError
 from touchstone.items.fields import MOST_PROBLEMS, brief
 from touchstone.text import normal_form
@@ -16,7 +17,7 @@ TITLE_ROWS = 50
 LINE = "line"
 FILLED = pl.any_horizontal(pl.exclude(LINE).is_not_null())
 
-_FIGURE = re.compile(r"[-+]?[\d.,]+%?|true|false", re.IGNORECASE)
+_FIGURE = re.compile("|".join([r"[-+]?[\d.,]+%?", *LITERALS]), re.IGNORECASE)
 
 
 @dataclass(frozen=True, kw_only=True)

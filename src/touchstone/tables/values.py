@@ -4,13 +4,10 @@ from typing import NamedTuple
 
 import polars as pl
 
+from touchstone.contracts.booleans import MARKS
 from touchstone.errors import Problem
 from touchstone.tables.grid import Grid
 
-# Spreadsheets save TRUE and FALSE in their user's language.
-_TRUE = "true t yes y pass passed correct wahr vrai verdadero vero verdadeiro waar ja oui sí si sim ✓ ✔"
-_FALSE = "false f no n fail failed incorrect falsch faux falso onwaar nein nee non não ✗ ✘"
-_LABELS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
 _NOTHING = r"(?i)^(n/?a|n\.a\.|<na>|nan|null|none|\\N|[-–—]|#(n/a|nv|name\?|(div/0|value|ref|num|null|spill|calc)!))$"
 
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
@@ -35,7 +32,7 @@ def outcomes(grid: Grid, at: int) -> Read:
     column = grid.column(at)
     spellings = _observed(column.unique()).drop_nulls()
     words = spellings.str.to_lowercase().str.replace(r"^([01])[.,]0+$", "$1")
-    meanings = words.replace_strict(_LABELS | {"1": True, "0": False}, default=None, return_dtype=pl.Boolean)
+    meanings = words.replace_strict(MARKS, default=None, return_dtype=pl.Boolean)
     passes, unknown = spellings.filter(meanings), spellings.filter(meanings.is_null())
     known = spellings.filter(meanings.is_not_null())
     values = _where(column.is_in(known.implode()), column.is_in(passes.implode()), None)
