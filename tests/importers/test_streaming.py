@@ -51,7 +51,10 @@ def test_half_an_emoji_is_replaced_and_a_whole_one_kept(tmp_path):
         ('{"rows": [],\n1: 2}', 2, "keys must be strings"),
         ('{"rows": []}\n\n{}', 3, "trailing characters"),
         ('{"rows": [\n1.', 2, "cut off"),
+        ('{"rows": [\n{"a": "b},\n{"a": "c"}]}', 2, "invalid character"),
+        ('{"rows": [\n{"a": [1}}]}', 2, "expected ',' or ']'"),
         (" \n", None, "empty"),
+        ("", None, "empty"),
     ],
 )
 def test_what_is_not_json_is_named_at_its_line(tmp_path, monkeypatch, text, line, words):

@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 import msgspec
 
 from touchstone.contracts import limits
+from touchstone.contracts.booleans import LITERALS
 from touchstone.errors import TouchstoneError
 from touchstone.files.reader import not_utf8, numbered_lines, read_bytes
 from touchstone.importers.model import Label
@@ -31,7 +32,6 @@ _HALF_PAIR = re.compile(
 )
 _LABEL_CHARACTERS = 200
 _LARGEST = 2.0**1023
-_WORDS = {"true": 1.0, "false": 0.0}
 
 
 def decode(content: bytes, model: type[T], path: Path, what: str, line: int | None = None) -> T:
@@ -40,7 +40,7 @@ def decode(content: bytes, model: type[T], path: Path, what: str, line: int | No
         try:
             return msgspec.json.decode(content, type=model)
         except msgspec.DecodeError:
-            content = mended(content.removeprefix(BOM_UTF8))
+            content = _mended(content.removeprefix(BOM_UTF8))
             return msgspec.json.decode(content, type=model)
     except msgspec.ValidationError as error:
         raise misshapen(str(error), path, what, line) from None
@@ -50,8 +50,8 @@ def decode(content: bytes, model: type[T], path: Path, what: str, line: int | No
         raise broken(content, str(error), path, line or 1) from None
 
 
-def mended(content: bytes) -> bytes:
-    """Without what tools write and msgspec refuses. The content may end in the middle of a value."""
+def _mended(content: bytes) -> bytes:
+    """Without what tools write and msgspec refuses."""
     for pattern in _NOT_NUMBERS:
         content = pattern.sub(b"null", content)
     return _HALF_PAIR.sub(lambda found: found[0] if found[1] else rb"\ufffd", content)
@@ -69,7 +69,7 @@ def empty(path: Path) -> TouchstoneError:
 
 def broken(content: bytes, error: str, path: Path, line: int) -> TouchstoneError:
     """`content` starts on `line`, and `error` is what msgspec said of it."""
-    offset, end = error_offset(error), len(content.rstrip())
+    offset, end = _error_offset(error), len(content.rstrip())
     if "truncated" in error or (offset >= end and "trailing" not in error):
         cause = "This file is cut off: it ends in the middle of its JSON."
         line += content.count(b"\n", 0, end)
@@ -81,7 +81,7 @@ def broken(content: bytes, error: str, path: Path, line: int) -> TouchstoneError
     return TouchstoneError.of("log_malformed", cause, COPY_AGAIN, path=path, line=line)
 
 
-def error_offset(error: str) -> int:
+def _error_offset(error: str) -> int:
     _, found, number = error.rpartition(" (byte ")
     return int(number[:-1]) if found else 0
 
@@ -117,5 +117,5 @@ def number(value: object) -> float | None:
     """A finite number or a boolean as a float, and anything else as None. NumPy's get logged as text."""
     if isinstance(value, str):
         with suppress(ValueError):
-            value = _WORDS[value.lower()] if value.lower() in _WORDS else float(value)
+            value = LITERALS[value.lower()] if value.lower() in LITERALS else float(value)
     return float(value) if isinstance(value, (int, float)) and abs(value) < _LARGEST else None
