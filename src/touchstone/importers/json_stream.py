@@ -69,7 +69,7 @@ def _unescaped_quotes(content: bytes) -> np.ndarray:
     after_slash = codes.take(quotes - 1, mode="clip") == ord("\\")
     if (codes.take(quotes[after_slash] - 2, mode="clip") == ord("\\")).any() and b"\\\\" in content:
         return _unescaped_quotes(content.replace(b"\\\\", b"  "))
-    return quotes[~after_slash]
+    return np.compress(~after_slash, quotes)
 
 
 class _Block:
