@@ -6,7 +6,7 @@ from tests.support.notaries import Authority, new_signer, serving
 
 @pytest.fixture(autouse=True)
 def no_public_calendar(monkeypatch):
-    monkeypatch.setattr("touchstone.notary.anchors._PUBLIC_CALENDARS", ())
+    monkeypatch.setattr("touchstone.notary.services._PUBLIC_CALENDARS", ())
     monkeypatch.setenv("no_proxy", "127.0.0.1")
 
 

@@ -12,9 +12,8 @@ from touchstone.api.plan import freeze
 from touchstone.api.seal import seal
 from touchstone.api.verify import verify
 from touchstone.errors import TouchstoneError
-from touchstone.notary.anchors import request_anchor
-from touchstone.notary.locks import lock_stamps
-from touchstone.notary.timestamps import read_certificates, request_timestamp, trusted_time
+from touchstone.notary.services import lock_stamps, request_anchor, request_timestamp
+from touchstone.notary.timestamps import read_certificates, trusted_time
 
 
 def now():
@@ -220,7 +219,7 @@ def test_a_calendars_answer_is_kept_only_if_it_is_whole(monkeypatch):
     monkeypatch.setenv("TOUCHSTONE_CALENDARS", "http://calendar.test")
     kept = []
     for answer in [*(whole[:size] for size in range(len(whole) + 1)), whole + b"\n"]:
-        monkeypatch.setattr("touchstone.notary.anchors.post", lambda *_, answer=answer: answer)
+        monkeypatch.setattr("touchstone.notary.services.post", lambda *_, answer=answer: answer)
         with suppress(TouchstoneError):
             kept.append(request_anchor(b"plan").endswith(whole))
     assert kept == [True]

@@ -16,7 +16,7 @@ from touchstone.bundle.file_hashes import hash_files
 from touchstone.errors import TouchstoneError
 from touchstone.files.digest import walk
 from touchstone.verify.consistency import run_problems
-from touchstone.verify.contents import Contents
+from touchstone.workflows.derivation import Recomputed
 
 SCRIPTED = Path(__file__).parents[1] / "run" / "scripted"
 CANARY = "tk/Canary+9f8E7d6C5b4A3z2Y1x0WvUtS=&é"
@@ -92,7 +92,8 @@ class Project:
 
 def disagreements(directory):
     files = {entry.path: entry for entry in hash_files(directory, walk(directory).regular)}
-    return [problem.code for problem in run_problems(Contents(directory, files), files)]
+    run = Recomputed(directory, files)
+    return [problem.code for problem in run_problems(run.record, files, run)]
 
 
 def codes(holder):

@@ -8,7 +8,7 @@ from tests.support.bundles import codes, edit_json, entries, refusal, reseal, re
 from tests.support.command import shared
 from touchstone.api.seal import seal
 from touchstone.api.verify import verify
-from touchstone.workflows.trusting import Trust
+from touchstone.verify.authenticity import Trust
 from touchstone.workflows.verify import opened
 
 

@@ -13,7 +13,8 @@ from touchstone.api.grade import grade
 from touchstone.api.seal import seal
 from touchstone.api.verify import verify
 from touchstone.items import merge, reader
-from touchstone.notary.anchors import request_anchor
+from touchstone.notary.services import request_anchor
+from touchstone.verify import verifier
 from touchstone.workflows.verify import opened
 
 
@@ -65,7 +66,7 @@ EDITS = {
         "estimate_mismatch",
     ),
     "a later format": (
-        in_json("estimates.json", lambda each: each.update(estimates_format=2)),
+        in_json("estimates.json", lambda each: each.update(estimates_format=99)),
         "file_malformed",
     ),
     "an older format": (
@@ -250,7 +251,7 @@ def test_a_large_bundle_whose_checks_overlap_gets_the_same_findings(bundle, monk
     def both_ways():
         in_turn = verify(bundle)
         with monkeypatch.context() as patch:
-            patch.setattr("touchstone.verify.examining._WORTH_OVERLAPPING", 0)
+            patch.setattr(verifier, "_WORTH_OVERLAPPING", 0)
             assert verify(bundle) == in_turn
         return list(results(in_turn).values())[:3]
 
@@ -275,7 +276,7 @@ def test_a_directory_pack_cannot_be_said_to_have_run_in_a_container(bundle):
 
 def test_an_anchor_of_this_plan_passes_with_its_time_unchecked(bundle, monkeypatch):
     monkeypatch.setenv("TOUCHSTONE_CALENDARS", "http://calendar.test")
-    monkeypatch.setattr("touchstone.notary.anchors.post", lambda *_: PENDING)
+    monkeypatch.setattr("touchstone.notary.services.post", lambda *_: PENDING)
     (bundle / "anchors").mkdir(exist_ok=True)
     (bundle / "anchors/PLAN.sha256.ots").write_bytes(request_anchor((bundle / "PLAN.sha256").read_bytes()))
     verification = verify(reseal(bundle))

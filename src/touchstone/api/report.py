@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from touchstone.contracts.arguments import Location, Locations
+from touchstone.verify.authenticity import Trust
 from touchstone.workflows.report import Reported, report_on
-from touchstone.workflows.trusting import Trust
 
 
 def report(

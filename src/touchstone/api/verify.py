@@ -4,7 +4,7 @@ from pathlib import Path
 
 from touchstone.contracts.arguments import Location, Locations
 from touchstone.contracts.verification import Verification
-from touchstone.workflows.trusting import Trust
+from touchstone.verify.authenticity import Trust
 from touchstone.workflows.verify import verify_bundle
 
 

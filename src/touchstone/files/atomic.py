@@ -51,3 +51,9 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def write_bytes(path: Path, content: bytes) -> None:
     with replacing(path) as stream:
         stream.write(content)
+
+
+def beside(bundle: Path, suffix: str) -> Path:
+    """DIR.sig and its like, also for a bundle named as `.`."""
+    named = bundle.resolve() if bundle.name in ("", "..") else bundle
+    return named.with_name(named.name + suffix)

@@ -1,6 +1,7 @@
 """RFC 3161 timestamps: asking an authority for one, and checking it offline."""
 
 import hashlib
+from collections.abc import Callable
 from datetime import UTC, timedelta
 from pathlib import Path
 from typing import NamedTuple
@@ -23,14 +24,10 @@ class Stamped(NamedTuple):
     latest: str  # allowing for the accuracy that the authority states
 
 
-def request_timestamp(content: bytes, url: str) -> bytes:
-    """The authority's whole response, which `openssl ts -verify` also reads."""
-    from touchstone.notary.http_request import post
-
+def exchange(content: bytes, ask: Callable[[bytes], bytes]) -> bytes:
+    """Hands `ask` a query, and gives back its answer if that is a timestamp for this very query."""
     request = TimestampRequestBuilder(content, HashAlgorithm.SHA256).build()
-    answer = post(
-        url, request.as_bytes(), {"Content-Type": "application/timestamp-query"}, "timestamp_failed"
-    )
+    answer = ask(request.as_bytes())
     try:
         if _signed_over(answer, content).response.tst_info.nonce != request.nonce:
             raise ValueError("it answers another request")

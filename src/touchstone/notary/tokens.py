@@ -5,17 +5,67 @@ sends one. It does not look at the signed name of the certificate, and checks no
 """
 
 import hashlib
-from typing import NamedTuple
+from collections.abc import Collection
+from typing import Any, NamedTuple
 
 from cryptography import x509
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
+from pyasn1.codec.der.decoder import decode
+from pyasn1.codec.der.encoder import encode
+from pyasn1.error import PyAsn1Error
+from pyasn1.type import char, tag, univ
+from pyasn1.type.namedtype import NamedType, NamedTypes, OptionalNamedType
 from rfc3161_client import PKIStatus, TimeStampResponse, decode_timestamp_response
 
-_SEQUENCE, _SET, _FIRST_CHOICE = 0x30, 0x31, 0xA0
-_GRANTED = bytes([_SEQUENCE, 3, 2, 1, PKIStatus.GRANTED])
 _HASHES = (hashes.SHA256(), hashes.SHA384(), hashes.SHA512(), hashes.SHA1())
+
+
+def _sequence(optional: Collection[str] = (), **members: Any) -> Any:
+    named = (
+        (OptionalNamedType if name in optional else NamedType)(name, kind) for name, kind in members.items()
+    )
+    return univ.Sequence(componentType=NamedTypes(*named))
+
+
+def _tag(number: int) -> tag.Tag:
+    return tag.Tag(tag.tagClassContext, tag.tagFormatConstructed, number)
+
+
+# RFC 3161's TimeStampResp and RFC 5652's SignedData. An `Any` is kept byte for byte, so nothing signed is changed.
+_ANY = univ.Any()
+_SET = univ.SetOf(componentType=_ANY)
+_SIGNER = _sequence(
+    version=_ANY,
+    identity=_ANY,
+    digest=_ANY,
+    attributes=_SET.subtype(implicitTag=_tag(0)),
+    algorithm=_ANY,
+    signature=univ.OctetString(),
+    unsigned=_SET.subtype(implicitTag=_tag(1)),
+    optional=["unsigned"],
+)
+_SIGNED = _sequence(
+    version=_ANY,
+    digests=_ANY,
+    content=_sequence(kind=_ANY, stamped=univ.OctetString().subtype(explicitTag=_tag(0))),
+    certificates=_SET.subtype(implicitTag=_tag(0)),
+    revocations=_SET.subtype(implicitTag=_tag(1)),
+    signers=univ.SetOf(componentType=_SIGNER),
+    optional=["certificates", "revocations"],
+)
+_STATUS = _sequence(
+    status=univ.Integer(),
+    text=univ.SequenceOf(componentType=char.UTF8String()),
+    failure=univ.BitString(),
+    optional=["text", "failure"],
+)
+_RESPONSE = _sequence(
+    status=_STATUS,
+    token=_sequence(kind=_ANY, signed=_SIGNED.subtype(explicitTag=_tag(0))),
+    optional=["token"],
+)
 
 
 class Token(NamedTuple):
@@ -26,32 +76,34 @@ class Token(NamedTuple):
 
 
 def read_token(answer: bytes) -> Token:
-    """Raises ValueError. Nothing that is signed is changed."""
+    """Raises ValueError."""
     try:
-        [whole] = _split(answer)
-        status, *token = _members(whole)
-        verdict = decode_timestamp_response(_joined(_SEQUENCE, status))
-        if verdict.status in (PKIStatus.GRANTED, PKIStatus.GRANTED_WITH_MODS):
-            return _granted(*token)
-    except (ValueError, IndexError, TypeError):
+        response, rest = decode(answer, _RESPONSE)
+        if rest:
+            raise ValueError
+        if (status := int(response["status"]["status"])) in (PKIStatus.GRANTED, PKIStatus.GRANTED_WITH_MODS):
+            return _granted(response)
+        said = " ".join(map(str, response["status"]["text"])).rstrip(".")[:200]
+    except (PyAsn1Error, ValueError, TypeError, OverflowError):
         raise ValueError("it is not an RFC 3161 response") from None
-    said = " ".join(verdict.status_string).rstrip(".")[:200]
-    raise ValueError(f"the authority refused ({said or f'status {verdict.status}'})")
+    raise ValueError(f"the authority refused ({said or f'status {status}'})")
 
 
-def _granted(token: bytes) -> Token:
-    kind, wrapped = _members(token)
-    version, digests, content, *others, signers = _members(_members(wrapped)[0])
-    sent = (each for field in others if field[0] == _FIRST_CHOICE for each in _members(field))
-    certificates = _joined(_FIRST_CHOICE, *sorted({each for each in sent if each[0] == _SEQUENCE}))
-    signed = _joined(_SEQUENCE, version, digests, content, certificates, signers)
-    response = decode_timestamp_response(
-        _joined(_SEQUENCE, _GRANTED, _joined(_SEQUENCE, kind, _joined(_FIRST_CHOICE, signed)))
+def _granted(response: Any) -> Token:
+    signed = response["token"]["signed"]
+    [signer] = signed["signers"]
+    response["status"].clear()
+    response["status"]["status"] = int(PKIStatus.GRANTED)
+    # Only plain certificates are kept, once each. Encoding puts them in DER's order.
+    certificates = {each for each in map(bytes, signed["certificates"]) if each.startswith(b"\x30")}
+    signed["certificates"].clear().extend(certificates)
+    signed["revocations"].reset()
+    return Token(
+        decode_timestamp_response(encode(response)),
+        bytes(signed["content"]["stamped"]),
+        encode(list(map(bytes, signer["attributes"])), _SET),
+        bytes(signer["signature"]),
     )
-    [signer] = _members(signers)
-    _, _, _, attributes, _, signature, *_ = _members(signer)
-    stamped = _body(_body(_members(content)[1]))
-    return Token(response, stamped, _joined(_SET, _body(attributes)), _body(signature))
 
 
 def check_signature(token: Token) -> None:
@@ -83,37 +135,3 @@ def _signs(certificate: x509.Certificate, token: Token, algorithm: hashes.HashAl
     except (InvalidSignature, UnsupportedAlgorithm):
         return False
     return True
-
-
-def _members(element: bytes) -> list[bytes]:
-    return _split(_body(element))
-
-
-def _split(elements: bytes) -> list[bytes]:
-    found, start = [], 0
-    while start < len(elements):
-        end = _extent(elements, start).stop
-        found.append(elements[start:end])
-        start = end
-    return found
-
-
-def _body(element: bytes) -> bytes:
-    return element[_extent(element, 0)]
-
-
-def _extent(content: bytes, tag: int) -> slice:
-    """Where the body lies of the element whose tag is at `tag`."""
-    start, size = tag + 2, content[tag + 1]
-    if size > 0x7F:
-        start += size - 0x80
-        size = int.from_bytes(content[tag + 2 : start])
-    if start + size > len(content):
-        raise ValueError
-    return slice(start, start + size)
-
-
-def _joined(tag: int, *members: bytes) -> bytes:
-    size = len(body := b"".join(members))
-    digits = size.to_bytes((size.bit_length() + 7) // 8)
-    return bytes([tag, size] if size < 0x80 else [tag, 0x80 + len(digits), *digits]) + body

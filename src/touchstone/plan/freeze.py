@@ -61,7 +61,7 @@ def write_lock(
     plan_hash = sha256_bytes(content)
     files = {names.LOCK: content, names.PLAN_HASH: f"{plan_hash}  {names.LOCK}\n".encode()}
     if anchor or timestamp:
-        from touchstone.notary.locks import lock_stamps
+        from touchstone.notary.services import lock_stamps
 
         files |= lock_stamps(content, files[names.PLAN_HASH], anchor=anchor, timestamp_url=timestamp)
     if any(pack.directory or pack.inputs for pack in lock.packs):

@@ -3,9 +3,8 @@
 from os import PathLike
 from pathlib import Path
 
-from touchstone.bundle.layout import beside
 from touchstone.errors import TouchstoneError
-from touchstone.files.atomic import refuse_sealed
+from touchstone.files.atomic import beside, refuse_sealed
 from touchstone.present.renderers import RENDERERS
 from touchstone.text import suggestion
 

@@ -10,7 +10,6 @@ from touchstone.backends.interface import BackendFacts
 from touchstone.bundle.credentials import credentials_in
 from touchstone.bundle.environment import weakest
 from touchstone.bundle.record import RunRecord
-from touchstone.bundle.sequence import sequence_problems
 from touchstone.contracts import names
 from touchstone.contracts.ledger import RunStarted
 from touchstone.contracts.lock import LOCK_FORMAT, Lock
@@ -21,6 +20,7 @@ from touchstone.run.attempts import directory_sha256
 from touchstone.run.pins import PackCopies
 from touchstone.run.secret_search import Search
 from touchstone.run.secrets import PLACEHOLDER_HINT, Secrets
+from touchstone.verify.consistency import sequence_problems
 
 
 def opening_entry(record: RunRecord, lock: Lock, facts: Mapping[str, BackendFacts], label: str) -> RunStarted:

@@ -1,1 +1,1 @@
-"""What a bundle does and does not show."""
+"""What a bundle shows, and what it does not. verifier.py tells the whole check."""

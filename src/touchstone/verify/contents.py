@@ -1,31 +1,55 @@
-"""What a directory says of itself, and the same worked out again by the code that wrote it."""
+"""What a directory says of itself: its kind, the files that it may hold, and its stored documents."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 from msgspec import Struct
 
-from touchstone.bundle.layout import kind_of
-from touchstone.bundle.record import RunRecord
+from touchstone.bundle.record import FIRST_OWN_LOCK_FORMAT, RunRecord
 from touchstone.bundle.record_reader import read_record
 from touchstone.contracts import names
 from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.comparison import Comparison
 from touchstone.contracts.estimates import Estimates
+from touchstone.contracts.ledger import UnitStarted
 from touchstone.contracts.prior import Prior
 from touchstone.contracts.scorecard import Scorecard
 from touchstone.contracts.verification import Kind, Verification
 from touchstone.files.digest import sha256_file
 from touchstone.files.json_documents import read_json
-from touchstone.files.reader import read_text
-
-if TYPE_CHECKING:
-    from touchstone.items.table import Items
 
 T = TypeVar("T")
+
+_ANALYSIS = {
+    names.ITEMS,
+    names.GOLD,
+    names.ESTIMATES,
+    names.ESTIMATES_CSV,
+    names.SCORE_CARD,
+    names.AUDIT,
+    names.SCORECARD,
+    names.PRIOR,
+}
+_RUN = {
+    names.LOCK,
+    names.PLAN_HASH,
+    names.PLAN_ORIGIN,
+    names.ENVIRONMENT,
+    names.LEDGER,
+    names.LOCK_TIMESTAMP,
+    names.LOCK_ANCHOR,
+    names.ANCHORED_PLAN_HASH,
+}
+_FILES: dict[Kind, set[str]] = {
+    "run": _ANALYSIS | _RUN,
+    "foreign": _ANALYSIS | _RUN | {f"{names.ANCHORS}/README.md"},
+    "import": _ANALYSIS | {names.IMPORT},
+    "rows": _ANALYSIS,
+    "comparison": {names.COMPARISON},
+}
 
 
 class EstimatesHead(Struct):
@@ -39,7 +63,7 @@ class EstimatesHead(Struct):
     caveats: tuple[Caveat, ...] = ()
 
 
-class Source(NamedTuple):
+class SourceRun(NamedTuple):
     """Another run that figures here were drawn from."""
 
     role: str
@@ -50,11 +74,11 @@ class Source(NamedTuple):
 
 @dataclass
 class Contents:
-    """Each part is read or recomputed once, when it is first asked for."""
+    """Each part is read once, when it is first asked for."""
 
     directory: Path
     paths: Collection[str]
-    inputs: Sequence["Contents"] = ()  # the runs that a comparison or a prior was drawn from
+    inputs: Sequence[Self] = ()  # the runs that a comparison or a prior was drawn from
     verification: Verification | None = None  # None for a directory that is not sealed
     name: str = ""  # the path as it was given, which for an archive is not `directory`
 
@@ -64,8 +88,18 @@ class Contents:
 
     @cached_property
     def kind(self) -> Kind:
-        kind = kind_of(self.record, self.paths)
-        return "foreign" if kind == "rows" and self.foreign_estimates else kind
+        if lock := self.record.lock:
+            return "run" if self.record.chained or lock.lock_format >= FIRST_OWN_LOCK_FORMAT else "foreign"
+        if self.record.imported:
+            return "import"
+        if names.COMPARISON in self.paths:
+            return "comparison"
+        return "foreign" if self.foreign_estimates else "rows"
+
+    def unaccounted(self, paths: Iterable[str]) -> list[str]:
+        """The files that neither the format nor the run's own record explains."""
+        allowed = {names.ATTACHMENTS, *_folders(self.record)}
+        return [path for path in paths if path not in _FILES[self.kind] and not _within(path, allowed)]
 
     @cached_property
     def estimates_head(self) -> EstimatesHead | None:
@@ -102,76 +136,24 @@ class Contents:
         return lock is not None and lock.score_card is not None and names.SCORECARD not in self.paths
 
     @cached_property
-    def items(self) -> "Items":
-        from touchstone.figures.run_files import rows_of
-
-        return rows_of(self.record)
-
-    @cached_property
-    def estimates(self) -> Estimates | None:
-        """From the rows, under the recorded settings or else the plan's. None for a comparison."""
-        if self.kind == "comparison":
-            return None
-        from touchstone.figures.choices import settings_for
-        from touchstone.figures.compute import compute_estimates
-        from touchstone.figures.run_files import kept_gold
-
-        stored, by = self.stored_estimates, self.estimates_head.grouped_by if self.estimates_head else None
-        settings = stored.settings if stored else settings_for(self.record, by=by)
-        return compute_estimates(self.items, self.record, settings, kept_gold(self.record))
-
-    @cached_property
-    def scorecard(self) -> Scorecard | None:
-        """From the recomputed estimates. None unless Touchstone graded the run."""
-        if self.stored_scorecard is None or self.estimates is None:
-            return None
-        from touchstone.grade.stored import recompute_scorecard
-
-        return recompute_scorecard(self.record, self.estimates, self.stored_scorecard)
-
-    @cached_property
-    def comparison(self) -> Comparison | None:
-        """From its two runs if both are among the inputs, and otherwise as stored."""
-        given = [each for source in self.sources if (each := self.input_for(source))]
-        if self.stored_comparison is None or len(given) < len(self.sources):
-            return self.stored_comparison
-        from touchstone.compare.compute import compute_comparison
-        from touchstone.compare.sides import Input
-
-        stored = self.stored_comparison
-        # An input that was sealed only afterwards is taken as it was then.
-        base, candidate = (
-            Input(side.name, run.record, run.items, run.verification if side.bundle_sha256 else None)
-            for side, run in zip((stored.base, stored.candidate), given, strict=True)
-        )
-        return compute_comparison(base, candidate, stored.settings)
-
-    @cached_property
-    def prior(self) -> Prior | None:
-        """From the prior run if that is among the inputs, and otherwise as stored."""
-        earlier = self.input_for(self.sources[0]) if self.stored_prior else None
-        if earlier is None or earlier.estimates is None or self.estimates is None:
-            return self.stored_prior
-        from touchstone.cards.reader import read_card
-        from touchstone.grade.priors import take_prior
-
-        card = read_card(read_text(self.directory / names.SCORE_CARD), names.SCORE_CARD).value
-        sealed_as = self.sources[0].bundle_sha256
-        return take_prior(card, self.record, self.estimates, earlier.record, earlier.estimates, sealed_as)
-
-    @cached_property
-    def sources(self) -> list[Source]:
+    def sources(self) -> list[SourceRun]:
         if comparison := self.stored_comparison:
             sides = {"base": comparison.base, "candidate": comparison.candidate}
-            return [Source(role, s.bundle_sha256, s.items_sha256, s.plan_sha256) for role, s in sides.items()]
+            return [
+                SourceRun(role, s.bundle_sha256, s.items_sha256, s.plan_sha256) for role, s in sides.items()
+            ]
         if prior := self.stored_prior:
-            return [Source("prior", prior.bundle_sha256, prior.estimates.items_sha256, prior.plan_sha256)]
+            return [SourceRun("prior", prior.bundle_sha256, prior.estimates.items_sha256, prior.plan_sha256)]
         return []
 
-    def input_for(self, source: Source) -> "Contents | None":
+    def input_for(self, source: SourceRun) -> Self | None:
         return next((each for each in self.inputs if each.is_source(source)), None)
 
-    def is_source(self, source: Source) -> bool:
+    @property
+    def sources_not_given(self) -> list[SourceRun]:
+        return [source for source in self.sources if not self.input_for(source)]
+
+    def is_source(self, source: SourceRun) -> bool:
         if self.kind == "comparison":
             return False
         if source.bundle_sha256:
@@ -184,3 +166,19 @@ class Contents:
 
     def _read(self, name: str, model: type[T]) -> T | None:
         return read_json(self.directory / name, model) if name in self.paths else None
+
+
+def _folders(record: RunRecord) -> Iterator[str]:
+    for event in record.ledger:
+        if isinstance(event, UnitStarted):
+            yield names.unit_directory(event.run_id)
+            yield names.earlier_attempt_directory(event.run_id, event.attempt)
+    for pack in record.lock.packs if record.lock else ():
+        yield from (
+            names.input_copy(pack.id, name) for name, pin in pack.inputs.items() if not pin.confidential
+        )
+
+
+def _within(path: str, folders: Collection[str]) -> bool:
+    parts = path.split("/", 3)
+    return any("/".join(parts[:depth]) in folders for depth in (1, 2, 3))

@@ -1,11 +1,61 @@
-"""Intact: the files are those that the manifest lists."""
+"""Intact: the manifest can be read, and the files are those that it lists."""
 
-from collections.abc import Iterator, Mapping
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
 
-from touchstone.bundle.manifest import GET_IT_AGAIN, BundleManifest
-from touchstone.contracts import names
-from touchstone.errors import Problem
+from touchstone.bundle.file_hashes import hash_files
+from touchstone.bundle.manifest import GET_IT_AGAIN, BundleManifest, decode_manifest
+from touchstone.contracts import limits, names
+from touchstone.errors import Problem, TouchstoneError
+from touchstone.files.atomic import beside
 from touchstone.files.digest import FileEntry, Tree, sha256_entries
+from touchstone.files.reader import read_bytes
+from touchstone.text import count
+from touchstone.verify.levels import LevelResult
+
+
+@dataclass(frozen=True)
+class Seal:
+    directory: Path
+    manifest: BundleManifest
+    content: bytes  # the manifest's bytes, which a signature or a timestamp covers
+    places: tuple[Path, ...]  # beside which those may lie
+
+    @property
+    def files(self) -> dict[str, FileEntry]:
+        return {entry.path: entry for entry in self.manifest.files}
+
+    def detached(self, suffix: str) -> tuple[str, bytes] | None:
+        for path in (beside(place, suffix) for place in self.places):
+            if path.exists():
+                return path.name, read_bytes(path, limits.PROOF_BYTES)
+        return None
+
+
+def open_seal(source: Path, stack: ExitStack) -> Seal:
+    """An archive is unpacked for as long as `stack` lives."""
+    directory, places = source, [source]
+    if source.is_file():
+        from touchstone.bundle.archive import extract_archive
+
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="touchstone-"))
+        directory = extract_archive(source, Path(scratch))
+        places = [directory, source.with_suffix("")]
+    if (directory / names.MANIFEST).is_symlink():
+        raise TouchstoneError.of("symlink", "This is a link.", GET_IT_AGAIN, path=names.MANIFEST)
+    content = read_bytes(directory / names.MANIFEST, limits.JSON_BYTES)
+    return Seal(directory, decode_manifest(content), content, tuple(places))
+
+
+def integrity(seal: Seal, tree: Tree) -> LevelResult:
+    problems = chain(listing_problems(seal.manifest, tree), _changed_files(seal, tree))
+    return LevelResult.unless(
+        problems, f"{count(len(seal.manifest.files), 'file')}, each as the manifest lists it."
+    )
 
 
 def listing_problems(manifest: BundleManifest, tree: Tree) -> Iterator[Problem]:
@@ -24,9 +74,10 @@ def listing_problems(manifest: BundleManifest, tree: Tree) -> Iterator[Problem]:
         yield Problem("file_not_recorded", "The manifest does not list this file.", remedy, path=path)
 
 
-def content_problems(manifest: BundleManifest, found: Mapping[str, FileEntry]) -> Iterator[Problem]:
-    for entry in manifest.files:
-        actual = found.get(entry.path, entry)
+def _changed_files(seal: Seal, tree: Tree) -> Iterator[Problem]:
+    listed = seal.files
+    for actual in hash_files(seal.directory, [path for path in tree.regular if path in listed]):
+        entry = listed[actual.path]
         if actual.sha256 != entry.sha256:
             yield _problem("file_hash_mismatch", "This file has changed since it was sealed.", entry.path)
         elif actual.size != entry.size:

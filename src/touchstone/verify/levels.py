@@ -1,13 +1,20 @@
-"""From the four findings to the level reached, and the sentence that names it."""
+"""From the results of the four checks to the level reached, with all that limits it."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice, takewhile
 from typing import Literal, Self
 
-from touchstone.contracts.verification import LEVELS, Check, Level
+from msgspec.structs import replace
+
+from touchstone.bundle import provenance
+from touchstone.contracts import names
+from touchstone.contracts.caveats import Caveat
+from touchstone.contracts.verification import LEVELS, Check, Level, Verification
 from touchstone.errors import Problem, TouchstoneError
-from touchstone.text import count
+from touchstone.text import count, listing
+from touchstone.verify.contents import Contents
+from touchstone.verify.interface import Derivation
 
 _PROBLEMS_NAMED = 50
 
@@ -17,10 +24,15 @@ _SHOWN: dict[Level, str] = {
     "recomputed": "every figure and grade follows from the rows",
     "authentic": "every figure and grade follows from the rows, and this is the bundle you were told to trust",
 }
+_QUALIFICATIONS = {
+    "import": "The rows were imported, and nothing ties them to a run.",
+    "rows": "The rows are bare, and nothing ties them to a run.",
+    "foreign": "It is in touchstone-dqi's format, so no more can be shown.",
+}
 
 
 @dataclass(frozen=True)
-class Finding:
+class LevelResult:
     result: Literal["passed", "failed", "not_checked"]
     detail: str
     problems: tuple[Problem, ...] = ()
@@ -49,26 +61,80 @@ def _with_those_raised(problems: Iterable[Problem]) -> Iterator[Problem]:
         yield from (problem for problem in error.problems if problem.severity == "error")
 
 
-def checks(findings: Mapping[Level, Finding]) -> tuple[Check, ...]:
-    return tuple(
-        Check(name=name, result=findings[name].result, detail=findings[name].detail) for name in LEVELS
+def summarise(results: Mapping[Level, LevelResult], files: int, sha256: str | None) -> Verification:
+    """The level is the highest that passed along with all below it, and none if any check failed."""
+    failed = [name for name in LEVELS if results[name].result == "failed"]
+    passed = list(takewhile(lambda name: results[name].result == "passed", LEVELS))
+    level = None if failed else passed[-1]
+    only = "" if level in ("recomputed", "authentic") else " only"
+    return Verification(
+        files=files,
+        sha256=sha256,
+        checks=tuple(
+            Check(name=name, result=results[name].result, detail=results[name].detail) for name in LEVELS
+        ),
+        level=level,
+        conclusion=f"Level reached: {level}{only} ({_SHOWN[level]})."
+        if level
+        else f"Level reached: none. Do not rely on this bundle (failed: {', '.join(failed)}).",
+        problems=tuple(problem for name in LEVELS for problem in results[name].problems),
     )
 
 
-def level_reached(findings: Mapping[Level, Finding]) -> Level | None:
-    if any(finding.result == "failed" for finding in findings.values()):
-        return None
-    passed = list(takewhile(lambda name: findings[name].result == "passed", LEVELS))
-    return passed[-1] if passed else None
-
-
-def conclusion(findings: Mapping[Level, Finding], qualifications: Iterable[str] = ()) -> str:
-    level = level_reached(findings)
-    if level is None:
-        failed = ", ".join(name for name in LEVELS if findings[name].result == "failed")
-        return f"Level reached: none. Do not rely on this bundle (failed: {failed})."
-    only = "" if level in ("recomputed", "authentic") else " only"
-    sentences = [f"Level reached: {level}{only} ({_SHOWN[level]}).", *qualifications]
-    if findings["authentic"].result != "passed":
+def qualified(passed: Verification, contents: Contents, derived: Derivation) -> Verification:
+    """Adds what the bundle says of itself, which is believed only once no check has failed."""
+    sentences = [passed.conclusion, *_qualifications(contents)]
+    if passed.checks[-1].result != "passed":
         sentences.append("Without a trusted hash or signature, a wholly fabricated bundle would also pass.")
-    return " ".join(sentences)
+    own_rows = contents.kind == "run" or (contents.kind == "comparison" and not contents.sources_not_given)
+    return replace(
+        passed,
+        kind=contents.kind,
+        from_run=own_rows and not any(_not_from_runs(contents)),
+        plan_sha256=contents.record.plan_hash,
+        conclusion=" ".join(sentences),
+        caveats=(*_carried(contents, derived), *own_caveats(contents)),
+    )
+
+
+def _not_from_runs(contents: Contents) -> Iterator[str]:
+    """The role of each input that is not a sealed run."""
+    for source in contents.sources:
+        if (given := contents.input_for(source)) and not (
+            given.kind == "run" and given.verification is not None
+        ):
+            yield source.role
+
+
+def _qualifications(contents: Contents) -> Iterator[str]:
+    """What the name of the level would otherwise overstate."""
+    if contents.kind in _QUALIFICATIONS:
+        yield _QUALIFICATIONS[contents.kind]
+    yield from (f"Nothing ties the {role}'s rows to a run." for role in _not_from_runs(contents))
+    if contents.record.unfinished_packs:
+        yield "The run is incomplete."
+    if any(caveat.code == "card_replaced_after_run" for caveat in contents.stored_caveats):
+        yield "The grade is by another card than the one frozen with the plan."
+    if contents.record.summaries:
+        yield "Summary-only figures are as their pack stated them."
+
+
+def _carried(contents: Contents, derived: Derivation) -> tuple[Caveat, ...]:
+    """As recomputed, so that the wording is this program's and not the bundle's."""
+    if derived.comparison:
+        return derived.comparison.caveats
+    if contents.stored_estimates and (latest := derived.scorecard or derived.estimates):
+        return latest.caveats
+    return tuple(provenance.caveats(contents.record))
+
+
+def own_caveats(contents: Contents) -> Iterator[Caveat]:
+    """What only the bundle as a whole shows."""
+    if contents.withholds_grade:
+        yield Caveat("frozen_card_not_graded", "The plan froze a score card, and the bundle holds no grade.")
+    attached = [path for path in contents.paths if path.startswith(f"{names.ATTACHMENTS}/")]
+    if extra := sorted([*attached, *contents.unaccounted(contents.paths)]):
+        message = (
+            f"Nothing was checked but the hash of {count(len(extra), 'further file')}: {listing(extra, 5)}."
+        )
+        yield Caveat("files_unchecked", message)

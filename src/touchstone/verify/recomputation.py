@@ -6,12 +6,12 @@ from itertools import chain
 from touchstone.contracts import limits, names
 from touchstone.contracts.estimates import Estimates
 from touchstone.errors import Problem
-from touchstone.figures.spreadsheet import estimates_csv
 from touchstone.files.reader import read_bytes
 from touchstone.text import count
-from touchstone.verify.contents import Contents, Source
+from touchstone.verify.contents import Contents, SourceRun
 from touchstone.verify.differences import departures
-from touchstone.verify.levels import Finding
+from touchstone.verify.interface import Derivation
+from touchstone.verify.levels import LevelResult
 
 _CODES = {
     names.ESTIMATES: "estimate_mismatch",
@@ -21,59 +21,56 @@ _CODES = {
 }
 
 
-def recomputation(contents: Contents) -> Finding:
+def recomputation(contents: Contents, derived: Derivation) -> LevelResult:
     if contents.foreign_estimates:
-        return Finding.unchecked(
+        return LevelResult.unchecked(
             "Its figures are in touchstone-dqi's format, which names no versioned method."
         )
     if comparison := contents.stored_comparison:
-        problems = _mismatches(names.COMPARISON, comparison, contents.comparison)
+        problems = _mismatches(names.COMPARISON, comparison, derived.comparison)
         shown = f"{count(len(comparison.differences), 'difference')}, from the rows of both runs."
     elif estimates := contents.stored_estimates:
         scorecard = contents.stored_scorecard
         graded = f" and {count(len(scorecard.indicators), 'verdict')}" if scorecard else ""
-        problems = _in_run(contents, estimates)
+        problems = _in_run(contents, derived, estimates)
         shown = (
             f"{count(len(estimates.estimates), 'estimate')}{graded}, from {count(estimates.items, 'row')}."
         )
     else:
-        return Finding.unchecked("The bundle holds no estimates.")
-    found = Finding.unless(chain(_wrong_inputs(contents), problems), shown)
+        return LevelResult.unchecked("The bundle holds no estimates.")
+    found = LevelResult.unless(chain(_wrong_inputs(contents), problems), shown)
     if found.result == "failed":
         return found
-    if lacking := [source for source in contents.sources if not contents.input_for(source)]:
-        return Finding.unchecked(f"It draws on {_described(lacking)}. Give each with --input PATH.")
+    if lacking := contents.sources_not_given:
+        return LevelResult.unchecked(f"It draws on {_described(lacking)}. Give each with --input PATH.")
     if contents.withholds_grade:
-        return Finding.unchecked(
+        return LevelResult.unchecked(
             "The estimates follow from the rows, but the frozen card's grade is not here."
         )
     return found
 
 
-def _in_run(contents: Contents, estimates: Estimates) -> Iterator[Problem]:
-    yield from _mismatches(names.ESTIMATES, estimates, contents.estimates)
+def _in_run(contents: Contents, derived: Derivation, estimates: Estimates) -> Iterator[Problem]:
+    yield from _mismatches(names.ESTIMATES, estimates, derived.estimates)
     if names.ESTIMATES_CSV in contents.paths:
         written = read_bytes(contents.directory / names.ESTIMATES_CSV, limits.JSON_BYTES)
-        if written != estimates_csv(estimates):
+        if written != derived.table(estimates):
             yield Problem(
                 "csv_mismatch", f"This is not the table of {names.ESTIMATES}.", path=names.ESTIMATES_CSV
             )
-    yield from _mismatches(names.PRIOR, contents.stored_prior, contents.prior)
-    yield from _mismatches(names.SCORECARD, contents.stored_scorecard, contents.scorecard)
+    yield from _mismatches(names.PRIOR, contents.stored_prior, derived.prior)
+    yield from _mismatches(names.SCORECARD, contents.stored_scorecard, derived.scorecard)
 
 
 def _wrong_inputs(contents: Contents) -> Iterator[Problem]:
     for given in contents.inputs if contents.sources else ():
         if not any(map(given.is_source, contents.sources)):
             message = f"The bundle was not drawn from {given.name}, but from {_described(contents.sources)}."
-            yield Problem(
-                "input_unmatched",
-                message,
-                path=names.COMPARISON if contents.stored_comparison else names.PRIOR,
-            )
+            name = names.COMPARISON if contents.stored_comparison else names.PRIOR
+            yield Problem("input_unmatched", message, path=name)
 
 
-def _described(sources: Sequence[Source]) -> str:
+def _described(sources: Sequence[SourceRun]) -> str:
     return " and ".join(
         f"the {each.role} (bundle {each.bundle_sha256[:12]})"
         if each.bundle_sha256

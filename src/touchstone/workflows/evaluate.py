@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from touchstone.bundle.layout import unaccounted
 from touchstone.bundle.record_reader import read_record
 from touchstone.cards.reader import read_audit, read_card
 from touchstone.cards.scope import check_against_lock, groupings
@@ -30,6 +29,7 @@ from touchstone.plan.freeze import pin_plan, write_lock
 from touchstone.present.destinations import report_path
 from touchstone.run.run_lock import RunResult, run_units
 from touchstone.run.run_session import Options
+from touchstone.verify.contents import Contents
 from touchstone.workflows.grade import GradeOptions, grade_run
 from touchstone.workflows.seal import SealOptions, seal_directory
 from touchstone.workflows.signed_reports import refuse_signed
@@ -196,4 +196,4 @@ def _holds_other_files(directory: Path) -> bool:
         return any(name not in lock_files and not name.endswith(PARTIAL_SUFFIX) for name in present)
     files = [path for path in walk(directory).regular if not path.endswith(PARTIAL_SUFFIX)]
     outside_units = [path for path in files if not path.startswith(f"{names.RUNS}/")]
-    return any(unaccounted("run", outside_units, read_record(directory)))
+    return any(Contents(directory, ()).unaccounted(outside_units))

@@ -14,9 +14,9 @@ from touchstone.present.evidence import Evidence
 from touchstone.present.outline import comparison_report, run_report
 from touchstone.present.renderers import RENDERERS
 from touchstone.present.sections.checklist import Practice, practices
-from touchstone.verify.contents import Contents
+from touchstone.verify.authenticity import Trust
+from touchstone.workflows.derivation import Recomputed
 from touchstone.workflows.signed_reports import refuse_signed, write_signed
-from touchstone.workflows.trusting import Trust
 from touchstone.workflows.verify import opened
 
 
@@ -44,7 +44,9 @@ def report_on(
         return write_report(contents, bundle.resolve().name, destination, sign)
 
 
-def write_report(contents: Contents, name: str, destination: Path, sign: Location | None = None) -> Reported:
+def write_report(
+    contents: Recomputed, name: str, destination: Path, sign: Location | None = None
+) -> Reported:
     evidence = _evidence(contents, name, None if sign is None else destination.name)
     found: list[Practice] = []
     if evidence.estimates:
@@ -66,7 +68,7 @@ def write_report(contents: Contents, name: str, destination: Path, sign: Locatio
     )
 
 
-def _evidence(contents: Contents, name: str, signed_as: str | None) -> Evidence:
+def _evidence(contents: Recomputed, name: str, signed_as: str | None) -> Evidence:
     """Figures and their wording are the recomputed ones, so an edited sentence in a file never reaches a reader."""
     parts = (contents.comparison, contents.scorecard or contents.estimates, contents.verification)
     return Evidence(

@@ -7,22 +7,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from touchstone.bundle import provenance
-from touchstone.bundle.consistency import run_disagreements
 from touchstone.bundle.file_hashes import hash_files
-from touchstone.bundle.layout import beside, unaccounted
 from touchstone.bundle.manifest import BundleManifest, decode_manifest, encode_manifest, new_manifest
 from touchstone.bundle.occupancy import occupying
 from touchstone.contracts import limits, names
 from touchstone.contracts.arguments import Location, optional_path
 from touchstone.contracts.seal import Sealed
 from touchstone.errors import Problem, TouchstoneError, raise_errors
-from touchstone.files.atomic import PARTIAL_SUFFIX, is_sealed, refuse_sealed, replacing
+from touchstone.files.atomic import PARTIAL_SUFFIX, beside, is_sealed, refuse_sealed, replacing
 from touchstone.files.copies import copy_files
 from touchstone.files.digest import walk
 from touchstone.files.reader import read_bytes
 from touchstone.verify.contents import Contents
-from touchstone.verify.fitness import confidential_copies, own_caveats, unfit
-from touchstone.verify.references import changed_since_recorded, stale_references
+from touchstone.verify.levels import own_caveats
+from touchstone.workflows.fitness import damage, unfit
 
 
 class SealOptions(NamedTuple):
@@ -88,11 +86,7 @@ def _draw_up(root: Path, allow_incomplete: bool) -> _Bundle:
     raise_errors(unfit(contents, tree.irregular, allow_incomplete=allow_incomplete))
     litter = [path for path in tree.regular if path not in contents.paths]
     entries = hash_files(root, paths)
-    files = {entry.path: entry for entry in entries}
-    stale = (*stale_references(contents, files), *changed_since_recorded(contents, files))
-    raise_errors(
-        [*run_disagreements(contents.record, files), *stale, *confidential_copies(contents, entries)]
-    )
+    raise_errors(damage(contents, {entry.path: entry for entry in entries}))
     manifest = new_manifest(entries)
     return _Bundle(contents, manifest, encode_manifest(manifest), litter)
 
@@ -126,7 +120,7 @@ def _own_copy(source: Path, out: Path, allow_incomplete: bool) -> Iterator[Path]
     contents = Contents(source, dict.fromkeys(tree.regular))
     strays = {
         *filter(_is_litter, tree.regular),
-        *unaccounted(contents.kind, [*tree.regular, *tree.irregular], contents.record),
+        *contents.unaccounted([*tree.regular, *tree.irregular]),
     }
     own = Contents(source, dict.fromkeys(path for path in tree.regular if path not in strays))
     raise_errors(
@@ -180,7 +174,7 @@ def _prove(bundle: Path, manifest: bytes, key: Path | None, url: str | None) -> 
 
         fresh[names.SIGNATURE_SUFFIX] = sign(manifest, key)
     if url is not None:
-        from touchstone.notary.timestamps import request_timestamp
+        from touchstone.notary.services import request_timestamp
 
         fresh[names.TIMESTAMP_SUFFIX] = request_timestamp(manifest, url)
     return _Proofs(kept, fresh, tuple(warnings))

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from touchstone.bundle.layout import beside
 from touchstone.contracts import limits, names
 from touchstone.errors import TouchstoneError
-from touchstone.files.atomic import write_bytes
+from touchstone.files.atomic import beside, write_bytes
 from touchstone.files.reader import read_bytes
 from touchstone.notary.signatures import sign, trusted_signer
 

@@ -1,19 +1,21 @@
 """Authentic: holding a bundle against what its reader already trusts."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
-from touchstone.bundle.layout import beside
-from touchstone.bundle.manifest import GET_IT_AGAIN, BundleManifest
+from touchstone.bundle.manifest import GET_IT_AGAIN
 from touchstone.contracts import limits, names
 from touchstone.contracts.arguments import Location, optional_path
+from touchstone.contracts.caveats import Caveat
 from touchstone.errors import Problem, TouchstoneError, warning
+from touchstone.files.atomic import beside
 from touchstone.files.reader import read_bytes
 from touchstone.verify.contents import Contents
-from touchstone.verify.levels import Finding
+from touchstone.verify.integrity import Seal
+from touchstone.verify.levels import LevelResult
 
 if TYPE_CHECKING:
     from touchstone.notary.timestamps import Stamped
@@ -55,27 +57,35 @@ class Trust:
 NO_TRUST = Trust()
 
 
-@dataclass(frozen=True)
-class Seal:
-    """A manifest, its bytes, and the places beside which its signature and timestamp may lie."""
+class Attested(NamedTuple):
+    """What the signature and the timestamps add to a bundle that passes."""
 
-    manifest: BundleManifest
-    content: bytes
-    places: tuple[Path, ...]
-
-    def detached(self, suffix: str) -> tuple[str, bytes] | None:
-        for path in (beside(place, suffix) for place in self.places):
-            if path.exists():
-                return path.name, read_bytes(path, limits.PROOF_BYTES)
-        return None
+    signer: str | None
+    timestamps: dict[str, str]
+    warnings: tuple[Problem, ...]
+    caveats: Iterable[Caveat]  # lazy, since the record of a bundle that fails may be unreadable
 
 
-def authenticity(seal: Seal, trust: Trust) -> tuple[Finding, str | None]:
-    """The finding and the signer. Whatever the reader asked for must hold."""
+def authenticity(
+    seal: Seal, contents: Contents, trust: Trust, *, consistent: bool
+) -> tuple[LevelResult, Attested]:
+    """Whatever the reader asked for must hold. A timestamp can fail a bundle, and never makes one authentic."""
+    found, signer = _hash_and_signer(seal, trust)
+    times, problems = _trusted_times(seal, contents, trust.tsa_cert)
+    if consistent and contents.kind == "run":
+        problems += _anchor_problems(contents)
+    if errors := [problem for problem in problems if problem.severity == "error"]:
+        found = LevelResult.unless([*found.problems, *errors], "")
+    late = _stamped_late(contents, times["lock"].stated) if "lock" in times else ()
+    latest = {subject: time.latest for subject, time in times.items()}
+    return found, Attested(signer, latest, tuple(problems), late)
+
+
+def _hash_and_signer(seal: Seal, trust: Trust) -> tuple[LevelResult, str | None]:
     if trust.expect is None and trust.signers is None:
         if seal.detached(names.SIGNATURE_SUFFIX):
-            return Finding.unchecked("There is a signature; give --signers FILE to check it."), None
-        return Finding.unchecked("Neither --expect HASH nor --signers FILE was given."), None
+            return LevelResult.unchecked("There is a signature; give --signers FILE to check it."), None
+        return LevelResult.unchecked("Neither --expect HASH nor --signers FILE was given."), None
     problems, shown, signer = [], [], None
     if trust.expect is not None:
         shown.append("The bundle hash is the one expected.")
@@ -90,7 +100,7 @@ def authenticity(seal: Seal, trust: Trust) -> tuple[Finding, str | None]:
             if error.problems[0].code in _READERS_OWN:
                 raise
             problems += error.problems
-    return Finding.unless(problems, " ".join(shown)), None if problems else signer
+    return LevelResult.unless(problems, " ".join(shown)), signer
 
 
 def _signer(seal: Seal, signers: Path, identity: str | None) -> str:
@@ -103,7 +113,7 @@ def _signer(seal: Seal, signers: Path, identity: str | None) -> str:
     return trusted_signer(signature, seal.content, signers, identity, name)
 
 
-def trusted_times(
+def _trusted_times(
     seal: Seal, contents: Contents, tsa_cert: Path | None
 ) -> tuple[dict[str, "Stamped"], list[Problem]]:
     """When the authority saw the "lock" and the "bundle", and what is wrong with the timestamps."""
@@ -131,10 +141,8 @@ def trusted_times(
     return times, problems
 
 
-def anchor_problems(contents: Contents) -> Iterator[Problem]:
+def _anchor_problems(contents: Contents) -> Iterator[Problem]:
     """Whether the plan's proofs are of this plan, which takes nobody's trust."""
-    if contents.kind != "run":
-        return
     if names.LOCK_TIMESTAMP in contents.paths:
         from touchstone.notary.timestamps import stamps
 
@@ -156,3 +164,12 @@ def _proof_of(contents: Contents, proof: str, subject: str) -> tuple[bytes, byte
     """The bytes of both."""
     root = contents.directory
     return read_bytes(root / proof, limits.PROOF_BYTES), read_bytes(root / subject, limits.JSON_BYTES)
+
+
+def _stamped_late(contents: Contents, stamped: str) -> Iterator[Caveat]:
+    if contents.record.ledger and (began := contents.record.ledger[0].utc) < stamped:
+        message = (
+            f"The lock was stamped at {stamped}, after the ledger says that the run began ({began}). "
+            "Unless a clock was wrong, the plan was not stamped first."
+        )
+        yield Caveat("plan_stamped_late", message)

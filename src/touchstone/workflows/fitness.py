@@ -5,12 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from touchstone.bundle.credentials import credentials_in
-from touchstone.bundle.layout import unaccounted
 from touchstone.contracts import names
-from touchstone.contracts.caveats import Caveat
 from touchstone.errors import Problem
 from touchstone.files.digest import FileEntry, sha256_entries
 from touchstone.text import count, listing
+from touchstone.verify import consistency
 from touchstone.verify.contents import Contents
 
 
@@ -33,7 +32,7 @@ def unfit(contents: Contents, links: Sequence[str], *, allow_incomplete: bool) -
         return
     if record.lock:
         yield from credentials_in(record.lock)
-    if strays := unaccounted(contents.kind, contents.paths, record):
+    if strays := contents.unaccounted(contents.paths):
         tops = dict.fromkeys("".join(path.partition("/")[:2]) for path in strays)
         yield Problem(
             "file_unaccounted",
@@ -56,7 +55,22 @@ def unfit(contents: Contents, links: Sequence[str], *, allow_incomplete: bool) -
         )
 
 
-def confidential_copies(contents: Contents, files: Iterable[FileEntry]) -> Iterator[Problem]:
+def damage(contents: Contents, files: consistency.Files) -> Iterator[Problem]:
+    """The checks of `verify` that show a file to have changed, and then any confidential copy."""
+    record = contents.record
+    if record.chained and record.lock:
+        yield from list(consistency.sequence_problems(record, record.lock)) or (
+            *consistency.changed_attempts(record, contents.directory, files),
+            *consistency.changed_inputs(record.lock, files),
+            *consistency.misstated_environment(record, record.lock),
+            *consistency.unended_ledger(contents.directory),
+        )
+    yield from consistency.stale_analysis(contents, files)
+    yield from consistency.changed_rows(record, files)
+    yield from _confidential_copies(contents, files.values())
+
+
+def _confidential_copies(contents: Contents, files: Iterable[FileEntry]) -> Iterator[Problem]:
     """Only whole copies can be seen, since the lock holds nothing of a confidential input but its hash."""
     packs = contents.record.lock.packs if contents.record.lock else ()
     pins = [pin for pack in packs for pin in pack.inputs.values()]
@@ -78,15 +92,3 @@ def _files_and_folders(files: Iterable[FileEntry]) -> Iterator[tuple[str, str]]:
             inner = FileEntry(entry.path[slash.end() :], entry.sha256, entry.size)
             folders[entry.path[: slash.start()]].append(inner)
     yield from ((path, sha256_entries(entries)) for path, entries in folders.items())
-
-
-def own_caveats(contents: Contents) -> Iterator[Caveat]:
-    """What only the bundle as a whole shows."""
-    if contents.withholds_grade:
-        yield Caveat("frozen_card_not_graded", "The plan froze a score card, and the bundle holds no grade.")
-    attached = [path for path in contents.paths if path.startswith(f"{names.ATTACHMENTS}/")]
-    if extra := sorted([*attached, *unaccounted(contents.kind, contents.paths, contents.record)]):
-        message = (
-            f"Nothing was checked but the hash of {count(len(extra), 'further file')}: {listing(extra, 5)}."
-        )
-        yield Caveat("files_unchecked", message)

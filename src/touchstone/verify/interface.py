@@ -1,0 +1,32 @@
+"""All that the checks ask of the code that reads rows and computes figures."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from touchstone.contracts.comparison import Comparison
+from touchstone.contracts.estimates import Estimates
+from touchstone.contracts.ledger import Harvest
+from touchstone.contracts.prior import Prior
+from touchstone.contracts.scorecard import Scorecard
+
+
+class Derivation(Protocol):
+    """A bundle's results, worked out again. It judges nothing, and raises TouchstoneError for a file it cannot read."""
+
+    def unit_rows(self) -> tuple[Mapping[str, Harvest], str]:
+        """Each finished unit's harvest by run id, and the hash of their merged rows."""
+
+    @property
+    def estimates(self) -> Estimates | None: ...
+
+    @property
+    def scorecard(self) -> Scorecard | None: ...
+
+    @property
+    def prior(self) -> Prior | None: ...
+
+    @property
+    def comparison(self) -> Comparison | None: ...
+
+    def table(self, estimates: Estimates) -> bytes:
+        """As in estimates.csv."""
