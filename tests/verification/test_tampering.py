@@ -325,3 +325,9 @@ def test_a_units_invalid_row_is_not_mended_by_the_merge(bundle):
     path.write_bytes(b'{"pack_id":quiz,' + path.read_bytes()[1:])
     in_text("items.jsonl", '"pack_id":"quiz","replicate":0,', '"replicate":0,"pack_id":"quiz",')(bundle)
     assert "row_malformed" in codes(verify(rehash(bundle)))
+
+
+def test_unreadable_estimates_do_not_hide_what_is_wrong_with_the_run(bundle):
+    (bundle / "estimates.json").write_text('{"grouped_by": 7}')
+    (bundle / "environment.json").unlink()
+    assert codes(verify(reseal(bundle))) >= {"file_malformed", "environment_mismatch"}

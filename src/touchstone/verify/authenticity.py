@@ -1,15 +1,19 @@
 """Authentic: holding a bundle against what its reader already trusts."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
+from msgspec.structs import replace
+
 from touchstone.bundle.manifest import GET_IT_AGAIN
+from touchstone.bundle.record import RunRecord
 from touchstone.contracts import limits, names
 from touchstone.contracts.arguments import Location, optional_path
 from touchstone.contracts.caveats import Caveat
+from touchstone.contracts.verification import Verification
 from touchstone.errors import Problem, TouchstoneError, warning
 from touchstone.files.atomic import beside
 from touchstone.files.reader import read_bytes
@@ -61,9 +65,18 @@ class Attested(NamedTuple):
     """What the signature and the timestamps add to a bundle that passes."""
 
     signer: str | None
-    timestamps: dict[str, str]
+    times: dict[str, "Stamped"]  # of the "lock" and the "bundle"
     warnings: tuple[Problem, ...]
-    caveats: Iterable[Caveat]  # lazy, since the record of a bundle that fails may be unreadable
+
+    def added_to(self, passed: Verification, record: RunRecord) -> Verification:
+        late = _stamped_late(record, self.times["lock"].stated) if "lock" in self.times else ()
+        return replace(
+            passed,
+            signer=self.signer,
+            timestamps={subject: time.latest for subject, time in self.times.items()},
+            problems=self.warnings,
+            caveats=(*passed.caveats, *late),
+        )
 
 
 def authenticity(
@@ -76,9 +89,7 @@ def authenticity(
         problems += _anchor_problems(contents)
     if errors := [problem for problem in problems if problem.severity == "error"]:
         found = LevelResult.unless([*found.problems, *errors], "")
-    late = _stamped_late(contents, times["lock"].stated) if "lock" in times else ()
-    latest = {subject: time.latest for subject, time in times.items()}
-    return found, Attested(signer, latest, tuple(problems), late)
+    return found, Attested(signer, times, tuple(problems))
 
 
 def _hash_and_signer(seal: Seal, trust: Trust) -> tuple[LevelResult, str | None]:
@@ -166,8 +177,8 @@ def _proof_of(contents: Contents, proof: str, subject: str) -> tuple[bytes, byte
     return read_bytes(root / proof, limits.PROOF_BYTES), read_bytes(root / subject, limits.JSON_BYTES)
 
 
-def _stamped_late(contents: Contents, stamped: str) -> Iterator[Caveat]:
-    if contents.record.ledger and (began := contents.record.ledger[0].utc) < stamped:
+def _stamped_late(record: RunRecord, stamped: str) -> Iterator[Caveat]:
+    if record.ledger and (began := record.ledger[0].utc) < stamped:
         message = (
             f"The lock was stamped at {stamped}, after the ledger says that the run began ({began}). "
             "Unless a clock was wrong, the plan was not stamped first."

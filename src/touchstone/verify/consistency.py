@@ -28,7 +28,7 @@ from touchstone.contracts.ledger import (
 )
 from touchstone.contracts.lock import Lock, LockedPack, Unit, unit_seed
 from touchstone.contracts.scorecard import Scorecard
-from touchstone.errors import Problem, TouchstoneError
+from touchstone.errors import Problem
 from touchstone.figures.freshness import record_sha256
 from touchstone.files.digest import FileEntry, sha256_bytes, sha256_entries
 from touchstone.files.reader import read_bytes, read_text
@@ -36,7 +36,7 @@ from touchstone.text import listing
 from touchstone.verify.contents import Contents
 from touchstone.verify.integrity import Seal
 from touchstone.verify.interface import Derivation
-from touchstone.verify.levels import LevelResult
+from touchstone.verify.levels import LevelResult, with_those_raised
 
 _SHOWN = {
     "run": "The lock, the ledger, the units' files, the rows and the inputs agree.",
@@ -85,7 +85,7 @@ def _documents(contents: Contents) -> Iterator[tuple[str, int | None, bytes]]:
 def _disagreements(seal: Seal, contents: Contents, derived: Derivation) -> Iterator[Problem]:
     files = seal.files
     yield from _strange_files(contents, seal.manifest)  # 1
-    yield from stale_analysis(contents, files)  # 2 to 4
+    yield from with_those_raised(stale_analysis(contents, files))  # 2 to 4
     if contents.kind == "run":
         yield from run_problems(contents.record, files, derived)  # 6 to 15
     else:
@@ -103,7 +103,7 @@ def run_problems(record: RunRecord, files: Files, derived: Derivation) -> Iterat
         return
     yield from unended_ledger(directory)  # 7
     yield from changed_attempts(record, directory, files)  # 9
-    yield from _misstated_rows(record, files, derived)  # 10 and 11
+    yield from with_those_raised(_misstated_rows(record, files, derived))  # 10 and 11
     yield from changed_inputs(lock, files)  # 12
     yield from misstated_environment(record, lock)  # 13
     yield from _wrong_seeds(lock)  # 14
@@ -286,11 +286,7 @@ def changed_attempts(record: RunRecord, directory: Path, files: Files) -> Iterat
 
 def _misstated_rows(record: RunRecord, files: Files, derived: Derivation) -> Iterator[Problem]:
     """10 and 11. The harvests, items.jsonl and the ledger's last entry follow from the units' files."""
-    try:
-        found, sha256 = derived.unit_rows()
-    except TouchstoneError as error:
-        yield from error.problems
-        return
+    found, sha256 = derived.unit_rows()
     if wrong := [run_id for run_id, end in record.finished.items() if found[run_id] != end.harvest]:
         yield _disagreement("harvest_mismatch", names.LEDGER, f"This misstates the rows of {listing(wrong)}.")
     if names.ITEMS not in files or files[names.ITEMS].sha256 != sha256:

@@ -44,7 +44,7 @@ class LevelResult:
     @classmethod
     def unless(cls, problems: Iterable[Problem], shown: str) -> Self:
         """Passed, having shown `shown`, unless there are problems."""
-        named = tuple(islice(_with_those_raised(problems), _PROBLEMS_NAMED + 1))
+        named = tuple(islice(with_those_raised(problems), _PROBLEMS_NAMED + 1))
         if not named:
             return cls("passed", shown)
         if len(named) > _PROBLEMS_NAMED:
@@ -53,7 +53,7 @@ class LevelResult:
         return cls("failed", f"{count(len(named), 'problem')}.", named)
 
 
-def _with_those_raised(problems: Iterable[Problem]) -> Iterator[Problem]:
+def with_those_raised(problems: Iterable[Problem]) -> Iterator[Problem]:
     """A file that cannot be read fails the check that needed it."""
     try:
         yield from problems
@@ -66,18 +66,15 @@ def summarise(results: Mapping[Level, LevelResult], files: int, sha256: str | No
     failed = [name for name in LEVELS if results[name].result == "failed"]
     passed = list(takewhile(lambda name: results[name].result == "passed", LEVELS))
     level = None if failed else passed[-1]
-    only = "" if level in ("recomputed", "authentic") else " only"
+    if level is None:
+        conclusion = f"Level reached: none. Do not rely on this bundle (failed: {', '.join(failed)})."
+    else:
+        only = "" if level in ("recomputed", "authentic") else " only"
+        conclusion = f"Level reached: {level}{only} ({_SHOWN[level]})."
+    checks = tuple(Check(name=name, result=each.result, detail=each.detail) for name, each in results.items())
+    problems = tuple(problem for each in results.values() for problem in each.problems)
     return Verification(
-        files=files,
-        sha256=sha256,
-        checks=tuple(
-            Check(name=name, result=results[name].result, detail=results[name].detail) for name in LEVELS
-        ),
-        level=level,
-        conclusion=f"Level reached: {level}{only} ({_SHOWN[level]})."
-        if level
-        else f"Level reached: none. Do not rely on this bundle (failed: {', '.join(failed)}).",
-        problems=tuple(problem for name in LEVELS for problem in results[name].problems),
+        files=files, sha256=sha256, checks=checks, level=level, conclusion=conclusion, problems=problems
     )
 
 
@@ -100,9 +97,8 @@ def qualified(passed: Verification, contents: Contents, derived: Derivation) -> 
 def _not_from_runs(contents: Contents) -> Iterator[str]:
     """The role of each input that is not a sealed run."""
     for source in contents.sources:
-        if (given := contents.input_for(source)) and not (
-            given.kind == "run" and given.verification is not None
-        ):
+        given = contents.input_for(source)
+        if given and (given.kind != "run" or given.verification is None):
             yield source.role
 
 

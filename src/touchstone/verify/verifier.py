@@ -72,14 +72,7 @@ def examine(seal: Seal, contents: Contents, derived: Derivation, trust: Trust) -
     verification = summarise(results, len(files), seal.manifest.sha256)
     if not verification.ok:
         return verification
-    verification = qualified(verification, contents, derived)
-    return replace(
-        verification,
-        signer=attested.signer,
-        timestamps=attested.timestamps,
-        problems=attested.warnings,
-        caveats=(*verification.caveats, *attested.caveats),
-    )
+    return attested.added_to(qualified(verification, contents, derived), contents.record)
 
 
 def not_intact(failure: LevelResult, files: int = 0) -> Verification:
