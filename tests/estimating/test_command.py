@@ -13,9 +13,10 @@ from tests.support.estimating import assert_alike, cell, codes, estimated, passe
 from tests.support.rows import write_rows
 from touchstone.api.estimate import estimate
 from touchstone.api.seal import seal
-from touchstone.cli.views.estimates import estimate_lines
 from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.errors import TouchstoneError
+from touchstone.present import plain
+from touchstone.present.sections.overview import estimates_digest
 
 ROWS = [*passes(9, 10, language="en"), *passes(2, 10, 10, language="yo")]
 
@@ -155,13 +156,15 @@ def test_names_are_inert_in_a_spreadsheet(tmp_path):
 def test_many_cells_print_as_the_worst_and_a_count():
     rows = [row(at, at != 1234, language=f"v{at}") for at in range(3000)]
     record = planned(by=["language"], metrics={"correct": MetricDeclaration(higher_is_better=True)})
-    lines = list(estimate_lines(estimated(rows, record)))
+    lines = list(plain.lines(estimates_digest(estimated(rows, record))))
     assert len(lines) < 25 and "language=v1234" in lines[3]
     assert any("2,990 more, none worse" in line for line in lines)
 
 
 def test_the_table_shows_missing_values_and_scores_as_they_are():
     rows = [row(at, True, quality=801 + at % 2 * 2) for at in range(40)]
-    lines = [" ".join(line.split()) for line in estimate_lines(estimated(rows, planned(items=100)))]
+    lines = [
+        " ".join(line.split()) for line in plain.lines(estimates_digest(estimated(rows, planned(items=100))))
+    ]
     assert lines[2] == "correct (all) 100.0% 91.2% to 100.0% 40 60 30.9% to 100.0%"
     assert lines[3].startswith("quality (all) 802 ") and lines[3].endswith("60 unbounded")

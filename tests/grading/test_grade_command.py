@@ -11,8 +11,9 @@ from touchstone.api.plan import freeze
 from touchstone.api.run import run_lock
 from touchstone.api.seal import seal
 from touchstone.api.verify import verify
-from touchstone.cli.views.scorecard import scorecard_lines
 from touchstone.errors import TouchstoneError
+from touchstone.present.plain import lines
+from touchstone.present.sections.verdicts import scorecard_digest
 
 CHANGE = indicator({"source": "paired_difference", "name": "correct"}, rules(AT_LEAST, -0.01), id="change")
 QUESTION = indicator({"source": "audit", "question": "Logs?"}, id="logs")
@@ -231,7 +232,7 @@ def test_dropping_the_failures_from_an_import_earns_no_grade(made, tmp_path):
 
 def test_the_table_never_rounds_a_limit_up_to_the_threshold_it_misses(made):
     found = grade(made("run", rows(132, 139)), made("c.yaml", card()))
-    assert "89.97% to" in list(scorecard_lines(found))[4]
+    assert "89.97% to" in list(lines(scorecard_digest(found)))[4]
 
 
 def test_a_change_in_an_optional_metric_is_measured_where_it_applies(made, tmp_path):

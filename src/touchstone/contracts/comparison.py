@@ -5,7 +5,7 @@ from typing import Any, Literal
 from touchstone.contracts.base import Cell, Model
 from touchstone.contracts.figure import Figure
 from touchstone.contracts.scorecard import Gate
-from touchstone.contracts.tabular import Tabular, cell_columns
+from touchstone.contracts.tabular import Tabular, figure_rows
 
 # "higher" and "lower" are for a metric of which neither direction is known to be better.
 Change = Literal["better", "worse", "higher", "lower", "unsettled"]
@@ -83,15 +83,4 @@ class Comparison(Tabular, frozen=True, kw_only=True):
 
     def rows(self) -> list[dict[str, Any]]:
         shown = ("base", "candidate", "point", "low", "high", "items", "missing", "paired", "finding")
-        cells = cell_columns([each.stratum for each in self.differences])
-        return [
-            {"metric": each.metric}
-            | cell
-            | {name: getattr(each, name) for name in shown}
-            | {f"{end}_with_missing": getattr(each.bounds, end, None) for end in ("low", "high")}
-            | {"reason": each.reason}
-            for each, cell in zip(self.differences, cells, strict=True)
-        ]
-
-    def remarks(self) -> list[str]:
-        return [str(self.gate)] if self.gate else []
+        return figure_rows(self.differences, ("metric",), (*shown, "reason"))

@@ -7,7 +7,7 @@ from msgspec.structs import force_setattr
 
 from touchstone.contracts.base import Cell, Model
 from touchstone.contracts.figure import PackFigure
-from touchstone.contracts.tabular import Tabular, cell_columns
+from touchstone.contracts.tabular import Tabular, figure_rows
 
 Kind = str
 # The k of pass@k and pass^k, as far as the replicates go. Their own number is always added.
@@ -201,11 +201,4 @@ class Estimates(Tabular, frozen=True, kw_only=True):
 
     def rows(self) -> list[dict[str, Any]]:
         shown = ("point", "low", "high", "items", "n", "missing", "unreliable", "summary_only", "reason")
-        cells = cell_columns([each.stratum for each in self.estimates])
-        return [
-            {"pack_id": each.pack_id, "metric": each.metric}
-            | cell
-            | {name: getattr(each, name) for name in shown}
-            | {f"{end}_with_missing": getattr(each.bounds, end, None) for end in ("low", "high")}
-            for each, cell in zip(self.estimates, cells, strict=True)
-        ]
+        return figure_rows(self.estimates, ("pack_id", "metric"), shown)

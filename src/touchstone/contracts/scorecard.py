@@ -106,7 +106,9 @@ class Scorecard(Tabular, frozen=True, kw_only=True):
 
     def rows(self) -> list[dict[str, Any]]:
         shown = ("id", "verdict", "level", "value", "low", "high", "reason")
-        return [{name: getattr(each, name) for name in shown} for each in self.indicators]
-
-    def remarks(self) -> list[str]:
-        return [str(self.gate)] if self.gate else []
+        return [
+            {name: getattr(each, name) for name in shown}
+            | {"missing": sum(part.missing for part in each.measured)}
+            | {"flags": " ".join(dict.fromkeys(flag for part in each.measured for flag in part.flags))}
+            for each in self.indicators
+        ]

@@ -1,1 +1,1 @@
-"""One model of the report, and its renderings."""
+"""Each result worded once, and rendered for a terminal, a notebook, HTML, PDF and Markdown."""

@@ -1,8 +1,11 @@
-"""The report, before it has a format. Every string is plain text, except a plot's markup."""
+"""What is shown, before it has a format. Every string is plain text, except a plot's markup."""
 
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
+
+from touchstone.present.wording import DETAILS, Worded
 
 
 class _Part(Struct, frozen=True, tag_field="type", tag=str.lower):
@@ -25,23 +28,81 @@ class Badge(_Part, frozen=True):
 
     text: str
     tone: Literal["plain", "good", "unsettled", "bad"] = "plain"
+    term: str = ""  # for a terminal, where it should match the word in the JSON
 
 
-Value = Text | Badge | Plot
+Row = Sequence[_Part | Worded]
 
 
 class Column(Struct, frozen=True):
     title: str
-    kind: Literal["text", "short", "number", "plot"] = "text"
+    kind: Literal["text", "short", "number", "figure", "plot"] = "text"
     axis: Plot | None = None
 
 
+class Grid(NamedTuple):
+    """A table with one line of text in each cell."""
+
+    header: list[str]
+    rows: list[list[str]]
+    numbers: list[int]  # the columns that hold them
+    asides: list[str]  # what goes below each row
+
+
 class Table(_Part, frozen=True):
-    columns: list[Column]
-    rows: list[list[Value]]
+    columns: Sequence[Column]
+    rows: Sequence[Row]
     title: str = ""
-    note: str = ""
-    folded: list[list[Value]] = []  # further rows, for a format that can hide them until asked
+    notes: Sequence[str] = ()
+    folded: Sequence[Row] = ()  # further rows, for a format that can hide them until asked
+    footnotes: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        """The notes on its figures become its footnotes, so a figure cannot be shown without them."""
+        numbers: dict[str, int] = {}
+        for value in (value for row in (*self.rows, *self.folded) for value in row):
+            if isinstance(value, Worded):
+                value.marks = "".join(
+                    f"[{numbers.setdefault(note, len(numbers) + 1)}]" for note in value.notes
+                )
+        structs.force_setattr(self, "footnotes", [f"[{number}] {note}" for note, number in numbers.items()])
+
+    def __bool__(self) -> bool:
+        return bool(self.rows)
+
+    def cut(self, most: int, rest: str) -> "Table":
+        if len(self.rows) <= most:
+            return self
+        note = f"Not shown: {len(self.rows) - most:,} more. {rest}."
+        return Table(self.columns, self.rows[:most], self.title, [*self.notes, note])
+
+    def grid(self) -> Grid:
+        """Each detail of a figure has a column, and a column that is empty in every row is left out."""
+        header, numbers = [], {"items", "missing"}
+        for column in self.columns:
+            header += [column.title.lower(), *(DETAILS if column.kind == "figure" else ())]
+            numbers |= {column.title.lower()} if column.kind in ("number", "figure") else set()
+        rows = [list(self._texts(row)) for row in self.rows]
+        kept = [at for at in range(len(header)) if any(row[at] for row in rows)]
+        return Grid(
+            [header[at] for at in kept],
+            [[row[at] for at in kept] for row in rows],
+            [place for place, at in enumerate(kept) if header[at] in numbers],
+            [row[0].note if isinstance(row[0], Text) else "" for row in self.rows],
+        )
+
+    def _texts(self, row: Row) -> Iterator[str]:
+        for at, (column, value) in enumerate(zip(self.columns, row, strict=True)):
+            if isinstance(value, Worded):
+                yield from (value.point, *value.details())
+            elif isinstance(value, Badge):
+                yield value.term or value.text
+            elif isinstance(value, Text):
+                yield f"{value.text} {value.note}" if at and value.note else value.text
+                yield from [""] * len(DETAILS) if column.kind == "figure" else ()
+
+
+Digest = Iterator[str | Table]  # a result on one screen
 
 
 class Paragraph(_Part, frozen=True):

@@ -1,12 +1,10 @@
 """The report's parts, in the order that a reader needs them."""
 
-from msgspec.structs import replace
-
 from touchstone import __version__
 from touchstone.contracts.comparison import Comparison
 from touchstone.contracts.estimates import Estimates
 from touchstone.items.table import Items
-from touchstone.present.evidence import Evidence
+from touchstone.present.dossier import Dossier
 from touchstone.present.model import Report, Section
 from touchstone.present.sections import (
     checks,
@@ -18,52 +16,53 @@ from touchstone.present.sections import (
     verdicts,
 )
 from touchstone.present.sections.checklist import Practice, checklist
+from touchstone.present.wording import Glossary
+
+_MOST_ROWS = 400
 
 
 def run_report(
-    evidence: Evidence, estimates: Estimates, items: Items | None, practices: list[Practice]
+    dossier: Dossier, estimates: Estimates, items: Items | None, practices: list[Practice]
 ) -> Report:
-    lock, scorecard = evidence.record.lock, evidence.scorecard
-    overall = results.overall(evidence, estimates)
-    lead = verdicts.verdicts(scorecard) if scorecard else replace(overall, title="Results, not graded")
+    lock, scorecard = dossier.record.lock, dossier.scorecard
+    glossary = Glossary(estimates)
+    lead = verdicts.verdicts(scorecard) if scorecard else results.overall(glossary, "Results, not graded")
     sections = [
-        *([verdicts.thresholds(scorecard), overall] if scorecard else []),
-        *([examples.errors(evidence, items)] if items else []),
-        results.strata(evidence, estimates),
-        diagnostics.calibration(evidence, estimates),
-        diagnostics.replicates(evidence, estimates),
-        diagnostics.cost(evidence, estimates),
-        *([examples.failing_items(evidence, items)] if items else []),
-        diagnostics.assumptions(evidence, estimates),
+        *([verdicts.thresholds(scorecard), results.overall(glossary)] if scorecard else []),
+        *([examples.errors(glossary, items)] if items else []),
+        *diagnostics.further_figures(glossary, _MOST_ROWS, every_k=True),
+        results.strata(glossary, scorecard),
+        *([examples.failing_items(glossary, dossier.record, items)] if items else []),
+        diagnostics.assumptions(glossary),
         checklist(practices),
-        subject.setup(evidence.record),
+        subject.setup(dossier.record),
     ]
-    title = lock.plan_name if lock else evidence.name
-    return _report(evidence, "Evaluation report", title, subject.facts(evidence), lead, sections)
+    title = lock.plan_name if lock else dossier.name
+    return _report(dossier, "Evaluation report", title, subject.facts(dossier), lead, sections)
 
 
-def comparison_report(evidence: Evidence, comparison: Comparison) -> Report:
+def comparison_report(dossier: Dossier, comparison: Comparison) -> Report:
     title = differences.title(comparison)
     sections = [differences.differences(comparison), differences.changed_items(comparison)]
     return _report(
-        evidence,
+        dossier,
         "Comparison report",
         title,
-        differences.sides(evidence, comparison),
+        differences.sides(dossier, comparison),
         differences.findings(comparison),
         sections,
     )
 
 
 def _report(
-    evidence: Evidence,
+    dossier: Dossier,
     kind: str,
     title: str,
     facts: list[tuple[str, str]],
     lead: Section,
     sections: list[Section],
 ) -> Report:
-    verification = evidence.verification
+    verification = dossier.verification
     bundle = f" from the bundle {verification.sha256}" if verification else ""
     if verification and verification.signer:
         facts = [*facts, ("Signed by", verification.signer)]
@@ -71,10 +70,10 @@ def _report(
         kind=kind,
         title=title,
         facts=facts,
-        caveats=[caveat.message for caveat in evidence.caveats],
+        caveats=[caveat.message for caveat in dossier.caveats],
         verdicts=lead,
-        sections=[section for section in (*sections, checks.how_to_check(evidence)) if section.blocks],
-        level=checks.level(evidence),
+        sections=[section for section in (*sections, checks.how_to_check(dossier)) if section.blocks],
+        level=checks.level(dossier),
         conclusion=verification.conclusion if verification else checks.UNSEALED,
         footer=f"Made by Touchstone {__version__}{bundle}.",
     )

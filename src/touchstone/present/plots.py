@@ -1,37 +1,34 @@
 """Interval plots and the reliability diagram, as SVG that reads in black and white."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
-from typing import NamedTuple
 
 from touchstone.contracts.estimates import Bin
-from touchstone.contracts.figure import Bounds
-from touchstone.present.model import Plot
-from touchstone.text import figure, inert, interval
+from touchstone.contracts.figure import Figure
+from touchstone.present.model import Column, Plot, Table, Text
+from touchstone.present.wording import Worded
+from touchstone.text import figure, inert
 
 _INK, _SOFT, _GRID = "#16324f", "#5b6673", "#dde2e8"
 _MARGIN = 11  # percent of the width at each side, for the outer labels
 _ROW = 26
 
-
-class Span(NamedTuple):
-    point: float | None
-    low: float | None
-    high: float | None
-    bounds: Bounds | None = None
-
-    def values(self) -> list[float]:
-        outer = (self.bounds.low, self.bounds.high) if self.bounds else ()
-        return [value for value in (self.point, self.low, self.high, *outer) if value is not None]
+KEY = (
+    "A dot is the estimate and its bar the 95% interval. A hollow dot has no interval. "
+    "A dotted line reaches as far as the interval could go if the missing values were known."
+)
 
 
-class Scale:
-    """A horizontal axis that holds all of `values` and ends on round numbers."""
+class Axis:
+    """A horizontal axis that holds the figures and the marks, and ends on round numbers."""
 
-    def __init__(self, values: Iterable[float], *, rate: bool) -> None:
-        self.rate = rate
-        finite = [value for value in values if abs(value) < 1e300] or [0.0, 1.0]
+    def __init__(self, figures: Sequence[Worded], marks: Iterable[float]) -> None:
+        self.rate = figures[0].figure.is_rate
+        values: list[float | None] = list(marks)
+        for each in (worded.figure for worded in figures):
+            values += [each.point, each.low, each.high, each.printed.low, each.printed.high]
+        finite = [value for value in values if value is not None and abs(value) < 1e300] or [0.0, 1.0]
         low, high = min(finite), max(finite)
         if high - low <= max(abs(high) * 1e-9, 1e-300):
             low, high = low - (abs(low) or 1) / 10, high + (abs(high) or 1) / 10
@@ -58,26 +55,31 @@ class Scale:
         return "".join(_text(self.x(self.ticks[index]), y, spelled[index]) for index in shown)
 
 
-def axis(scale: Scale) -> Plot:
-    return Plot(scale.labels(11), 14, "Axis")
+def plotted(table: Table, reference: float | None = None) -> Table:
+    """With the figure of each row drawn beside it, all on one scale."""
+    figures = [value for row in table.rows for value in row if isinstance(value, Worded)]
+    axis = Axis(figures, [] if reference is None else [reference])
+    behind = "".join(_upright(axis.x(tick), 0, _ROW, _GRID) for tick in axis.ticks)
+    if reference is not None:
+        behind += _upright(axis.x(reference), 0, _ROW, _SOFT, dashed=True)
+    rows = [
+        [*row, Plot(behind + _interval(each.figure, axis, _ROW / 2), _ROW, f"{each.point}, {each.interval}")]
+        for row, each in zip(table.rows, figures, strict=True)
+    ]
+    columns = [*table.columns, Column("", "plot", Plot(axis.labels(11), 14, "Axis"))]
+    return Table(columns, rows, table.title, table.notes, [[*row, Text("")] for row in table.folded])
 
 
-def strip(span: Span, scale: Scale, reference: float | None = None) -> Plot:
-    """One estimate: a dot on its interval, with a dotted line out to the bounds on missing values."""
-    grid = "".join(_upright(scale.x(tick), 0, _ROW, _GRID) for tick in scale.ticks)
-    mark = "" if reference is None else _upright(scale.x(reference), 0, _ROW, _SOFT, dashed=True)
-    return Plot(grid + mark + _interval(span, scale, _ROW / 2), _ROW, _described(span, scale))
-
-
-def against_thresholds(span: Span, thresholds: Sequence[tuple[str, float]], *, rate: bool) -> Plot:
-    scale = Scale([*span.values(), *(threshold for _, threshold in thresholds)], rate=rate)
-    parts = [_upright(scale.x(tick), 22, 48, _GRID) for tick in scale.ticks]
-    for position, (level, threshold) in enumerate(sorted(thresholds, key=lambda each: each[1])):
+def against_thresholds(value: Worded, levels: Mapping[float, str]) -> Plot:
+    axis = Axis([value], levels)
+    parts = [_upright(axis.x(tick), 22, 48, _GRID) for tick in axis.ticks]
+    for position, (threshold, level) in enumerate(sorted(levels.items())):
         # Neighbouring labels take turns at two heights, so that they do not overlap.
         top = 10 + 10 * ((position + 1) % 2)
-        parts += [_upright(scale.x(threshold), top + 2, 48, _SOFT, dashed=True)]
-        parts += [_text(scale.x(threshold), top, level if len(level) < 11 else level[:9] + "…", bold=True)]
-    return Plot("".join(parts) + _interval(span, scale, 35) + scale.labels(60), 64, _described(span, scale))
+        parts += [_upright(axis.x(threshold), top + 2, 48, _SOFT, dashed=True)]
+        parts += [_text(axis.x(threshold), top, level if len(level) < 11 else level[:9] + "…", bold=True)]
+    parts += [_interval(value.figure, axis, 35), axis.labels(60)]
+    return Plot("".join(parts), 64, f"{value.point}, {value.interval}")
 
 
 def reliability_diagram(bins: Sequence[Bin]) -> Plot:
@@ -102,23 +104,19 @@ def reliability_diagram(bins: Sequence[Bin]) -> Plot:
     return Plot("".join(parts), 276, "Reliability diagram: the share correct against the stated confidence")
 
 
-def _interval(span: Span, scale: Scale, y: float) -> str:
+def _interval(each: Figure, axis: Axis, y: float) -> str:
     parts = []
-    if span.bounds:
-        ends = scale.x(span.bounds.low), scale.x(span.bounds.high)
+    if each.bounds:
+        ends = axis.x(each.bounds.low), axis.x(each.bounds.high)
         parts += [_line(ends[0], y, ends[1], y, _INK, dashed=True)]
         parts += [_upright(end, y - 4, y + 4, _INK) for end in ends]
-    if span.low is not None or span.high is not None:
+    if each.low is not None or each.high is not None:
         # An end with no limit runs off the edge.
-        left = "0%" if span.low is None else scale.x(span.low)
-        parts.append(_line(left, y, "100%" if span.high is None else scale.x(span.high), y, _INK, width=3))
-    if span.point is not None:
-        parts.append(_dot(scale.x(span.point), y, 4.5, hollow=span.low is None and span.high is None))
+        left = "0%" if each.low is None else axis.x(each.low)
+        parts.append(_line(left, y, "100%" if each.high is None else axis.x(each.high), y, _INK, width=3))
+    if each.point is not None:
+        parts.append(_dot(axis.x(each.point), y, 4.5, hollow=each.low is None and each.high is None))
     return "".join(parts)
-
-
-def _described(span: Span, scale: Scale) -> str:
-    return f"{figure(span.point, rate=scale.rate)}, {interval(span.low, span.high, rate=scale.rate)}"
 
 
 def _line(

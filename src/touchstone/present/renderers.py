@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from touchstone.errors import Problem, warning
-from touchstone.present.model import Report
+from touchstone.present.model import Report, Text
 from touchstone.text import inert
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -60,7 +60,7 @@ RENDERERS: dict[str, Callable[[Report], Rendered]] = {".html": html, ".pdf": pdf
 
 
 def _plain(report: Report) -> Any:
-    return _tamed(msgspec.to_builtins(report))
+    return _tamed(msgspec.to_builtins(report, enc_hook=lambda worded: Text(*worded.stacked())))
 
 
 def _tamed(value: Any) -> Any:

@@ -10,7 +10,7 @@ from touchstone.contracts.verification import Verification
 from touchstone.errors import Problem
 from touchstone.files.atomic import write_bytes
 from touchstone.present.destinations import report_path
-from touchstone.present.evidence import Evidence
+from touchstone.present.dossier import Dossier
 from touchstone.present.outline import comparison_report, run_report
 from touchstone.present.renderers import RENDERERS
 from touchstone.present.sections.checklist import Practice, practices
@@ -47,15 +47,15 @@ def report_on(
 def write_report(
     contents: Recomputed, name: str, destination: Path, sign: Location | None = None
 ) -> Reported:
-    evidence = _evidence(contents, name, None if sign is None else destination.name)
+    dossier = _dossier(contents, name, None if sign is None else destination.name)
     found: list[Practice] = []
-    if evidence.estimates:
+    if dossier.estimates:
         items = contents.items if (contents.directory / names.ITEMS).is_file() else None
-        found = practices(evidence, evidence.estimates)
-        model = run_report(evidence, evidence.estimates, items, found)
+        found = practices(dossier, dossier.estimates)
+        model = run_report(dossier, dossier.estimates, items, found)
     else:
-        assert evidence.comparison
-        model = comparison_report(evidence, evidence.comparison)
+        assert dossier.comparison
+        model = comparison_report(dossier, dossier.comparison)
     rendered = RENDERERS[destination.suffix.lower()](model)
     signature = None
     if sign is None:
@@ -64,14 +64,14 @@ def write_report(
         signature = write_signed(destination, rendered.content, Path(sign))
     warnings = (*(contents.verification.problems if contents.verification else ()), *rendered.warnings)
     return Reported(
-        destination, contents.verification, model.conclusion, found, evidence.caveats, warnings, signature
+        destination, contents.verification, model.conclusion, found, dossier.caveats, warnings, signature
     )
 
 
-def _evidence(contents: Recomputed, name: str, signed_as: str | None) -> Evidence:
+def _dossier(contents: Recomputed, name: str, signed_as: str | None) -> Dossier:
     """Figures and their wording are the recomputed ones, so an edited sentence in a file never reaches a reader."""
     parts = (contents.comparison, contents.scorecard or contents.estimates, contents.verification)
-    return Evidence(
+    return Dossier(
         name=name,
         signed_as=signed_as,
         verification=contents.verification,

@@ -1,3 +1,4 @@
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -41,8 +42,9 @@ def command(base: Path, candidate: Path, out: Path | None, **choices: Any) -> Ou
         raise click.UsageError(
             "--require no-worse needs --margin: the loss that you would accept, such as 0.02."
         )
-    from touchstone.cli.views.comparison import comparison_lines
     from touchstone.contracts.comparison import ComparisonSettings
+    from touchstone.present.plain import caveat_lines, lines
+    from touchstone.present.sections.differences import comparison_digest, inputs_line
     from touchstone.workflows.compare import compare_in_full
 
     comparison, sha256, warnings = compare_in_full(base, candidate, ComparisonSettings(**choices), out)
@@ -60,5 +62,11 @@ def command(base: Path, candidate: Path, out: Path | None, **choices: Any) -> Ou
         "gate": comparison.gate,
         "caveats": comparison.caveats,
     }
-    lines = comparison_lines(comparison, out, sha256)
-    return Outcome(result, lines, warnings, comparison.gate.result if comparison.gate else None)
+    sealed = ("", f"Sealed {out}, with the hash {sha256}") if out else ()
+    shown = chain(
+        lines(comparison_digest(comparison)),
+        sealed,
+        caveat_lines(comparison.caveats),
+        ("", inputs_line(comparison)),
+    )
+    return Outcome(result, shown, warnings, comparison.gate.result if comparison.gate else None)

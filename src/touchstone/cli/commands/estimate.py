@@ -1,3 +1,5 @@
+import sys
+from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -5,6 +7,9 @@ from typing import Any
 import click
 
 from touchstone.cli.frame import DIRECTORY, EXISTING, EXISTING_FILE, Outcome, framed, shared
+from touchstone.contracts import limits, names
+
+_SLOW_FROM = 100 * limits.MIB
 
 estimating_options = shared(
     click.option("-b", "--by", multiple=True, metavar="KEY", help="Group by this stratum key. Repeatable."),
@@ -33,12 +38,12 @@ def command(run: Path, also_by: tuple[str, ...], **options: Any) -> Outcome:
     RUN is a run's directory, or any directory that holds items.jsonl. The grouping that the plan
     froze is the default; anything chosen here is labelled as chosen after the run.
     """
-    from touchstone.cli.terminal import caveat_lines
-    from touchstone.cli.views.estimates import estimate_lines, estimating_status
+    from touchstone.present.plain import caveat_lines, lines
+    from touchstone.present.sections.overview import estimates_digest
     from touchstone.workflows.estimate import estimate_in_full
 
     key_sets = [keys.split(",") for keys in also_by]
-    with estimating_status(run):
+    with _status(run):
         estimates, written, warnings = estimate_in_full(run, also_by=key_sets, **options)
     result = {
         "path": written[0],
@@ -48,4 +53,16 @@ def command(run: Path, also_by: tuple[str, ...], **options: Any) -> Outcome:
         "caveats": estimates.caveats,
     }
     wrote = ("", f"Wrote {' and '.join(map(str, written))}")
-    return Outcome(result, chain(estimate_lines(estimates), wrote, caveat_lines(estimates.caveats)), warnings)
+    return Outcome(
+        result, chain(lines(estimates_digest(estimates)), wrote, caveat_lines(estimates.caveats)), warnings
+    )
+
+
+def _status(run: Path) -> AbstractContextManager[object]:
+    """A spinner on a terminal, while rows that take more than a moment are worked through."""
+    rows = run / names.ITEMS if run.is_dir() else run
+    if not (sys.stderr.isatty() and rows.is_file() and rows.stat().st_size >= _SLOW_FROM):
+        return nullcontext()
+    from rich.console import Console
+
+    return Console(stderr=True).status(f"Estimating from {rows.stat().st_size // limits.MIB:,} MiB of rows")

@@ -14,9 +14,9 @@ from touchstone.cli.frame import (
     framed,
     shared,
 )
-from touchstone.cli.terminal import caveat_lines
 from touchstone.contracts import names
 from touchstone.errors import warning
+from touchstone.present.plain import caveat_lines, lines
 
 grading_options = shared(
     click.option(
@@ -42,7 +42,7 @@ grading_options = shared(
 def command(run: Path, audit: Path | None, out: Path | None, **options: Any) -> Outcome:
     """Hold the estimates of the run in DIR against a score card."""
     from touchstone.api.grade import grade
-    from touchstone.cli.views.scorecard import scorecard_lines
+    from touchstone.present.sections.verdicts import scorecard_digest
     from touchstone.workflows.grade import estimates_path
 
     scorecard = grade(run, audit=audit, out=out, **options)
@@ -68,7 +68,7 @@ def command(run: Path, audit: Path | None, out: Path | None, **options: Any) -> 
         "gate": scorecard.gate,
         "caveats": scorecard.caveats,
     }
-    lines = chain(
-        scorecard_lines(scorecard), ("", f"Wrote {result['path']}"), caveat_lines(scorecard.caveats)
+    shown = chain(
+        lines(scorecard_digest(scorecard)), ("", f"Wrote {result['path']}"), caveat_lines(scorecard.caveats)
     )
-    return Outcome(result, lines, problems, scorecard.gate.result if scorecard.gate else None, findings)
+    return Outcome(result, shown, problems, scorecard.gate.result if scorecard.gate else None, findings)

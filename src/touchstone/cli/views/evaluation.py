@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from touchstone.cli.frame import Outcome
-from touchstone.cli.terminal import Heading, caveat_lines
-from touchstone.cli.views.estimates import estimate_lines
 from touchstone.cli.views.run import run_lines
-from touchstone.cli.views.scorecard import scorecard_lines
 from touchstone.cli.views.verification import seal_lines
+from touchstone.present.plain import Heading, caveat_lines, lines
+from touchstone.present.sections.overview import estimates_digest
+from touchstone.present.sections.verdicts import scorecard_digest
 from touchstone.workflows.evaluate import Evaluation
 
 _CELLS_SHOWN = 24
@@ -42,9 +42,9 @@ def _figures(evaluation: Evaluation) -> Iterator[str]:
     overall = [each for each in estimates.estimates if not each.stratum]
     cells = len(estimates.estimates) - len(overall)
     if evaluation.scorecard is None or cells <= _CELLS_SHOWN:
-        yield from estimate_lines(estimates)
+        yield from lines(estimates_digest(estimates))
     else:
-        yield from estimate_lines(replace(estimates, estimates=tuple(overall)))
+        yield from lines(estimates_digest(replace(estimates, estimates=tuple(overall))))
         yield from ("", f"Not shown: {cells:,} figures by stratum. See the report, or estimates.json.")
 
 
@@ -53,7 +53,7 @@ def _lines(evaluation: Evaluation) -> Iterator[str]:
         yield from (*run_lines(evaluation.run), "")
     yield from (*_figures(evaluation), "")
     if evaluation.scorecard:
-        yield from scorecard_lines(evaluation.scorecard)
+        yield from lines(scorecard_digest(evaluation.scorecard))
     else:
         yield "Not graded: there is no score card."
     yield from (*caveat_lines(evaluation.caveats), "", *seal_lines(evaluation.sealed))

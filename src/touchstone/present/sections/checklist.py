@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from touchstone.contracts.estimates import Estimates
-from touchstone.present.evidence import Evidence
+from touchstone.present.dossier import Dossier
 from touchstone.present.model import Badge, Column, Section, Table, Text
 from touchstone.text import count, listing
 
@@ -14,7 +14,7 @@ _BADGES = {
     "not applicable": Badge("Not applicable"),
 }
 
-_Finding = tuple[Status, str]
+_Judgement = tuple[Status, str]
 
 
 class Practice(NamedTuple):
@@ -25,62 +25,62 @@ class Practice(NamedTuple):
     evidence: str
 
 
-def practices(evidence: Evidence, estimates: Estimates) -> list[Practice]:
-    findings = {
-        ("uncertainty_reported", "3.1.3", "Uncertainty is reported"): _uncertainty(evidence),
+def practices(dossier: Dossier, estimates: Estimates) -> list[Practice]:
+    judged = {
+        ("uncertainty_reported", "3.1.3", "Uncertainty is reported"): _uncertainty(dossier),
         ("variation_decomposed", "3.1.4", "Sources of variation are told apart"): _variation(
-            evidence, estimates
+            dossier, estimates
         ),
-        ("item_results", "3.2.2", "Results are given item by item"): _item_results(evidence, estimates),
-        ("costs_recorded", "3.2.3", "Costs are recorded"): _costs(evidence),
-        ("code_and_image", "3.2.5", "The evaluation's code can be fetched"): _images(evidence),
-        ("claims_qualified", "3.3", "Claims are qualified"): _claims(evidence),
-        ("estimand_named", "added", "Each figure names its method"): _estimands(evidence),
+        ("item_results", "3.2.2", "Results are given item by item"): _item_results(dossier, estimates),
+        ("costs_recorded", "3.2.3", "Costs are recorded"): _costs(dossier),
+        ("code_and_image", "3.2.5", "The evaluation's code can be fetched"): _images(dossier),
+        ("claims_qualified", "3.3", "Claims are qualified"): _claims(dossier),
+        ("estimand_named", "added", "Each figure names its method"): _estimands(dossier),
         ("assumption_checks", "added", "Assumptions are checked"): _assumptions(estimates),
-        ("constructs_separated", "added", "Packs are kept apart"): _constructs(evidence),
-        ("paired_difference", "added", "Differences are paired"): _pairing(evidence),
+        ("constructs_separated", "added", "Packs are kept apart"): _constructs(dossier),
+        ("paired_difference", "added", "Differences are paired"): _pairing(dossier),
     }
-    return [Practice(*practice, *finding) for practice, finding in findings.items()]
+    return [Practice(*practice, *judgement) for practice, judgement in judged.items()]
 
 
 def checklist(found: list[Practice]) -> Section:
     columns = [Column("Practice", "short"), Column("What the bundle shows"), Column("Status", "short")]
     note = "From the initial public draft. Lines marked as added are not NIST's. This is not a certification."
     table = Table(
-        columns, [[Text(p.number), Text(p.title, p.evidence), _BADGES[p.status]] for p in found], note=note
+        columns, [[Text(p.number), Text(p.title, p.evidence), _BADGES[p.status]] for p in found], notes=[note]
     )
     return Section("NIST AI 800-2 checklist", [table])
 
 
-def _uncertainty(evidence: Evidence) -> _Finding:
-    if not evidence.overall:
+def _uncertainty(dossier: Dossier) -> _Judgement:
+    if not dossier.overall:
         return "not met", "There are no figures."
-    if bare := [e.metric for e in evidence.overall if e.low is None or e.high is None or e.unreliable]:
+    if bare := [e.metric for e in dossier.overall if e.low is None or e.high is None or e.unreliable]:
         return "not met", f"There is no reliable interval for {listing(bare, 5)}."
     return "met", "Every overall figure has a 95% interval."
 
 
-def _variation(evidence: Evidence, estimates: Estimates) -> _Finding:
+def _variation(dossier: Dossier, estimates: Estimates) -> _Judgement:
     split = {each.pack_id for each in estimates.replicate_variance if each.components}
-    if {each.pack_id for each in evidence.overall} - split or not split or not estimates.uncertainty:
+    if {each.pack_id for each in dossier.overall} - split or not split or not estimates.uncertainty:
         return "not met", "Not every pack repeats an outcome, so variation between repeats is not known."
-    if any(caveat.code == "replicates_identical" for caveat in evidence.caveats):
+    if any(caveat.code == "replicates_identical" for caveat in dossier.caveats):
         return "not met", "The replicates are identical, which a cache would also explain."
     return "met", "Variance is split between items and repeats."
 
 
-def _item_results(evidence: Evidence, estimates: Estimates) -> _Finding:
+def _item_results(dossier: Dossier, estimates: Estimates) -> _Judgement:
     if estimates.unfinished_packs:
         return "not met", "The run is incomplete."
-    if any(each.summary_only for each in evidence.overall):
+    if any(each.summary_only for each in dossier.overall):
         return "not met", "A pack reports only a summary."
     if not estimates.items:
         return "not met", "There are no rows."
     return "met", f"items.jsonl holds {count(estimates.items, 'row')}."
 
 
-def _costs(evidence: Evidence) -> _Finding:
-    cost = evidence.record.environment.cost if evidence.record.environment else None
+def _costs(dossier: Dossier) -> _Judgement:
+    cost = dossier.record.environment.cost if dossier.record.environment else None
     if cost is None or not cost.packs:
         return "not met", "There is no record of what the run cost."
     if lacking := [pack.pack_id for pack in cost.packs if not pack.items or pack.items_costed < pack.items]:
@@ -88,8 +88,8 @@ def _costs(evidence: Evidence) -> _Finding:
     return "met", "Every row has a cost, and each pack its running time."
 
 
-def _images(evidence: Evidence) -> _Finding:
-    if (lock := evidence.record.lock) is None:
+def _images(dossier: Dossier) -> _Judgement:
+    if (lock := dossier.record.lock) is None:
         return "not met", "There is no lock that names the code."
     private = ("localhost/", "localhost:", "127.", "sha256:")
     if local := [p.id for p in lock.packs if "/" not in (p.image or "") or str(p.image).startswith(private)]:
@@ -103,21 +103,21 @@ def _images(evidence: Evidence) -> _Finding:
     )
 
 
-def _claims(evidence: Evidence) -> _Finding:
-    if evidence.scorecard is None:
+def _claims(dossier: Dossier) -> _Judgement:
+    if dossier.scorecard is None:
         return "not applicable", "Nothing was graded."
-    if not evidence.scorecard.score_card_frozen:
+    if not dossier.scorecard.score_card_frozen:
         return "not met", "The score card was chosen after the run."
     return "met", "The score card was frozen with the plan, and each verdict gives its reason."
 
 
-def _estimands(evidence: Evidence) -> _Finding:
-    if evidence.overall and all(each.reference and not each.summary_only for each in evidence.overall):
+def _estimands(dossier: Dossier) -> _Judgement:
+    if dossier.overall and all(each.reference and not each.summary_only for each in dossier.overall):
         return "met", "Each figure records a versioned method and its reference."
     return "not met", "Not every figure was computed by a named method."
 
 
-def _assumptions(estimates: Estimates) -> _Finding:
+def _assumptions(estimates: Estimates) -> _Judgement:
     checked = [each for each in estimates.assumptions if each.result != "not checked"]
     if not checked:
         return "not met", "The rows allow no check."
@@ -129,12 +129,12 @@ def _assumptions(estimates: Estimates) -> _Finding:
     )
 
 
-def _constructs(evidence: Evidence) -> _Finding:
-    return ("met", "No figure pools two packs.") if evidence.overall else ("not met", "There are no figures.")
+def _constructs(dossier: Dossier) -> _Judgement:
+    return ("met", "No figure pools two packs.") if dossier.overall else ("not met", "There are no figures.")
 
 
-def _pairing(evidence: Evidence) -> _Finding:
-    indicators = evidence.scorecard.indicators if evidence.scorecard else ()
+def _pairing(dossier: Dossier) -> _Judgement:
+    indicators = dossier.scorecard.indicators if dossier.scorecard else ()
     kinds = {
         each.difference.comparison for verdict in indicators for each in verdict.measured if each.difference
     }

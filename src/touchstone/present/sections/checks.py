@@ -2,8 +2,8 @@
 
 import shlex
 
-from touchstone.present.evidence import Evidence
-from touchstone.present.model import Badge, Block, Column, Listing, Paragraph, Section, Table, Text, Value
+from touchstone.present.dossier import Dossier
+from touchstone.present.model import Badge, Block, Column, Listing, Paragraph, Section, Table, Text
 
 UNSEALED = "Not sealed: nothing here has been verified, and the files can still change."
 _RESULTS = {
@@ -13,23 +13,23 @@ _RESULTS = {
 }
 
 
-def level(evidence: Evidence) -> Badge:
-    if evidence.verification is None:
+def level(dossier: Dossier) -> Badge:
+    if dossier.verification is None:
         return Badge("Not sealed", "bad")
-    if evidence.verification.reaches("recomputed", allow_imported=True):
-        return Badge(str(evidence.verification.level).capitalize(), "good")
-    return Badge(f"{str(evidence.verification.level).capitalize()} only", "unsettled")
+    if dossier.verification.reaches("recomputed", allow_imported=True):
+        return Badge(str(dossier.verification.level).capitalize(), "good")
+    return Badge(f"{str(dossier.verification.level).capitalize()} only", "unsettled")
 
 
-def how_to_check(evidence: Evidence) -> Section:
-    title, name = "How to check this", shlex.quote(evidence.name)
+def how_to_check(dossier: Dossier) -> Section:
+    title, name = "How to check this", shlex.quote(dossier.name)
     blocks: list[Block] = []
-    if verification := evidence.verification:
-        rows: list[list[Value]] = [
+    if verification := dossier.verification:
+        rows = [
             [Text(check.name.capitalize(), check.detail), _RESULTS[check.result]]
             for check in verification.checks
         ]
-        verify = f"touchstone verify {name}{' --input BASE --input CANDIDATE' if evidence.comparison else ''}"
+        verify = f"touchstone verify {name}{' --input BASE --input CANDIDATE' if dossier.comparison else ''}"
         blocks += [
             Table([Column("Check"), Column("Result", "short")], rows),
             Paragraph(
@@ -45,7 +45,7 @@ def how_to_check(evidence: Evidence) -> Section:
     else:
         commands = f"touchstone bundle {name}\ntouchstone verify {name}"
         blocks.append(Listing("Seal the run, and then verify it:", commands))
-    if evidence.signed_as:
-        command = f"touchstone verify {shlex.quote(evidence.signed_as)} --signers KEY.pub"
-        blocks.append(Listing(f"Check this very file, with {evidence.signed_as}.sig beside it:", command))
+    if dossier.signed_as:
+        command = f"touchstone verify {shlex.quote(dossier.signed_as)} --signers KEY.pub"
+        blocks.append(Listing(f"Check this very file, with {dossier.signed_as}.sig beside it:", command))
     return Section(title, blocks)

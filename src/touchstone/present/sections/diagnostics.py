@@ -1,15 +1,15 @@
-"""Calibration, replicates, cost, and the checks on the methods' assumptions."""
+"""Gaps, corrected rates, calibration, replicates, cost, and the checks on the methods' assumptions."""
 
 from collections import defaultdict
 
-from touchstone.contracts.estimates import Calibration, Estimates, ReplicateVariance
-from touchstone.present.evidence import Evidence
-from touchstone.present.model import Badge, Block, Column, Diagram, Paragraph, Section, Table, Text, Value
-from touchstone.present.plots import Span, reliability_diagram
-from touchstone.present.sections.intervals import noting_missing, spelled
-from touchstone.text import count, figure, interval, listing
+from touchstone.contracts.estimates import ReplicateVariance
+from touchstone.contracts.figure import PackFigure
+from touchstone.present.model import Badge, Block, Column, Diagram, Row, Section, Table, Text
+from touchstone.present.plots import reliability_diagram
+from touchstone.present.wording import Glossary
+from touchstone.text import cell_label, count, figure, interval, listing
 
-_MOST = 40
+_MOST_ASSUMPTIONS = 40
 _RESULTS = {
     "violated": Badge("Violated", "bad"),
     "not checked": Badge("Not checked", "unsettled"),
@@ -17,102 +17,124 @@ _RESULTS = {
 }
 
 
-def calibration(evidence: Evidence, estimates: Estimates) -> Section:
-    blocks: list[Block] = []
-    for each in estimates.calibration:
-        blocks.append(Paragraph(f"{evidence.label(each.pack_id, each.metric)}: {_spelled_calibration(each)}"))
-        if each.ece is not None:
-            caption = (
-                "A dot for each tenth of confidence, larger where it holds more rows. "
-                "Below the dashed line, the system was surer than it should have been."
-            )
-            blocks.append(Diagram(reliability_diagram(each.bins), caption))
-    return Section("Calibration", blocks)
+def further_figures(glossary: Glossary, most: int, *, every_k: bool) -> list[Section]:
+    """All but the estimates themselves, in tables of at most so many rows."""
+    sections = {
+        "Largest gaps": _gaps(glossary),
+        "Corrected with trusted labels": _judged(glossary),
+        "Calibration": _calibration(glossary),
+        "Replicates": _replicates(glossary, every_k),
+        "Cost": _costs(glossary),
+    }
+    return [Section(title, _within(most, blocks)) for title, blocks in sections.items()]
 
 
-def replicates(evidence: Evidence, estimates: Estimates) -> Section:
-    repeated = [each for each in estimates.replicate_variance if len(each.rates) > 1]
-    if not repeated:
-        return Section("Replicates", [])
-    columns = _columns(
-        "Outcome", "Rate by replicate", "Unstable items", "Always false", "Variance from repeats"
-    )
-    rows = [_replicate_row(evidence, each) for each in repeated]
-    note = "An unstable item was true in some replicates and false in others."
-    blocks: list[Block] = [Table(columns, rows, note=note)]
-    tries: list[list[Value]] = [
-        [
-            Text(evidence.label(each.pack_id, each.metric)),
-            Text(str(at.k)),
-            *(
-                spelled(Span(f.point, f.low, f.high, f.bounds), rate=True)
-                for f in (at.any_passes, at.all_pass)
-            ),
-        ]
-        for each in repeated
-        for at in each.pass_at_k
-    ]
-    if tries:
-        blocks.append(
-            Table(_columns("Outcome", "k", "True once in k (pass@k)", "True all k times (pass^k)"), tries)
-        )
-    return Section("Replicates", blocks)
-
-
-def cost(evidence: Evidence, estimates: Estimates) -> Section:
-    rows: list[list[Value]] = [
-        [
-            noting_missing(evidence.label(each.pack_id, each.metric), each.missing),
-            Text(figure(each.total)),
-            spelled(Span(each.point, each.low, each.high), rate=False),
-            *(Text(figure(each.quantiles.get(name))) for name in ("p50", "p95", "max")),
-        ]
-        for each in estimates.costs
-    ]
-    columns = _columns("Cost", "Total", "Mean", "Median", "95th percentile", "Highest")
-    return Section("Cost", [Table(columns, rows)] if rows else [])
-
-
-def assumptions(evidence: Evidence, estimates: Estimates) -> Section:
+def assumptions(glossary: Glossary) -> Section:
     order = list(_RESULTS)
     alike: defaultdict[tuple[str, str, str], list[str]] = defaultdict(list)
-    for each in sorted(estimates.assumptions, key=lambda each: order.index(each.result)):
-        label = evidence.label(each.pack_id, each.metric or "all metrics")
+    for each in sorted(glossary.estimates.assumptions, key=lambda each: order.index(each.result)):
+        label = glossary.label(each.pack_id, each.metric or "all metrics")
         alike[each.statement, each.finding, each.result].append(label)
-    rows: list[list[Value]] = [
+    rows = [
         [Text(statement, f"{finding}\nFor {listing(labels, 12)}."), _RESULTS[result]]
         for (statement, finding, result), labels in alike.items()
     ]
-    note = "estimates.json holds the rest; violations come first." if len(rows) > _MOST else ""
-    table = Table([Column("Assumption"), Column("Result", "short")], rows[:_MOST], note=note)
-    return Section("What the methods assume", [table] if rows else [], in_brief=False)
+    table = Table([Column("Assumption"), Column("Result", "short")], rows)
+    shown = table.cut(_MOST_ASSUMPTIONS, "Violations come first, and estimates.json holds them all")
+    return Section("What the methods assume", [shown] if shown else [], in_brief=False)
 
 
-def _columns(first: str, *numbers: str) -> list[Column]:
-    return [Column(first), *(Column(title, "number") for title in numbers)]
+def _within(most: int, blocks: list[Block]) -> list[Block]:
+    rest = "estimates.json holds them all"
+    return [each.cut(most, rest) if isinstance(each, Table) else each for each in blocks if each]
 
 
-def _spelled_calibration(each: Calibration) -> str:
-    if each.ece is None:
-        return each.reason or "there is no calibration figure."
-    missing = f" It leaves out {count(each.missing, 'missing value')}." if each.missing else ""
-    return (
-        f"stated confidence was off by {figure(each.ece, rate=True)} on average "
-        f"(expected calibration error; {interval(each.low, each.high, rate=True)}). A perfectly calibrated "
-        f"system would show about {figure(each.noise_floor, rate=True)} on {count(each.items, 'item')}.{missing}"
+def _columns(label: str, estimate: str, *numbers: str) -> list[Column]:
+    return [Column(label), Column(estimate, "figure"), *(Column(title, "number") for title in numbers)]
+
+
+def _row(
+    glossary: Glossary, each: PackFigure, *numbers: float | None, suffix: str = "", note: str = ""
+) -> Row:
+    label = Text(glossary.label(each.pack_id, each.metric) + suffix, note)
+    return [label, glossary.worded(each), *(Text(figure(number)) for number in numbers)]
+
+
+def _gaps(glossary: Glossary) -> list[Block]:
+    rows = []
+    gaps = [each for each in glossary.estimates.extremes if each.which == "gap" and each.point is not None]
+    for each in sorted(gaps, key=lambda each: len(each.keys)):
+        ends = f"From {' down to '.join(map(cell_label, each.named))}" if each.point else ""
+        rows.append(_row(glossary, each, suffix=f" by {' and '.join(each.keys)}", note=ends))
+    return [Table(_columns("Metric", "Gap"), rows)]
+
+
+def _judged(glossary: Glossary) -> list[Block]:
+    judged = glossary.estimates.judged
+    notes = [
+        f"{glossary.label(each.pack_id, each.metric)}: the judge alone says {figure(each.judged_rate, rate=True)}, "
+        f"and agrees with {figure(each.agreement, rate=True)} of {count(each.gold_items, 'label')} "
+        f"(kappa {figure(each.kappa, digits=2)})."
+        for each in judged
+    ]
+    return [Table(_columns("Outcome", "Corrected"), [_row(glossary, each) for each in judged], notes=notes)]
+
+
+def _calibration(glossary: Glossary) -> list[Block]:
+    found = glossary.estimates.calibration
+    rows = [_row(glossary, each, each.noise_floor) for each in found]
+    note = (
+        "The error (ECE) is how far stated confidence is from accuracy, on average. "
+        "Noise alone is what a perfectly calibrated system would show."
     )
+    caption = (
+        "a dot for each tenth of confidence, larger where it holds more rows. "
+        "Below the dashed line, the system was surer than it should have been."
+    )
+    diagrams = (
+        Diagram(reliability_diagram(each.bins), f"{glossary.label(each.pack_id, each.metric)}: {caption}")
+        for each in found
+        if each.point is not None
+    )
+    return [Table(_columns("Outcome", "Error", "Noise alone"), rows, notes=[note]), *diagrams]
 
 
-def _replicate_row(evidence: Evidence, each: ReplicateVariance) -> list[Value]:
+def _replicates(glossary: Glossary, every_k: bool) -> list[Block]:
+    repeated = [each for each in glossary.estimates.replicate_variance if len(each.rates) > 1]
+    titles = ("Rate by replicate", "Unstable items", "Never true", "Variance from repeats")
+    stability = Table(
+        [Column("Outcome"), *(Column(title, "number") for title in titles)],
+        [_stability(glossary, each) for each in repeated],
+        notes=["An unstable item was true in some replicates and false in others."],
+    )
+    tries = [
+        _row(glossary, found, suffix=f", {name}{at.k}")
+        for each in repeated
+        for at in (each.pass_at_k if every_k else each.pass_at_k[-1:])
+        for name, found in (("pass@", at.any_passes), ("pass^", at.all_pass))
+    ]
+    note = "pass@k is true at least once in k tries, and pass^k is true every time."
+    return [stability, Table(_columns("Outcome", "Estimate"), tries, notes=[note])]
+
+
+def _stability(glossary: Glossary, each: ReplicateVariance) -> Row:
     rates = [true / observed for true, observed in each.rates.values() if observed]
+    spread = interval(min(rates, default=None), max(rates, default=None), rate=True)
+    missing = f"Leaves out {count(each.missing, 'missing value')}." if each.missing else ""
     parts = each.components
     return [
-        noting_missing(evidence.label(each.pack_id, each.metric), each.missing),
-        Text(
-            interval(min(rates, default=None), max(rates, default=None), rate=True),
-            count(len(rates), "replicate"),
-        ),
+        Text(glossary.label(each.pack_id, each.metric), missing),
+        Text(spread, f"in {count(len(rates), 'replicate')}"),
         Text(f"{each.unstable_items:,}", f"of {each.repeated_items:,}"),
         Text(f"{each.always_failing_items:,}"),
         Text(figure(parts.completion / parts.total if parts and parts.total else None, rate=True)),
     ]
+
+
+def _costs(glossary: Glossary) -> list[Block]:
+    quantiles = {"p50": "Median", "p95": "p95", "p99": "p99", "max": "Highest"}
+    rows = []
+    for each in glossary.estimates.costs:
+        errors = f"Includes {count(each.error_rows, 'error row')}." if each.error_rows else ""
+        rows.append(_row(glossary, each, each.total, *map(each.quantiles.get, quantiles), note=errors))
+    return [Table(_columns("Cost", "Mean", "Total", *quantiles.values()), rows)]

@@ -2,19 +2,24 @@
 
 from collections import defaultdict
 
-from touchstone.bundle.record import RunRecord
+from msgspec.structs import replace
+
 from touchstone.contracts.comparison import Comparison, Difference, ItemList, Side
-from touchstone.present.evidence import Evidence
-from touchstone.present.model import Badge, Block, Column, Paragraph, Section, Table, Text, Value
-from touchstone.present.ordering import worst_first
-from touchstone.present.plots import Span
-from touchstone.present.sections.intervals import KEY, Line, interval_table
+from touchstone.present.dossier import Dossier
+from touchstone.present.model import Badge, Block, Column, Digest, Row, Section, Table, Text
+from touchstone.present.plain import Heading
+from touchstone.present.plots import KEY, plotted
 from touchstone.present.sections.subject import systems
-from touchstone.present.sections.verdicts import gate_row
-from touchstone.text import cell_label, count, figure, interval, listing
+from touchstone.present.sections.verdicts import gate_rows
+from touchstone.present.wording import Worded
+from touchstone.text import cell_label, count, figure, listing
 
 _MOST = 20
 _LEADING = 3
+_IDS_ON_A_LINE = 4
+_CHANGE, _FINDING = Column("Change", "figure"), Column("Finding", "short")
+_DIRECTIONS = {True: "higher is better", False: "lower is better", None: "direction not stated"}
+_MARGINS = {True: "within margin", False: "beyond margin", None: ""}
 _FINDINGS = {
     "worse": Badge("Worse", "bad"),
     "unsettled": Badge("Not settled", "unsettled"),
@@ -22,9 +27,34 @@ _FINDINGS = {
 }
 
 
-def sides(evidence: Evidence, comparison: Comparison) -> list[tuple[str, str]]:
-    both = zip(("Base", "Candidate"), (comparison.base, comparison.candidate), evidence.compared, strict=True)
-    return [(label, _spelled_side(side, record)) for label, side, record in both]
+def comparison_digest(
+    comparison: Comparison, most: int = 30, rest: str = "comparison.json and --json hold them all"
+) -> Digest:
+    yield f"Base:      {_described(comparison.base)}"
+    yield f"Candidate: {_described(comparison.candidate)}"
+    for table in _tables(comparison, most, rest):
+        yield from ("", Heading(table.title), table)
+    changed = [
+        f"{what}: {count(items.count, 'item')}: {_some(items, _IDS_ON_A_LINE)}"
+        for what, items in _changed(comparison).items()
+    ]
+    if notes := changed + _multiplicity(comparison):
+        yield from ("", *notes)
+    if gate := comparison.gate:
+        yield from ("", Heading(f"Gate ({gate.requirement}): {gate.result.replace('_', ' ')}"), gate.reason)
+
+
+def inputs_line(comparison: Comparison) -> str:
+    return f"Inputs: the base is {_level(comparison.base)}; the candidate is {_level(comparison.candidate)}."
+
+
+def sides(dossier: Dossier, comparison: Comparison) -> list[tuple[str, str]]:
+    facts = []
+    both = {"Base": comparison.base, "Candidate": comparison.candidate}
+    for (role, side), record in zip(both.items(), dossier.compared, strict=True):
+        tested = systems(record, side.pack_id) if record else ""
+        facts.append((role, f"{tested and f'{tested}, in '}{_described(side)} ({_level(side)})"))
+    return facts
 
 
 def title(comparison: Comparison) -> str:
@@ -36,86 +66,117 @@ def title(comparison: Comparison) -> str:
 
 def findings(comparison: Comparison) -> Section:
     """Each overall difference, followed by the worst of the cells that are shown to be worse."""
-    rows = [gate_row(comparison.gate)] if comparison.gate else []
-    for metric, (overall, *cells) in _by_metric(comparison).items():
+    rows = gate_rows(comparison.gate)
+    for metric, found in _by_metric(comparison).items():
+        overall, *cells = sorted(found, key=_worst_first)
         worse = [each for each in cells if each.finding == "worse"]
-        rows += map(_finding_row, [overall, *worse[:_LEADING]])
+        for each in (overall, *worse[:_LEADING]):
+            name = f"{metric}, {cell_label(each.stratum)}" if each.stratum else metric
+            change = Worded(
+                each, comparison.edition, ends=(each.adjusted.low, each.adjusted.high), signed=True
+            )
+            rows.append([Text(name, "From {} to {}".format(*_sides(each))), _badge(each), change])
         if rest := worse[_LEADING:]:
-            rows.append([Text(f"{metric}, in {count(len(rest), 'more cell')}"), _FINDINGS["worse"]])
+            rows.append([Text(f"{metric}, in {count(len(rest), 'more cell')}"), _FINDINGS["worse"], Text("")])
     note = "These intervals allow for missing values and for the number of cells. Rates change by percentage points."
     return Section(
-        "Findings", [Table([Column("Candidate against base"), Column("Finding", "short")], rows, note=note)]
+        "Findings", [Table([Column("Candidate against base"), _FINDING, _CHANGE], rows, notes=[note])]
     )
 
 
 def differences(comparison: Comparison) -> Section:
-    blocks: list[Block] = [Paragraph("Each is the candidate minus the base.")]
-    for metric, found in _by_metric(comparison).items():
-        note = (
-            f"These are the worst {_MOST} of {len(found):,}; comparison.json holds them all."
-            if found[_MOST:]
-            else ""
-        )
-        lines, rate = list(map(_line, found[:_MOST])), found[0].kind == "rate"
-        blocks.append(interval_table("Cell", lines, rate=rate, title=metric, note=note, reference=0))
-    return Section("Differences", blocks, f"The dashed line is no change. {KEY}")
+    tables = _tables(comparison, _MOST, "comparison.json holds them all")
+    blocks: list[Block] = [plotted(table, reference=0) for table in tables]
+    return Section(
+        "Differences", blocks, " ".join(("The dashed line is no change.", KEY, *_multiplicity(comparison)))
+    )
 
 
 def changed_items(comparison: Comparison) -> Section:
-    lists = {
-        f"{each.metric} {way}": ids
-        for each in comparison.flips
-        for way, ids in (("fell", each.fell), ("rose", each.rose))
-    }
-    lists |= {
-        "Only in the base": comparison.only_in_base,
-        "Only in the candidate": comparison.only_in_candidate,
-    }
-    rows: list[list[Value]] = [
-        [Text(what, _some(ids)), Text(f"{ids.count:,}")] for what, ids in lists.items() if ids.count
+    rows = [
+        [Text(what, _some(ids, _MOST)), Text(f"{ids.count:,}")] for what, ids in _changed(comparison).items()
     ]
     return Section(
         "Items that changed", [Table([Column("Change"), Column("Items", "number")], rows)] if rows else []
     )
 
 
+def _tables(comparison: Comparison, most: int, rest: str) -> list[Table]:
+    columns = [Column("Cell"), Column("Base", "number"), Column("Candidate", "number"), _CHANGE, _FINDING]
+    tables = []
+    for metric, found in _by_metric(comparison).items():
+        first = found[0]
+        notes = [f"{metric}: {first.definition}"] if first.definition else []
+        if found[most:]:
+            notes.append(f"These are the worst {most} of {len(found):,}; {rest}.")
+            found = sorted(found, key=_worst_first)[:most]
+        rows: list[Row] = [
+            [
+                Text(cell_label(each.stratum)),
+                *map(Text, _sides(each)),
+                Worded(each, comparison.edition, signed=True),
+                _badge(each),
+            ]
+            for each in found
+        ]
+        heading = (
+            f"{metric} ({_DIRECTIONS[first.higher_is_better]}; {'paired' if first.paired else 'unpaired'})"
+        )
+        tables.append(Table(columns, rows, heading, notes))
+    return tables
+
+
 def _by_metric(comparison: Comparison) -> dict[str, list[Difference]]:
     grouped: defaultdict[str, list[Difference]] = defaultdict(list)
     for each in comparison.differences:
         grouped[each.metric].append(each)
-    return {metric: sorted(found, key=worst_first) for metric, found in grouped.items()}
+    return grouped
 
 
-def _spelled_side(side: Side, record: RunRecord | None) -> str:
-    tested = systems(record, side.pack_id) if record else ""
+def _worst_first(each: Difference) -> tuple[bool, bool, float]:
+    """The whole sample, then the cells that are shown to be worse, each by how much it lost."""
+    gain = (each.point or 0) * (-1 if each.higher_is_better is False else 1)
+    return bool(each.stratum), each.finding != "worse", gain
+
+
+def _sides(each: Difference) -> list[str]:
+    return [figure(value, rate=each.is_rate) for value in (each.base, each.candidate)]
+
+
+def _badge(each: Difference) -> Badge:
+    badge = _FINDINGS.get(each.finding, Badge(each.finding.capitalize()))
+    if each.finding != "better" and (margin := _MARGINS[each.within_margin]):
+        return replace(badge, text=f"{badge.text},\n{margin}", term=f"{each.finding}, {margin}")
+    return replace(badge, term=each.finding)
+
+
+def _multiplicity(comparison: Comparison) -> list[str]:
+    cells = max(each.adjusted.cells for each in comparison.differences)
+    note = f"A cell's finding allows for all {cells:,} cells, so it needs more evidence than its 95% interval shows."
+    return [note] if cells > 1 else []
+
+
+def _changed(comparison: Comparison) -> dict[str, ItemList]:
+    lists: dict[str, ItemList] = {}
+    for each in comparison.flips:
+        lists |= {f"{each.metric} fell": each.fell, f"{each.metric} rose": each.rose}
+    lists |= {
+        "Only in the base": comparison.only_in_base,
+        "Only in the candidate": comparison.only_in_candidate,
+    }
+    return {what: items for what, items in lists.items() if items.count}
+
+
+def _some(items: ItemList, most: int) -> str:
+    return listing(items.ids[:most], most) + (
+        f" and {items.count - most:,} more" if items.count > most else ""
+    )
+
+
+def _described(side: Side) -> str:
     pack = f", pack {side.pack_id}" if side.pack_id else ""
-    run = f"{side.name}{pack}, {count(side.items, 'item')} ({side.verified or 'not sealed'})"
-    return f"{tested}, in {run}" if tested else run
+    return f"{side.name}{pack}, {count(side.items, 'item')}"
 
 
-def _finding_row(each: Difference) -> list[Value]:
-    rate, ends = each.kind == "rate", each.adjusted
-    name = f"{each.metric}, {cell_label(each.stratum)}" if each.stratum else each.metric
-    change = f"{figure(each.point, rate=rate)} ({interval(ends.low, ends.high, rate=rate)})"
-    margin = {True: " It is within the margin.", False: " It is past the margin.", None: ""}[
-        each.within_margin
-    ]
-    return [
-        Text(name, f"{_from_to(each)}: a change of {change}.{margin}"),
-        _FINDINGS.get(each.finding, Badge(each.finding.capitalize())),
-    ]
-
-
-def _from_to(each: Difference) -> str:
-    rate = each.kind == "rate"
-    unpaired = "" if each.paired else ", unpaired"
-    return f"From {figure(each.base, rate=rate)} to {figure(each.candidate, rate=rate)}{unpaired}"
-
-
-def _line(each: Difference) -> Line:
-    label = Text(cell_label(each.stratum), f"{_from_to(each)}. {each.reason or ''}".strip())
-    return Line(label, Span(each.point, each.low, each.high, each.bounds), each.items, each.missing)
-
-
-def _some(ids: ItemList) -> str:
-    return listing(ids.ids[:_MOST], _MOST) + (" and more" if ids.count > _MOST else "")
+def _level(side: Side) -> str:
+    return f"verified as {side.verified}" if side.verified else "not sealed, so not verified"

@@ -12,8 +12,8 @@ from touchstone.bundle.record import RunRecord
 from touchstone.contracts import names
 from touchstone.items.full_rows import fetch_rows
 from touchstone.items.table import Items
-from touchstone.present.evidence import Evidence
-from touchstone.present.model import Block, Column, Listing, Paragraph, Section, Table, Text, Value
+from touchstone.present.model import Block, Column, Listing, Paragraph, Section, Table, Text
+from touchstone.present.wording import Glossary
 from touchstone.text import cell_label, count, figure
 
 _EACH = 5
@@ -23,7 +23,7 @@ _ERRORS_READ = 200
 _ERROR_LENGTH = 200
 
 
-def errors(evidence: Evidence, items: Items) -> Section:
+def errors(glossary: Glossary, items: Items) -> Section:
     """Why values are missing. It has no traces, so it can go into a pull request."""
     failed = {pack_id: items.of_pack(pack_id).frame.filter("error")["line"].sort() for pack_id in items.packs}
     sampled = [(pack_id, lines) for pack_id, lines in failed.items() if len(lines)][:_GROUPS]
@@ -34,20 +34,20 @@ def errors(evidence: Evidence, items: Items) -> Section:
     for pack_id, lines in sampled:
         causes = Counter(str(rows[line]["error"])[:_ERROR_LENGTH] for line in lines.head(_ERRORS_READ))
         among = f"the first {_ERRORS_READ} of " * (len(lines) > _ERRORS_READ) + count(len(lines), "row")
-        commonest: list[list[Value]] = [[Text(cause), Text(str(n))] for cause, n in causes.most_common(_EACH)]
-        title = f"{evidence.label(pack_id, 'error')}: the commonest on {among}"
+        commonest = [[Text(cause), Text(str(n))] for cause, n in causes.most_common(_EACH)]
+        title = f"{glossary.label(pack_id, 'error')}: the commonest on {among}"
         blocks.append(Table([Column("The pack said"), Column("Rows", "number")], commonest, title))
     return Section("Errors", blocks)
 
 
-def failing_items(evidence: Evidence, items: Items) -> Section:
+def failing_items(glossary: Glossary, record: RunRecord, items: Items) -> Section:
     if items.path is None:
         return Section("Failing items", [])
     groups = [
-        group for pack_id in items.packs for group in _groups(evidence, items.of_pack(pack_id), pack_id)
+        group for pack_id in items.packs for group in _groups(glossary, items.of_pack(pack_id), pack_id)
     ]
     rows = fetch_rows(items.path, [line for _, lines in groups[:_GROUPS] for line in lines])
-    traces = _Traces(evidence.record)
+    traces = _Traces(record)
     blocks: list[Block] = []
     for summary, lines in groups[:_GROUPS]:
         blocks.append(Paragraph(summary))
@@ -59,16 +59,16 @@ def failing_items(evidence: Evidence, items: Items) -> Section:
     return Section("Failing items", blocks, in_brief=False)
 
 
-def _groups(evidence: Evidence, items: Items, pack_id: str | None) -> list[tuple[str, list[int]]]:
-    wanted = {f"{evidence.label(pack_id, 'error')}: no answer came on": pl.col("error")}
-    directed = [name for name in items.outcomes if evidence.higher_is_better(pack_id, name) is not None]
+def _groups(glossary: Glossary, items: Items, pack_id: str | None) -> list[tuple[str, list[int]]]:
+    wanted = {f"{glossary.label(pack_id, 'error')}: no answer came on": pl.col("error")}
+    directed = [name for name in items.outcomes if glossary.higher_is_better(pack_id, name) is not None]
     # Beside outcomes that have a direction, one without, such as `selected`, has no failing value.
     for name in directed or items.outcomes:
-        good = evidence.higher_is_better(pack_id, name)
+        good = glossary.higher_is_better(pack_id, name)
         if good is None:
             # With no stated direction, the rarer value of one outcome among several is the one to look at.
             good = len(items.outcomes) == 1 or items.frame[f"outcome.{name}"].sum() * 2 >= len(items)
-        summary = f"{evidence.label(pack_id, name)} was {'false' if good else 'true'} on"
+        summary = f"{glossary.label(pack_id, name)} was {'false' if good else 'true'} on"
         wanted[summary] = pl.nth(items.frame.get_column_index(f"outcome.{name}")) != good
     groups = []
     for summary, failed in wanted.items():

@@ -3,132 +3,87 @@
 import math
 from collections import defaultdict
 
-from touchstone.contracts.estimates import Estimate, Estimates, Extreme
-from touchstone.present.evidence import Evidence
-from touchstone.present.model import Block, Column, Paragraph, Section, Table, Text, Value
-from touchstone.present.plots import Span
-from touchstone.present.sections.intervals import (
-    KEY,
-    Line,
-    interval_table,
-    line_of,
-    noting_missing,
-    spelled,
-)
-from touchstone.text import cell_label, count, figure, interval
+from touchstone.contracts.estimates import Estimate
+from touchstone.contracts.scorecard import Scorecard
+from touchstone.present.model import Block, Column, Paragraph, Row, Section, Table, Text
+from touchstone.present.plots import KEY, plotted
+from touchstone.present.wording import Glossary
+from touchstone.text import cell_label, count
 
 # These keep a report on thousands of cells readable, and a few megabytes at most.
 _CELLS_PLOTTED = 20
 _TABLES = 48
 _CELLS_FOLDED = 12_000
+_ESTIMATE = Column("Estimate", "figure")
 
-_Group = tuple[str | None, str, tuple[str, ...]]
 
-
-def overall(evidence: Evidence, estimates: Estimates) -> Section:
-    rates = [each for each in evidence.overall if each.kind == "rate" and not each.summary_only]
-    others = [each for each in evidence.overall if each.kind != "rate" or each.summary_only]
+def overall(glossary: Glossary, title: str = "Results") -> Section:
+    """A table for each kind of figure. Only rates share a scale, so only they are plotted."""
+    kinds: defaultdict[tuple[bool, str], list[Row]] = defaultdict(list)
+    for each in glossary.estimates.estimates:
+        if not each.stratum:
+            label = Text(
+                glossary.label(each.pack_id, each.metric), glossary.definition(each.pack_id, each.metric)
+            )
+            kinds[each.is_rate, each.kind].append([label, glossary.worded(each)])
     blocks: list[Block] = []
-    if rates:
-        lines = [line_of(evidence.label(each.pack_id, each.metric), each) for each in rates]
-        blocks.append(interval_table("Rate", lines, rate=True))
-    if estimates.judged:
-        blocks.append(_judged(evidence, estimates))
-    if others:
-        columns = [Column("Mean"), Column("Estimate", "number"), Column("Items", "number")]
-        blocks.append(Table(columns, [_mean_row(evidence, each) for each in others]))
+    for (is_rate, kind), rows in sorted(kinds.items(), key=lambda entry: not entry[0][0]):
+        table = Table([Column(kind.replace("_", " ").capitalize()), _ESTIMATE], rows)
+        blocks.append(plotted(table) if is_rate else table)
     nothing = Paragraph("There are no figures: no unit produced a row.")
-    return Section("Results", blocks or [nothing], KEY if rates else "")
+    return Section(title, blocks or [nothing], KEY if any(is_rate for is_rate, _ in kinds) else "")
 
 
-def strata(evidence: Evidence, estimates: Estimates) -> Section:
-    groups: defaultdict[_Group, list[Estimate]] = defaultdict(list)
-    for each in estimates.estimates:
-        if each.stratum:
-            groups[each.pack_id, each.metric, tuple(each.stratum)].append(each)
-    gaps = {(e.pack_id, e.metric, frozenset(e.keys)): e for e in estimates.extremes if e.which == "gap"}
-    whole = {(each.pack_id, each.metric): each.point for each in evidence.overall}
-    indicators = evidence.scorecard.indicators if evidence.scorecard else ()
+def strata(glossary: Glossary, scorecard: Scorecard | None) -> Section:
+    groups: defaultdict[tuple[str | None, str, tuple[str, ...]], list[Estimate]] = defaultdict(list)
+    for each in glossary.estimates.estimates:
+        groups[each.pack_id, each.metric, tuple(each.stratum)].append(each)
+    whole = {group[:2]: groups.pop(group)[0].point for group in list(groups) if not group[2]}
+    indicators = scorecard.indicators if scorecard else ()
     graded = {(each.ref.name, frozenset(each.stratum)) for verdict in indicators for each in verdict.measured}
     # The tables behind a verdict come first, so that they are never the ones left out.
     shown = sorted(groups, key=lambda group: (group[1], frozenset(group[2])) not in graded)[:_TABLES]
     blocks: list[Block] = []
     room = _CELLS_FOLDED
     for group in shown:
-        pack_id, metric, keys = group
-        table = _strata_table(
-            evidence,
-            group,
-            groups[group],
-            whole.get((pack_id, metric)),
-            gaps.get((pack_id, metric, frozenset(keys))),
-            room,
-        )
+        table = _strata_table(glossary, groups[group], room)
         room -= len(table.folded)
-        blocks.append(table)
+        blocks.append(plotted(table, whole.get(group[:2])))
     if len(groups) > len(shown):
         blocks.append(Paragraph(f"estimates.json holds {count(len(groups) - len(shown), 'further table')}."))
     legend = "The dashed line is the estimate over the whole pack. estimates.json holds every cell."
     return Section("By stratum", blocks, legend)
 
 
-def _strata_table(
-    evidence: Evidence,
-    group: _Group,
-    cells: list[Estimate],
-    whole: float | None,
-    gap: Extreme | None,
-    room: int,
-) -> Table:
-    pack_id, metric, keys = group
-    direction, rate = evidence.higher_is_better(pack_id, metric), cells[0].kind == "rate"
-    sign = -1 if direction is False else 1
-    cells = sorted(cells, key=lambda each: -math.inf if each.point is None else sign * each.point)
-    title = f"{evidence.label(pack_id, metric)} by {' and '.join(keys)}"
-    rest: list[Estimate] = []
-    if (total := len(cells)) > _CELLS_PLOTTED:
-        head = _CELLS_PLOTTED // 2 if direction is None else _CELLS_PLOTTED
-        tail = total - (_CELLS_PLOTTED - head)
-        cells, rest = cells[:head] + cells[tail:], cells[head:tail]
-        which = "lowest and highest" if direction is None else "weakest"
-        title += f": the {which} {len(cells)} of {total:,} cells"
-    return interval_table(
-        "Cell",
-        [line_of(cell_label(each.stratum), each) for each in cells],
-        rate=rate,
-        title=title,
-        note=_spelled_gap(gap, rate) if gap and gap.point is not None else "",
-        reference=whole,
-        folded=[_unnoted(each) for each in rest] if len(rest) <= room else (),
+def weakest(
+    cells: list[Estimate], room: int, higher_is_better: bool | None
+) -> tuple[list[Estimate], list[Estimate]]:
+    """The cells to show, weakest first, and the others. With no known direction, both ends are shown."""
+    sign = -1 if higher_is_better is False else 1
+    # Among equal points, the cell with the most items is the surest to be bad.
+    ordered = sorted(
+        cells, key=lambda each: (-math.inf if each.point is None else sign * each.point, -each.items)
     )
+    if len(cells) <= room:
+        return ordered, []
+    # Empty cells come first, and one of them stands for all, or they would crowd out the rest.
+    empty = sum(each.point is None for each in cells)
+    further_empty, ordered = ordered[1:empty], ordered[:1] + ordered[max(empty, 1) :]
+    head = room if higher_is_better is not None else (room + 1 + bool(empty and room)) // 2
+    tail = max(head, len(ordered) - (room - head))
+    return ordered[:head] + ordered[tail:], further_empty + ordered[head:tail]
 
 
-def _unnoted(each: Estimate) -> Line:
-    line = line_of(cell_label(each.stratum), each)
-    return line._replace(label=Text(line.label.text, "Too few items to rely on." if each.unreliable else ""))
+def _strata_table(glossary: Glossary, cells: list[Estimate], room: int) -> Table:
+    def rows(some: list[Estimate]) -> list[Row]:
+        return [[Text(cell_label(each.stratum)), glossary.worded(each)] for each in some]
 
-
-def _spelled_gap(gap: Extreme, rate: bool) -> str:
-    ends = gap.bounds or gap
-    size = f"{figure(gap.point, rate=rate)} ({interval(ends.low, ends.high, rate=rate)})"
-    return f"The largest gap between two cells is {size}."
-
-
-def _mean_row(evidence: Evidence, each: Estimate) -> list[Value]:
-    return [
-        Text(evidence.label(each.pack_id, each.metric), each.reason or ""),
-        spelled(Span(each.point, each.low, each.high, each.bounds), rate=False),
-        Text("summary only") if each.summary_only else noting_missing(f"{each.items:,}", each.missing),
-    ]
-
-
-def _judged(evidence: Evidence, estimates: Estimates) -> Table:
-    lines = []
-    for each in estimates.judged:
-        label = evidence.label(each.pack_id, each.metric)
-        note = (
-            f"The judge alone said {figure(each.judged_rate, rate=True)}, and agreed with "
-            f"{figure(each.agreement, rate=True)} of {count(each.gold_items, 'trusted label')}."
-        )
-        lines.append(line_of(label, each)._replace(label=Text(label, note)))
-    return interval_table("Rate, corrected with trusted labels", lines, rate=True)
+    first = cells[0]
+    direction = glossary.higher_is_better(first.pack_id, first.metric)
+    chosen, others = weakest(cells, _CELLS_PLOTTED, direction)
+    title = f"{glossary.label(first.pack_id, first.metric)} by {' and '.join(first.stratum)}"
+    if others:
+        which = "lowest and highest" if direction is None else "weakest"
+        title += f": the {which} {len(chosen)} of {len(cells):,} cells"
+    folded = rows(others) if len(others) <= room else []
+    return Table([Column("Cell"), _ESTIMATE], rows(chosen), title, folded=folded)

@@ -6,23 +6,23 @@ from collections.abc import Iterator
 from touchstone.bundle.record import RunRecord
 from touchstone.contracts.credentials import literal_credentials
 from touchstone.contracts.lock import Lock, LockedPack
-from touchstone.present.evidence import Evidence
+from touchstone.present.dossier import Dossier
 from touchstone.present.model import Block, Column, Section, Table, Text
+from touchstone.present.sections.verdicts import origin
 from touchstone.text import count, listing
 
 _NAMED = 4
 
 
-def facts(evidence: Evidence) -> list[tuple[str, str]]:
+def facts(dossier: Dossier) -> list[tuple[str, str]]:
     """For the first screen."""
-    record, card = evidence.record, evidence.scorecard
-    found = {"Tested": systems(record) or "Not recorded", "With": _some(_packs(evidence))}
+    record, card = dossier.record, dossier.scorecard
+    found = {"Tested": systems(record) or "Not recorded", "With": _some(_packs(dossier))}
     if record.ledger:
         tier = f", access tier {record.lock.access_tier}" if record.lock else ""
         found["Run"] = f"{record.ledger[0].utc.replace('T', ' ').replace('Z', ' UTC')}{tier}"
     if card:
-        when = "frozen with the plan" if card.score_card_frozen else "chosen after the run"
-        found["Score card"] = f"{card.score_card_name}, {when}"
+        found["Score card"] = f"{card.score_card_name}, {origin(card)}"
     return [(label, text) for label, text in found.items() if text]
 
 
@@ -57,11 +57,11 @@ def systems(record: RunRecord, pack_id: str | None = None) -> str:
     return _some(described)
 
 
-def _packs(evidence: Evidence) -> list[str]:
+def _packs(dossier: Dossier) -> list[str]:
     sizes: dict[str | None, tuple[int, int]] = {}
-    for each in evidence.overall:
+    for each in dossier.overall:
         sizes[each.pack_id] = max(sizes.get(each.pack_id, (0, 0)), (each.items, each.n))
-    planned = [pack.id for pack in evidence.record.lock.packs] if evidence.record.lock else []
+    planned = [pack.id for pack in dossier.record.lock.packs] if dossier.record.lock else []
     described = []
     for pack_id in dict.fromkeys([*planned, *sizes]):
         items, rows = sizes.get(pack_id, (0, 0))

@@ -1,15 +1,19 @@
 """The verdicts, and the intervals that they were read from."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from touchstone.contracts.card import Rule
-from touchstone.contracts.scorecard import Gate, Scorecard, Verdict
-from touchstone.present.model import Badge, Block, Column, Section, Table, Text, Value
-from touchstone.present.plots import Span, against_thresholds
-from touchstone.present.sections.intervals import spelled
+from touchstone.contracts.figure import Figure
+from touchstone.contracts.scorecard import Gate, Measured, Scorecard, Verdict
+from touchstone.grade.reasons import digits_for
+from touchstone.present.model import Badge, Block, Column, Digest, Row, Section, Table, Text
+from touchstone.present.plain import Heading
+from touchstone.present.plots import against_thresholds
+from touchstone.present.wording import Worded
 from touchstone.text import count, figure
 
+_COLUMNS = (Column("Indicator"), Column("Grade", "short"), Column("Value", "figure"))
 _CONDITIONS = {
     "greater_equal": "estimate ≥",
     "greater_than": "estimate >",
@@ -28,36 +32,93 @@ _GATES = {
 }
 
 
+def origin(scorecard: Scorecard) -> str:
+    return "frozen with the plan" if scorecard.score_card_frozen else "chosen after the run"
+
+
+def scorecard_digest(scorecard: Scorecard) -> Digest:
+    yield Heading(f"Grades: {scorecard.score_card_name} ({origin(scorecard)})")
+    yield from (f"{_levels(scorecard)} Access tier: {scorecard.access_tier or 'unknown'}.", "")
+    rows: list[Row] = []
+    for each in scorecard.indicators:
+        rows += _rows(
+            Text(each.id, f"{each.name}: {each.reason}" if each.name else each.reason), each, scorecard
+        )
+    yield Table(_COLUMNS, rows)
+    if gate := scorecard.gate:
+        yield from (
+            "",
+            Heading(f"Required {gate.requirement}: {gate.result.replace('_', ' ')}. {gate.reason}"),
+        )
+
+
 def verdicts(scorecard: Scorecard) -> Section:
-    rows = [gate_row(scorecard.gate)] if scorecard.gate else []
-    badges = [(each, _badge(each, scorecard.levels)) for each in scorecard.indicators]
-    rows += [[Text(each.name or each.id, each.reason), badge] for each, badge in badges]
-    tally = Counter(badge.text.partition(":\n")[0] for _, badge in badges)
+    indicators = scorecard.indicators
+    rows = gate_rows(scorecard.gate)
+    for each in indicators:
+        rows += _rows(Text(each.name or each.id, each.reason), each, scorecard)
+    tally = Counter(_badge(each, scorecard.levels).text.partition(":\n")[0] for each in indicators)
     summary = ", ".join(f"{text}: {number:,}" for text, number in sorted(tally.items()))
-    title = f"{count(len(scorecard.indicators), 'indicator')} ({summary})" if len(rows) > 6 else ""
-    note = f"Levels, best first: {', '.join(scorecard.levels)}."
-    return Section("Verdicts", [Table([Column("Indicator"), Column("Level", "short")], rows, title, note)])
+    title = f"{count(len(indicators), 'indicator')} ({summary})" if len(indicators) > 6 else ""
+    return Section("Verdicts", [Table(_COLUMNS, rows, title, [_levels(scorecard)])])
 
 
-def gate_row(gate: Gate) -> list[Value]:
-    return [Text(f"Required: {gate.requirement}", gate.reason), _GATES[gate.result]]
+def gate_rows(gate: Gate | None) -> list[Row]:
+    return (
+        [[Text(f"Required: {gate.requirement}", gate.reason), _GATES[gate.result], Text("")]] if gate else []
+    )
 
 
 def thresholds(scorecard: Scorecard) -> Section:
     blocks: list[Block] = []
     if measured := [each for each in scorecard.indicators if each.value is not None]:
-        columns = [Column("Indicator and its rules"), Column("Value", "number"), Column("", "plot")]
-        note = "Each interval allows for missing values."
-        blocks.append(Table(columns, list(map(_threshold_row, measured)), note=note))
+        columns = [Column("Indicator and its rules"), _COLUMNS[-1], Column("", "plot")]
+        blocks.append(Table(columns, [_threshold_row(each, scorecard.edition) for each in measured]))
     answered = [(each, each.audit) for each in scorecard.indicators if each.audit]
     if answered:
-        rows: list[list[Value]] = [
-            [Text(each.name or each.id, said.evidence), Badge(said.level)] for each, said in answered
-        ]
+        rows = [[Text(each.name or each.id, said.evidence), Badge(said.level)] for each, said in answered]
         title = f"Judged by {scorecard.audit_assessor} in {scorecard.audit_name}, and not measured"
         blocks.append(Table([Column("Indicator and evidence"), Column("Level", "short")], rows, title))
     return Section(
         "Against the thresholds", blocks, "A dashed line is a level's threshold." if measured else ""
+    )
+
+
+def _levels(scorecard: Scorecard) -> str:
+    return f"Levels, best first: {', '.join(scorecard.levels)}."
+
+
+def _rows(label: Text, verdict: Verdict, scorecard: Scorecard) -> Iterator[Row]:
+    """The verdict, and then each variable of its expression."""
+    value = _value(verdict, scorecard.edition) if verdict.measured else Text("")
+    yield [label, _badge(verdict, scorecard.levels), value]
+    for each in verdict.measured if verdict.expression else ():
+        variable = Worded(_figure(each, [each]), scorecard.edition)
+        yield [Text(f"where {each.variable} is", each.definition), Text(""), variable]
+
+
+def _value(verdict: Verdict, edition: int) -> Worded:
+    digits = digits_for((verdict.value, verdict.low, verdict.high), verdict.rules, rate=verdict.is_rate)
+    return Worded(
+        _figure(verdict, verdict.measured), edition, ends=(verdict.low, verdict.high), digits=digits
+    )
+
+
+def _figure(value: Verdict | Measured, parts: Sequence[Measured]) -> Figure:
+    """An expression has the flags and missing values of all its variables, and no items of its own."""
+    own = None if isinstance(value, Verdict) and value.expression else parts[0]
+    return Figure(
+        metric="",
+        method="",
+        kind="rate" if value.is_rate else "value",
+        point=value.value,
+        low=value.low,
+        high=value.high,
+        items=own.items if own else 0,
+        missing=sum(each.missing for each in parts),
+        bounds=own.bounds if own is value else None,
+        deciding=own.deciding if own else None,
+        flags=tuple(dict.fromkeys(flag for each in parts for flag in each.flags)),
     )
 
 
@@ -67,24 +128,20 @@ def _badge(verdict: Verdict, levels: Sequence[str]) -> Badge:
         text = f"{verdict.level} (capped)" if capped else str(verdict.level)
         return Badge(text, "bad" if levels[0] != verdict.level == levels[-1] else "plain")
     if verdict.verdict == "indeterminate":
-        return Badge(
-            verdict.label.replace("indeterminate", "Not settled", 1).replace(": ", ":\n", 1), "unsettled"
-        )
-    return Badge("No grade", "bad")
+        best, *floor = verdict.between
+        between = f"{best} or {floor[0]}" if floor else f"{best} at best"
+        return Badge(f"Not settled:\n{between}", "unsettled", f"indeterminate: {between}")
+    return Badge("No grade", "bad", "ungraded")
 
 
-def _threshold_row(verdict: Verdict) -> list[Value]:
-    span = Span(verdict.value, verdict.low, verdict.high)
+def _threshold_row(verdict: Verdict, edition: int) -> Row:
+    value = _value(verdict, edition)
     rules = "\n".join(_spelled_rule(rule, verdict) for rule in verdict.rules)
     # A rule that catches everything would only squash the plot.
     drawn = [rule for rule in verdict.rules if not _always_holds(rule, verdict)]
     # Where rules share a threshold, as pass and fail do, the line is named for the better level.
-    marks = {rule.threshold: (rule.level, rule.threshold) for rule in reversed(drawn)}
-    return [
-        Text(verdict.name or verdict.id, rules),
-        spelled(span, rate=verdict.is_rate),
-        against_thresholds(span, list(marks.values()), rate=verdict.is_rate),
-    ]
+    marks = {rule.threshold: rule.level for rule in reversed(drawn)}
+    return [Text(verdict.name or verdict.id, rules), value, against_thresholds(value, marks)]
 
 
 def _always_holds(rule: Rule, verdict: Verdict) -> bool:

@@ -60,13 +60,13 @@
     let header = b.columns.map(c => if c.axis != none { plot(c.axis, 250) } else { quiet(c.title) })
     short-whole(b.rows.len(), table(
       columns: b.columns.map(c => if c.kind == "text" { 1fr } else { auto }),
-      align: b.columns.map(c => horizon + if c.kind == "number" { right } else { left }),
+      align: b.columns.map(c => horizon + if c.kind in ("number", "figure") { right } else { left }),
       stroke: (x: none, top: none, bottom: rule),
       inset: (x, _) => (left: if x == 0 { 0pt } else { 5pt }, right: 3pt, y: 5pt),
       ..if b.columns.any(c => c.title != "") { (table.header(..header),) },
       ..b.rows.flatten().map(v => table.cell(breakable: false, value(v))),
     ))
-    if b.note != "" { block(above: 5pt, quiet(b.note)) }
+    for note in b.footnotes + b.notes { block(above: 5pt, quiet(note)) }
   }
 }
 

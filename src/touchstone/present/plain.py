@@ -1,0 +1,67 @@
+"""Results as lines of text, for a terminal or a prompt."""
+
+import shutil
+import sys
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from textwrap import wrap
+from typing import TYPE_CHECKING
+
+from touchstone.text import inert
+
+if TYPE_CHECKING:
+    from touchstone.contracts.caveats import Caveat
+    from touchstone.present.model import Table
+
+_INDENT = "    "
+
+
+class Heading(str):
+    """A line that is printed in bold."""
+
+    __slots__ = ()
+
+
+def lines(digest: Iterable["str | Table"]) -> Iterator[str]:
+    for part in digest:
+        if isinstance(part, str):
+            yield part
+            continue
+        grid = part.grid()
+        aligned = table(grid.header, grid.rows, grid.numbers)
+        for line, aside in zip(aligned, ("", *grid.asides), strict=True):
+            yield line
+            yield from _indented(aside) if aside else ()
+        yield from (*part.footnotes, *part.notes)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], right: Collection[int] = ()) -> Iterator[str]:
+    """Aligned columns; those numbered in `right` are set to the right."""
+    texts = [[inert(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(_width, column)) for column in zip(*texts, strict=True)]
+    for number, row in enumerate(texts):
+        gaps = (" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True))
+        cells = (gap + row[at] if at in right else row[at] + gap for at, gap in enumerate(gaps))
+        line = "  ".join(cells).rstrip()
+        yield line if number else Heading(line)
+
+
+def caveat_lines(caveats: Sequence["Caveat"]) -> Iterator[str]:
+    if caveats:
+        yield from ("", Heading("Caveats"))
+        yield from (f"- {caveat.message}" for caveat in caveats)
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def _indented(text: str) -> list[str]:
+    """Wrapped on a terminal; in a log, one line that can be searched."""
+    if not sys.stdout.isatty():
+        return [_INDENT + text]
+    width = min(shutil.get_terminal_size().columns, 110)
+    return wrap(inert(text), width, initial_indent=_INDENT, subsequent_indent=_INDENT)

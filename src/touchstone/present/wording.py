@@ -1,0 +1,92 @@
+"""A figure in words. No output spells one in any other way, so none can drop a flag or a bound."""
+
+from functools import partial
+
+from touchstone.contracts.estimates import Estimates
+from touchstone.contracts.figure import Figure
+from touchstone.figures.findings import CATALOGUE, WIDENS
+from touchstone.text import count, figure, interval
+
+# What stands beside the point, where each has a column of its own.
+DETAILS = ("95% interval", "items", "missing", "allowing for missing", "deciding limits", "note")
+
+
+class Worded:
+    """`ends` replaces the interval with one that allows for the missing values already."""
+
+    def __init__(
+        self,
+        each: Figure,
+        edition: int,
+        *,
+        ends: tuple[float | None, float | None] | None = None,
+        digits: int = 4,
+        signed: bool = False,
+    ) -> None:
+        spell = partial(interval, rate=each.is_rate, digits=digits)
+        printed, deciding = each.printed, each.deciding
+        low, high = ends or (printed.low, printed.high)
+        # The count and the bounds say all that this flag would.
+        flags = [CATALOGUE[code] for code in each.flags if code != "values_missing"]
+
+        self.figure = each
+        self.point = figure(each.point, rate=each.is_rate, digits=digits)
+        if signed and (each.point or 0) > 0:
+            self.point = f"+{self.point}"
+        self.interval = spell(*ends or (each.low, each.high))
+        self.allowing = self.deciding = ""
+        if each.missing:
+            self.allowing = "unbounded" if low is high is None else "as shown" if ends else spell(low, high)
+        widened = any(flag.effect_in(edition) is WIDENS for flag in flags)
+        if deciding and widened and (deciding.low, deciding.high) != (low, high):
+            self.deciding = spell(deciding.low, deciding.high).replace("no interval", "unbounded")
+        unsaid = [flag.message for flag in flags if flag.message not in (each.reason or "")]
+        self.notes = [each.reason, *unsaid] if each.reason else unsaid
+        self.marks = ""  # of its notes, which the table that holds it numbers
+
+    def details(self) -> list[str]:
+        """What goes under DETAILS."""
+        missing = f"{self.figure.missing:,}" if self.figure.missing else ""
+        items = f"{self.figure.items:,}" if self._counted else ""
+        return [self.interval, items, missing, self.allowing, self.deciding, self.marks]
+
+    def stacked(self) -> tuple[str, str]:
+        """The point, and the details as lines below it."""
+        lines = [f"{self.interval}, {count(self.figure.items, 'item')}" if self._counted else self.interval]
+        if self.allowing:
+            lines.append(f"allowing for {self.figure.missing:,} missing: {self.allowing}")
+        if self.deciding:
+            lines.append(f"deciding limits: {self.deciding}")
+        return f"{self.point} {self.marks}".rstrip(), "\n".join(lines)
+
+    @property
+    def _counted(self) -> bool:
+        """A summary or an expression has a value, and no items of its own."""
+        return bool(self.figure.items) or self.figure.point is None
+
+
+class Glossary:
+    """What the metrics of some estimates are called, and what is known of each."""
+
+    def __init__(self, estimates: Estimates) -> None:
+        self.estimates = estimates
+        self._facts = {(each.pack_id, each.metric): each for each in estimates.metrics}
+
+    def worded(self, each: Figure) -> Worded:
+        return Worded(each, self.estimates.edition)
+
+    def higher_is_better(self, pack_id: str | None, metric: str) -> bool | None:
+        facts = self._facts.get((pack_id, metric))
+        return facts.higher_is_better if facts else None
+
+    def name(self, pack_id: str | None, metric: str) -> str:
+        facts = self._facts.get((pack_id, metric))
+        return f"{metric} ({facts.unit})" if facts and facts.unit else metric
+
+    def label(self, pack_id: str | None, metric: str) -> str:
+        """The name, after its pack where there are several."""
+        return f"{pack_id}: " * (len(self.estimates.packs) > 1) + self.name(pack_id, metric)
+
+    def definition(self, pack_id: str | None, metric: str) -> str:
+        """Empty for a metric that is simply a field of the rows."""
+        return getattr(self._facts.get((pack_id, metric)), "definition", "")
