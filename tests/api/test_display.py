@@ -1,3 +1,5 @@
+import re
+
 import polars as pl
 
 import touchstone
@@ -17,9 +19,9 @@ def test_a_large_result_prints_a_screenful_with_every_metric_and_caveat():
     lines = repr(estimates).splitlines()
     assert len(lines) < 30
     assert max(map(len, lines)) < 250
-    assert [line.split()[:2] for line in lines[2:4]] == [["correct", "(all)"], ["safe", "(all)"]]
-    assert "20 of 6,002 rows" in str(estimates)
-    assert estimates._repr_html_().count("<tr>") == 61
+    assert [line.split()[0] for line in lines if "(all)" in line] == ["correct", "safe"]
+    assert "Not shown: 5,992 figures" in str(estimates)
+    assert "Not shown: 5,980 figures" in estimates._repr_html_()
     assert all(f"- {caveat.message}" in lines for caveat in estimates.caveats)
     assert len(estimates.to_pandas()) == 6002
 
@@ -35,17 +37,17 @@ def test_a_value_is_shown_and_never_obeyed():
 
 def test_missing_values_are_shown_and_almost_all_is_not_rounded_to_all():
     frame = pl.DataFrame({"item_id": range(50_001), "correct": [True] * 49_999 + [False, None]})
-    header, row = (line.split() for line in repr(touchstone.estimate(frame)).splitlines()[1:3])
+    header, row = (re.split(r"  +", line) for line in repr(touchstone.estimate(frame)).splitlines()[2:4])
     shown = dict(zip(header, row, strict=True))
-    assert (shown["point"], shown["missing"]) == ("0.99998", "1")
-    assert float(shown["high"]) < 1
-    assert float(shown["low_with_missing"]) < 1
+    assert (shown["estimate"], shown["missing"]) == ("99.998%", "1")
+    for column in ("95% interval", "allowing for missing"):
+        assert all(float(end.rstrip("%")) < 100 for end in shown[column].split(" to "))
 
 
 def test_an_evaluation_shows_its_grades_its_gate_and_all_its_caveats(evaluation):
     for shown in repr(evaluation), evaluation._repr_html_():
         assert "worst_language" in shown
-        assert "Gate (B): met" in shown
+        assert "Required B: met" in shown
         assert "stand-in" in shown
         assert len(shown) < 4000
     assert all(caveat.message in repr(evaluation) for caveat in evaluation.caveats)
