@@ -7,6 +7,8 @@ from msgspec import Struct, structs
 
 from touchstone.present.wording import DETAILS, Worded
 
+Tone = Literal["plain", "good", "unsettled", "bad"]
+
 
 class _Part(Struct, frozen=True, tag_field="type", tag=str.lower):
     """A template tells the parts apart by their `type`."""
@@ -27,8 +29,21 @@ class Badge(_Part, frozen=True):
     """Its text carries the meaning; the tone only draws the eye."""
 
     text: str
-    tone: Literal["plain", "good", "unsettled", "bad"] = "plain"
+    tone: Tone = "plain"
     term: str = ""  # for a terminal, where it should match the word in the JSON
+
+
+_TONES: dict[str, Tone] = {
+    **dict.fromkeys(("met", "passed", "consistent", "better"), "good"),
+    **dict.fromkeys(("not met", "failed", "violated", "worse"), "bad"),
+    **dict.fromkeys(("inconclusive", "not checked", "unsettled"), "unsettled"),
+}
+
+
+def badge(result: str) -> Badge:
+    """For a result as the JSON spells it."""
+    term = result.replace("_", " ")
+    return Badge("Not settled" if term == "unsettled" else term.capitalize(), _TONES.get(term, "plain"), term)
 
 
 Row = Sequence[_Part | Worded]
@@ -67,13 +82,10 @@ class Table(_Part, frozen=True):
                 )
         structs.force_setattr(self, "footnotes", [f"[{number}] {note}" for note, number in numbers.items()])
 
-    def __bool__(self) -> bool:
-        return bool(self.rows)
-
-    def cut(self, most: int, rest: str) -> "Table":
+    def cut(self, most: int) -> "Table":
         if len(self.rows) <= most:
             return self
-        note = f"Not shown: {len(self.rows) - most:,} more. {rest}."
+        note = f"Not shown: {len(self.rows) - most:,} more. estimates.json holds them all."
         return Table(self.columns, self.rows[:most], self.title, [*self.notes, note])
 
     def grid(self) -> Grid:
@@ -124,9 +136,14 @@ Block = Table | Paragraph | Diagram | Listing
 
 class Section(Struct, frozen=True):
     title: str
-    blocks: list[Block]
+    blocks: Sequence[Block]  # less any table that has no rows
     legend: str = ""  # how to read its plots, for the formats that draw them
     in_brief: bool = True  # False keeps it out of the short form that goes into a pull request
+
+    def __post_init__(self) -> None:
+        structs.force_setattr(
+            self, "blocks", [each for each in self.blocks if not isinstance(each, Table) or each.rows]
+        )
 
 
 class Report(Struct, frozen=True, kw_only=True):

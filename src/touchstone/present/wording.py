@@ -54,7 +54,7 @@ class Worded:
         """The point, and the details as lines below it."""
         lines = [f"{self.interval}, {count(self.figure.items, 'item')}" if self._counted else self.interval]
         if self.allowing:
-            lines.append(f"allowing for {self.figure.missing:,} missing: {self.allowing}")
+            lines.append(f"with {self.figure.missing:,} missing: {self.allowing}")
         if self.deciding:
             lines.append(f"deciding limits: {self.deciding}")
         return f"{self.point} {self.marks}".rstrip(), "\n".join(lines)

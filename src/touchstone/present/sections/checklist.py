@@ -4,16 +4,10 @@ from typing import Literal, NamedTuple
 
 from touchstone.contracts.estimates import Estimates
 from touchstone.present.dossier import Dossier
-from touchstone.present.model import Badge, Column, Section, Table, Text
+from touchstone.present.model import Column, Section, Table, Text, badge
 from touchstone.text import count, listing
 
 Status = Literal["met", "not met", "not applicable"]
-_BADGES = {
-    "met": Badge("Met", "good"),
-    "not met": Badge("Not met", "bad"),
-    "not applicable": Badge("Not applicable"),
-}
-
 _Judgement = tuple[Status, str]
 
 
@@ -47,7 +41,7 @@ def checklist(found: list[Practice]) -> Section:
     columns = [Column("Practice", "short"), Column("What the bundle shows"), Column("Status", "short")]
     note = "From the initial public draft. Lines marked as added are not NIST's. This is not a certification."
     table = Table(
-        columns, [[Text(p.number), Text(p.title, p.evidence), _BADGES[p.status]] for p in found], notes=[note]
+        columns, [[Text(p.number), Text(p.title, p.evidence), badge(p.status)] for p in found], notes=[note]
     )
     return Section("NIST AI 800-2 checklist", [table])
 

@@ -3,14 +3,9 @@
 import shlex
 
 from touchstone.present.dossier import Dossier
-from touchstone.present.model import Badge, Block, Column, Listing, Paragraph, Section, Table, Text
+from touchstone.present.model import Badge, Block, Column, Listing, Paragraph, Section, Table, Text, badge
 
 UNSEALED = "Not sealed: nothing here has been verified, and the files can still change."
-_RESULTS = {
-    "passed": Badge("Passed", "good"),
-    "failed": Badge("Failed", "bad"),
-    "not_checked": Badge("Not checked", "unsettled"),
-}
 
 
 def level(dossier: Dossier) -> Badge:
@@ -26,7 +21,7 @@ def how_to_check(dossier: Dossier) -> Section:
     blocks: list[Block] = []
     if verification := dossier.verification:
         rows = [
-            [Text(check.name.capitalize(), check.detail), _RESULTS[check.result]]
+            [Text(check.name.capitalize(), check.detail), badge(check.result)]
             for check in verification.checks
         ]
         verify = f"touchstone verify {name}{' --input BASE --input CANDIDATE' if dossier.comparison else ''}"

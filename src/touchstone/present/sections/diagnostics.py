@@ -4,17 +4,13 @@ from collections import defaultdict
 
 from touchstone.contracts.estimates import ReplicateVariance
 from touchstone.contracts.figure import PackFigure
-from touchstone.present.model import Badge, Block, Column, Diagram, Row, Section, Table, Text
+from touchstone.present.model import Block, Column, Diagram, Row, Section, Table, Text, badge
 from touchstone.present.plots import reliability_diagram
 from touchstone.present.wording import Glossary
 from touchstone.text import cell_label, count, figure, interval, listing
 
 _MOST_ASSUMPTIONS = 40
-_RESULTS = {
-    "violated": Badge("Violated", "bad"),
-    "not checked": Badge("Not checked", "unsettled"),
-    "consistent": Badge("Consistent", "good"),
-}
+_WORST_FIRST = ("violated", "not checked", "consistent")
 
 
 def further_figures(glossary: Glossary, most: int, *, every_k: bool) -> list[Section]:
@@ -26,27 +22,23 @@ def further_figures(glossary: Glossary, most: int, *, every_k: bool) -> list[Sec
         "Replicates": _replicates(glossary, every_k),
         "Cost": _costs(glossary),
     }
-    return [Section(title, _within(most, blocks)) for title, blocks in sections.items()]
+    return [
+        Section(title, [each.cut(most) if isinstance(each, Table) else each for each in blocks])
+        for title, blocks in sections.items()
+    ]
 
 
 def assumptions(glossary: Glossary) -> Section:
-    order = list(_RESULTS)
     alike: defaultdict[tuple[str, str, str], list[str]] = defaultdict(list)
-    for each in sorted(glossary.estimates.assumptions, key=lambda each: order.index(each.result)):
+    for each in sorted(glossary.estimates.assumptions, key=lambda each: _WORST_FIRST.index(each.result)):
         label = glossary.label(each.pack_id, each.metric or "all metrics")
         alike[each.statement, each.finding, each.result].append(label)
     rows = [
-        [Text(statement, f"{finding}\nFor {listing(labels, 12)}."), _RESULTS[result]]
+        [Text(statement, f"{finding}\nFor {listing(labels, 12)}."), badge(result)]
         for (statement, finding, result), labels in alike.items()
     ]
     table = Table([Column("Assumption"), Column("Result", "short")], rows)
-    shown = table.cut(_MOST_ASSUMPTIONS, "Violations come first, and estimates.json holds them all")
-    return Section("What the methods assume", [shown] if shown else [], in_brief=False)
-
-
-def _within(most: int, blocks: list[Block]) -> list[Block]:
-    rest = "estimates.json holds them all"
-    return [each.cut(most, rest) if isinstance(each, Table) else each for each in blocks if each]
+    return Section("What the methods assume", [table.cut(_MOST_ASSUMPTIONS)], in_brief=False)
 
 
 def _columns(label: str, estimate: str, *numbers: str) -> list[Column]:

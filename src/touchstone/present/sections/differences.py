@@ -2,11 +2,9 @@
 
 from collections import defaultdict
 
-from msgspec.structs import replace
-
 from touchstone.contracts.comparison import Comparison, Difference, ItemList, Side
 from touchstone.present.dossier import Dossier
-from touchstone.present.model import Badge, Block, Column, Digest, Row, Section, Table, Text
+from touchstone.present.model import Badge, Column, Digest, Row, Section, Table, Text, badge
 from touchstone.present.plain import Heading
 from touchstone.present.plots import KEY, plotted
 from touchstone.present.sections.subject import systems
@@ -19,12 +17,6 @@ _LEADING = 3
 _IDS_ON_A_LINE = 4
 _CHANGE, _FINDING = Column("Change", "figure"), Column("Finding", "short")
 _DIRECTIONS = {True: "higher is better", False: "lower is better", None: "direction not stated"}
-_MARGINS = {True: "within margin", False: "beyond margin", None: ""}
-_FINDINGS = {
-    "worse": Badge("Worse", "bad"),
-    "unsettled": Badge("Not settled", "unsettled"),
-    "better": Badge("Better", "good"),
-}
 
 
 def comparison_digest(
@@ -75,9 +67,9 @@ def findings(comparison: Comparison) -> Section:
             change = Worded(
                 each, comparison.edition, ends=(each.adjusted.low, each.adjusted.high), signed=True
             )
-            rows.append([Text(name, "From {} to {}".format(*_sides(each))), _badge(each), change])
+            rows.append([Text(name, "From {} to {}".format(*_sides(each))), _finding(each), change])
         if rest := worse[_LEADING:]:
-            rows.append([Text(f"{metric}, in {count(len(rest), 'more cell')}"), _FINDINGS["worse"], Text("")])
+            rows.append([Text(f"{metric}, in {count(len(rest), 'more cell')}"), badge("worse"), Text("")])
     note = "These intervals allow for missing values and for the number of cells. Rates change by percentage points."
     return Section(
         "Findings", [Table([Column("Candidate against base"), _FINDING, _CHANGE], rows, notes=[note])]
@@ -85,20 +77,18 @@ def findings(comparison: Comparison) -> Section:
 
 
 def differences(comparison: Comparison) -> Section:
-    tables = _tables(comparison, _MOST, "comparison.json holds them all")
-    blocks: list[Block] = [plotted(table, reference=0) for table in tables]
-    return Section(
-        "Differences", blocks, " ".join(("The dashed line is no change.", KEY, *_multiplicity(comparison)))
-    )
+    tables = [
+        plotted(each, reference=0) for each in _tables(comparison, _MOST, "comparison.json holds them all")
+    ]
+    legend = " ".join(("The dashed line is no change.", KEY, *_multiplicity(comparison)))
+    return Section("Differences", tables, legend)
 
 
 def changed_items(comparison: Comparison) -> Section:
     rows = [
         [Text(what, _some(ids, _MOST)), Text(f"{ids.count:,}")] for what, ids in _changed(comparison).items()
     ]
-    return Section(
-        "Items that changed", [Table([Column("Change"), Column("Items", "number")], rows)] if rows else []
-    )
+    return Section("Items that changed", [Table([Column("Change"), Column("Items", "number")], rows)])
 
 
 def _tables(comparison: Comparison, most: int, rest: str) -> list[Table]:
@@ -115,7 +105,7 @@ def _tables(comparison: Comparison, most: int, rest: str) -> list[Table]:
                 Text(cell_label(each.stratum)),
                 *map(Text, _sides(each)),
                 Worded(each, comparison.edition, signed=True),
-                _badge(each),
+                _finding(each),
             ]
             for each in found
         ]
@@ -143,11 +133,12 @@ def _sides(each: Difference) -> list[str]:
     return [figure(value, rate=each.is_rate) for value in (each.base, each.candidate)]
 
 
-def _badge(each: Difference) -> Badge:
-    badge = _FINDINGS.get(each.finding, Badge(each.finding.capitalize()))
-    if each.finding != "better" and (margin := _MARGINS[each.within_margin]):
-        return replace(badge, text=f"{badge.text},\n{margin}", term=f"{each.finding}, {margin}")
-    return replace(badge, term=each.finding)
+def _finding(each: Difference) -> Badge:
+    found = badge(each.finding)
+    if each.finding == "better" or each.within_margin is None:
+        return found
+    margin = "within margin" if each.within_margin else "beyond margin"
+    return Badge(f"{found.text},\n{margin}", found.tone, f"{found.term}, {margin}")
 
 
 def _multiplicity(comparison: Comparison) -> list[str]:

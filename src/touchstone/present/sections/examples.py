@@ -1,15 +1,12 @@
 """A few failing items, with the traces that the pack kept of them."""
 
-from bisect import bisect_left
 from collections import Counter
-from itertools import accumulate
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from touchstone.bundle.record import RunRecord
-from touchstone.contracts import names
+from touchstone.bundle.traces import TraceFinder
 from touchstone.items.full_rows import fetch_rows
 from touchstone.items.table import Items
 from touchstone.present.model import Block, Column, Listing, Paragraph, Section, Table, Text
@@ -47,11 +44,11 @@ def failing_items(glossary: Glossary, record: RunRecord, items: Items) -> Sectio
         group for pack_id in items.packs for group in _groups(glossary, items.of_pack(pack_id), pack_id)
     ]
     rows = fetch_rows(items.path, [line for _, lines in groups[:_GROUPS] for line in lines])
-    traces = _Traces(record)
+    finder = TraceFinder(record)
     blocks: list[Block] = []
     for summary, lines in groups[:_GROUPS]:
         blocks.append(Paragraph(summary))
-        blocks += [Listing(_title(rows[line]), traces.text(line, rows[line])) for line in lines]
+        blocks += [Listing(_title(rows[line]), _trace(finder, line, rows[line])) for line in lines]
     if len(groups) > _GROUPS:
         blocks.append(
             Paragraph(f"items.jsonl holds {count(len(groups) - _GROUPS, 'further kind')} of failure.")
@@ -95,33 +92,13 @@ def _title(row: dict[str, Any]) -> str:
     return " · ".join(filter(None, facts))
 
 
-class _Traces:
-    """A trace_ref is relative to the output of the unit that wrote the row."""
-
-    def __init__(self, record: RunRecord) -> None:
-        self._directory = record.directory
-        units = record.lock.units() if record.lock and record.chained else []
-        self._run_ids = [unit.run_id for unit in units if unit.run_id in record.finished]
-        self._last_lines = list(accumulate(record.finished[run_id].harvest.rows for run_id in self._run_ids))
-
-    def text(self, line: int, row: dict[str, Any]) -> str:
-        error = f"{row['error']}\n"[:_TRACE_BYTES] if row.get("error") else ""
-        if not isinstance(reference := row.get("trace_ref"), str):
-            return error
-        if (path := self._find(line, reference)) is None:
-            return f"{error}(Its trace, {reference[:200]}, is not in the bundle.)"
-        with path.open("rb") as stream:
-            content = stream.read(_TRACE_BYTES + 1)
-        more = f"\n(The rest is in {reference}.)" if len(content) > _TRACE_BYTES else ""
-        return error + content[:_TRACE_BYTES].decode(errors="replace") + more
-
-    def _find(self, line: int, reference: str) -> Path | None:
-        position = bisect_left(self._last_lines, line)
-        if self._directory is None or position == len(self._run_ids):
-            return None
-        unit = self._directory.resolve() / names.unit_directory(self._run_ids[position])
-        try:
-            path = (unit / reference.removeprefix("/output/")).resolve()
-            return path if path.is_relative_to(unit) and path.is_file() else None
-        except (OSError, ValueError):
-            return None
+def _trace(finder: TraceFinder, line: int, row: dict[str, Any]) -> str:
+    error = f"{row['error']}\n"[:_TRACE_BYTES] if row.get("error") else ""
+    if not isinstance(reference := row.get("trace_ref"), str):
+        return error
+    if (path := finder.path(line, reference)) is None:
+        return f"{error}(Its trace, {reference[:200]}, is not in the bundle.)"
+    with path.open("rb") as stream:
+        content = stream.read(_TRACE_BYTES + 1)
+    more = f"\n(The rest is in {reference}.)" if len(content) > _TRACE_BYTES else ""
+    return error + content[:_TRACE_BYTES].decode(errors="replace") + more

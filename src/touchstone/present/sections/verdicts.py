@@ -7,7 +7,7 @@ from touchstone.contracts.card import Rule
 from touchstone.contracts.figure import Figure
 from touchstone.contracts.scorecard import Gate, Measured, Scorecard, Verdict
 from touchstone.grade.reasons import digits_for
-from touchstone.present.model import Badge, Block, Column, Digest, Row, Section, Table, Text
+from touchstone.present.model import Badge, Column, Digest, Row, Section, Table, Text, badge
 from touchstone.present.plain import Heading
 from touchstone.present.plots import against_thresholds
 from touchstone.present.wording import Worded
@@ -25,11 +25,6 @@ _CONDITIONS = {
     "threshold_crossed_by_interval": "interval holds",
 }
 _ANY_RATE = (("greater_equal", 0), ("less_equal", 1))
-_GATES = {
-    "met": Badge("Met", "good"),
-    "not_met": Badge("Not met", "bad"),
-    "inconclusive": Badge("Inconclusive", "unsettled"),
-}
 
 
 def origin(scorecard: Scorecard) -> str:
@@ -57,7 +52,7 @@ def verdicts(scorecard: Scorecard) -> Section:
     rows = gate_rows(scorecard.gate)
     for each in indicators:
         rows += _rows(Text(each.name or each.id, each.reason), each, scorecard)
-    tally = Counter(_badge(each, scorecard.levels).text.partition(":\n")[0] for each in indicators)
+    tally = Counter(_grade(each, scorecard.levels).text.partition(":\n")[0] for each in indicators)
     summary = ", ".join(f"{text}: {number:,}" for text, number in sorted(tally.items()))
     title = f"{count(len(indicators), 'indicator')} ({summary})" if len(indicators) > 6 else ""
     return Section("Verdicts", [Table(_COLUMNS, rows, title, [_levels(scorecard)])])
@@ -65,23 +60,24 @@ def verdicts(scorecard: Scorecard) -> Section:
 
 def gate_rows(gate: Gate | None) -> list[Row]:
     return (
-        [[Text(f"Required: {gate.requirement}", gate.reason), _GATES[gate.result], Text("")]] if gate else []
+        [[Text(f"Required: {gate.requirement}", gate.reason), badge(gate.result), Text("")]] if gate else []
     )
 
 
 def thresholds(scorecard: Scorecard) -> Section:
-    blocks: list[Block] = []
-    if measured := [each for each in scorecard.indicators if each.value is not None]:
-        columns = [Column("Indicator and its rules"), _COLUMNS[-1], Column("", "plot")]
-        blocks.append(Table(columns, [_threshold_row(each, scorecard.edition) for each in measured]))
-    answered = [(each, each.audit) for each in scorecard.indicators if each.audit]
-    if answered:
-        rows = [[Text(each.name or each.id, said.evidence), Badge(said.level)] for each, said in answered]
-        title = f"Judged by {scorecard.audit_assessor} in {scorecard.audit_name}, and not measured"
-        blocks.append(Table([Column("Indicator and evidence"), Column("Level", "short")], rows, title))
-    return Section(
-        "Against the thresholds", blocks, "A dashed line is a level's threshold." if measured else ""
-    )
+    indicators = scorecard.indicators
+    measured = [_threshold_row(each, scorecard.edition) for each in indicators if each.value is not None]
+    answered = [
+        [Text(each.name or each.id, each.audit.evidence), Badge(each.audit.level)]
+        for each in indicators
+        if each.audit
+    ]
+    title = f"Judged by {scorecard.audit_assessor} in {scorecard.audit_name}, and not measured"
+    tables = [
+        Table([Column("Indicator and its rules"), _COLUMNS[-1], Column("", "plot")], measured),
+        Table([Column("Indicator and evidence"), _COLUMNS[1]], answered, title),
+    ]
+    return Section("Against the thresholds", tables, "A dashed line is a level's threshold." * bool(measured))
 
 
 def _levels(scorecard: Scorecard) -> str:
@@ -91,10 +87,10 @@ def _levels(scorecard: Scorecard) -> str:
 def _rows(label: Text, verdict: Verdict, scorecard: Scorecard) -> Iterator[Row]:
     """The verdict, and then each variable of its expression."""
     value = _value(verdict, scorecard.edition) if verdict.measured else Text("")
-    yield [label, _badge(verdict, scorecard.levels), value]
+    yield [label, _grade(verdict, scorecard.levels), value]
     for each in verdict.measured if verdict.expression else ():
         variable = Worded(_figure(each, [each]), scorecard.edition)
-        yield [Text(f"where {each.variable} is", each.definition), Text(""), variable]
+        yield [Text(f"where {each.variable or each.ref.name} is", each.definition), Text(""), variable]
 
 
 def _value(verdict: Verdict, edition: int) -> Worded:
@@ -122,7 +118,7 @@ def _figure(value: Verdict | Measured, parts: Sequence[Measured]) -> Figure:
     )
 
 
-def _badge(verdict: Verdict, levels: Sequence[str]) -> Badge:
+def _grade(verdict: Verdict, levels: Sequence[str]) -> Badge:
     if verdict.verdict == "graded":
         capped = verdict.uncapped_level not in (None, verdict.level)
         text = f"{verdict.level} (capped)" if capped else str(verdict.level)

@@ -36,7 +36,7 @@
   box(stroke: edge, radius: 2.5pt, inset: (x: 5pt, y: 3.5pt), text(weight: "bold", fill: colour, b.text))
 }
 
-#let value(v) = if v.type == "plot" { plot(v, 250) } else if v.type == "badge" { badge(v) } else {
+#let value(v, wide) = if v.type == "plot" { plot(v, wide) } else if v.type == "badge" { badge(v) } else {
   (if v.text != "" { text(v.text) }, if v.note != "" { quiet(v.note) }).filter(part => part != none).join(linebreak())
 }
 
@@ -57,14 +57,15 @@
     }
   } else {
     if b.title != "" { heading(level: 2, b.title) }
-    let header = b.columns.map(c => if c.axis != none { plot(c.axis, 250) } else { quiet(c.title) })
+    let wide = if b.columns.len() > 4 { 150 } else { 250 }
+    let header = b.columns.map(c => if c.axis != none { plot(c.axis, wide) } else { quiet(c.title) })
     short-whole(b.rows.len(), table(
       columns: b.columns.map(c => if c.kind == "text" { 1fr } else { auto }),
       align: b.columns.map(c => horizon + if c.kind in ("number", "figure") { right } else { left }),
       stroke: (x: none, top: none, bottom: rule),
       inset: (x, _) => (left: if x == 0 { 0pt } else { 5pt }, right: 3pt, y: 5pt),
       ..if b.columns.any(c => c.title != "") { (table.header(..header),) },
-      ..b.rows.flatten().map(v => table.cell(breakable: false, value(v))),
+      ..b.rows.flatten().map(v => table.cell(breakable: false, value(v, wide))),
     ))
     for note in b.footnotes + b.notes { block(above: 5pt, quiet(note)) }
   }

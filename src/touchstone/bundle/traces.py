@@ -1,0 +1,30 @@
+"""Where the trace of a row lies."""
+
+from bisect import bisect_left
+from itertools import accumulate
+from pathlib import Path
+
+from touchstone.bundle.record import RunRecord
+from touchstone.contracts import names
+
+
+class TraceFinder:
+    """A trace_ref is relative to the output of the unit that wrote the row."""
+
+    def __init__(self, record: RunRecord) -> None:
+        self._directory = record.directory
+        units = record.lock.units() if record.lock and record.chained else []
+        self._run_ids = [unit.run_id for unit in units if unit.run_id in record.finished]
+        self._last_lines = list(accumulate(record.finished[run_id].harvest.rows for run_id in self._run_ids))
+
+    def path(self, line: int, reference: str) -> Path | None:
+        """For the row on that line of items.jsonl. None unless it is a file inside the unit's output."""
+        position = bisect_left(self._last_lines, line)
+        if self._directory is None or position == len(self._run_ids):
+            return None
+        unit = self._directory.resolve() / names.unit_directory(self._run_ids[position])
+        try:
+            path = (unit / reference.removeprefix("/output/")).resolve()
+            return path if path.is_relative_to(unit) and path.is_file() else None
+        except (OSError, ValueError):
+            return None
