@@ -1,9 +1,7 @@
 """Results as lines of text, for a terminal or a prompt."""
 
-import shutil
 import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from textwrap import wrap
 from typing import TYPE_CHECKING
 
 from touchstone.text import inert
@@ -63,5 +61,8 @@ def _indented(text: str) -> list[str]:
     """Wrapped on a terminal; in a log, one line that can be searched."""
     if not sys.stdout.isatty():
         return [_INDENT + text]
+    import shutil
+    from textwrap import wrap
+
     width = min(shutil.get_terminal_size().columns, 110)
     return wrap(inert(text), width, initial_indent=_INDENT, subsequent_indent=_INDENT)
