@@ -1,7 +1,7 @@
 import hashlib
 from random import Random
 
-from touchstone.bundle.file_hashes import hash_files
+from touchstone.files.digest import hash_files
 
 
 def test_files_of_every_size_are_hashed_whole_and_in_order(tmp_path):

@@ -9,8 +9,7 @@ from tests.support.rows import observed, write_rows
 from touchstone.contracts import limits
 from touchstone.errors import TouchstoneError
 from touchstone.items import bulk_reader, codes
-from touchstone.items.full_rows import fetch_rows
-from touchstone.items.reader import read_items
+from touchstone.items.reader import fetch_rows, read_items
 
 pytestmark = pytest.mark.usefixtures("either_path")
 CLEAN = [{"item_id": str(n), "stratum": {"level": "3"}, "outcome": {"correct": n % 3 > 0}} for n in range(60)]

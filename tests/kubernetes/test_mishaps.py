@@ -15,7 +15,7 @@ from tests.support.rig import eventually
 from touchstone.backends.kubernetes import jobs
 from touchstone.backends.kubernetes.cluster import Cluster
 from touchstone.backends.kubernetes.objects import Pod, Policy
-from touchstone.backends.kubernetes.settings import Settings
+from touchstone.backends.kubernetes.settings import KubeSettings
 from touchstone.backends.kubernetes.watch import Watch
 from touchstone.contracts.manifest import Resources
 from touchstone.errors import TouchstoneError
@@ -136,7 +136,7 @@ def test_an_expired_watch_lists_again_in_pages_and_misses_no_change(namespace, m
     for name in "abcde":
         namespace.create(CLOSED | {"metadata": {"name": name}})
     gone = {}
-    cluster = Cluster(Settings.from_environment())
+    cluster = Cluster(KubeSettings.from_environment())
     watch = Watch(cluster, "networkpolicies", Policy, lambda it, went: gone.update({it.metadata.name: went}))
     assert gone == dict.fromkeys("abcde", False)
     namespace.kubectl("delete", "networkpolicy", "c")
@@ -151,7 +151,7 @@ def test_an_expired_watch_lists_again_in_pages_and_misses_no_change(namespace, m
 
 def test_a_bookmark_moves_a_watch_on_and_is_no_drop(namespace, monkeypatch):
     monkeypatch.setattr("touchstone.backends.kubernetes.watch._RENEW_SECONDS", 5)
-    watch = Watch(Cluster(Settings.from_environment()), "pods", Pod, print, labelSelector="absent")
+    watch = Watch(Cluster(KubeSettings.from_environment()), "pods", Pod, print, labelSelector="absent")
     listed = watch.version
     watch.start()
     pod = jobs.helper_pod(os.environ["TOUCHSTONE_KUBE_HELPER_IMAGE"], "true")

@@ -13,15 +13,15 @@ import pytest
 import yaml
 
 from tests.support.command import ROOT
-from touchstone.backends.ending import unit_end
+from touchstone.backends.breaches import unit_end
 from touchstone.backends.interface import Permissions
-from touchstone.backends.kubernetes import naming
+from touchstone.backends.kubernetes import identity
 from touchstone.backends.kubernetes.backend import KubernetesBackend
 from touchstone.backends.kubernetes.channel import Cut
 from touchstone.backends.kubernetes.diagnosis import NEEDED, diagnose
-from touchstone.backends.kubernetes.endings import pack_ending
 from touchstone.backends.kubernetes.objects import Pod, Policy, Terminated
 from touchstone.backends.kubernetes.pack_job import tampering
+from touchstone.backends.kubernetes.pod_status import pack_ending
 from touchstone.backends.kubernetes.policies import PolicyHistory, session_policies
 from touchstone.backends.kubernetes.transfer import receive_directory, unpack
 from touchstone.contracts.lock import LockedPack
@@ -165,15 +165,15 @@ def expression(key, operator, *values):
         ({}, {}, False),
         ({}, {"egress": [{}], "policyTypes": ["Ingress"]}, False),
         ({"matchLabels": {"app": "web"}}, {"egress": [{}]}, False),
-        ({"matchLabels": {naming.SESSION: "s"}}, {"egress": [{}]}, True),
+        ({"matchLabels": {identity.SESSION: "s"}}, {"egress": [{}]}, True),
         (expression("app", "NotIn", "web"), {"egress": [{}]}, True),
         (expression("app", "DoesNotExist"), {"egress": [{}]}, True),
         (expression("app", "Exists"), {"egress": [{}]}, False),
-        (expression(naming.SESSION, "In", "s", "t"), {"egress": [{}]}, True),
+        (expression(identity.SESSION, "In", "s", "t"), {"egress": [{}]}, True),
     ],
 )
 def test_a_policy_that_allows_a_pack_anything_is_a_breach_even_after_it_has_gone(selector, spec, opens):
-    labels, history, began = {naming.SESSION: "s"}, PolicyHistory(), time.monotonic()
+    labels, history, began = {identity.SESSION: "s"}, PolicyHistory(), time.monotonic()
     deny = session_policies("s", Pod())[0]
     history.notice(msgspec.convert(deny, Policy), gone=False)
     history.notice(policy("other", selector, **spec), gone=False)

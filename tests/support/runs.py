@@ -12,9 +12,8 @@ from tests.support.command import BIN, environment
 from touchstone.api.plan import freeze
 from touchstone.api.run import run_lock
 from touchstone.backends.local import bubblewrap
-from touchstone.bundle.file_hashes import hash_files
 from touchstone.errors import TouchstoneError
-from touchstone.files.digest import walk
+from touchstone.files.digest import hash_files, walk
 from touchstone.verify.consistency import run_problems
 from touchstone.workflows.derivation import Recomputed
 

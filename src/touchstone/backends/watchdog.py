@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from threading import Event
 
-from touchstone.backends.ending import INTERRUPTED, Breach, timed_out, too_much_output
+from touchstone.backends.breaches import INTERRUPTED, Breach, timed_out, too_much_output
 from touchstone.backends.interface import UnitSpec
 from touchstone.backends.process import Tethered
 from touchstone.contracts import limits

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import BinaryIO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
-from touchstone.bundle.manifest import GET_IT_AGAIN, path_problems
+from touchstone.bundle.manifest import path_problems
 from touchstone.contracts import limits, names
 from touchstone.errors import TouchstoneError, raise_errors
 from touchstone.files.copies import make_folders
+from touchstone.files.json_documents import GET_IT_AGAIN
 from touchstone.text import listing
 
 # Fixed, so that the archive's bytes do not depend on what the directory is called.

@@ -8,15 +8,13 @@ from typing import Literal
 import msgspec
 
 from touchstone import __version__
-from touchstone.bundle.repeated_keys import refuse_repeated_keys
 from touchstone.contracts import names
 from touchstone.contracts.base import Model
 from touchstone.errors import Problem, TouchstoneError, raise_errors
 from touchstone.files.digest import FileEntry, sha256_entries
-from touchstone.files.json_documents import decode_json
+from touchstone.files.json_documents import GET_IT_AGAIN, decode_json, refuse_repeated_keys
 
 BUNDLE_FORMAT = 1
-GET_IT_AGAIN = "Get the bundle again from its author."
 
 
 class BundleManifest(Model, frozen=True, kw_only=True):

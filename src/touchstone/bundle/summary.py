@@ -4,9 +4,9 @@ from pathlib import Path
 
 import msgspec
 
-from touchstone.bundle.repeated_keys import refuse_repeated_keys
 from touchstone.contracts import limits
 from touchstone.errors import TouchstoneError
+from touchstone.files.json_documents import refuse_repeated_keys
 from touchstone.files.reader import read_text
 from touchstone.text import listing
 

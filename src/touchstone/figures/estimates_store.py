@@ -26,7 +26,8 @@ def refuse_broken_seal(directory: Path, items_sha256: str | None) -> None:
     """Figures said to come from a sealed bundle must come from the rows that were sealed."""
     if not is_sealed(directory):
         return
-    from touchstone.bundle.manifest import GET_IT_AGAIN, decode_manifest
+    from touchstone.bundle.manifest import decode_manifest
+    from touchstone.files.json_documents import GET_IT_AGAIN
 
     manifest = decode_manifest(read_bytes(directory / names.MANIFEST, limits.JSON_BYTES))
     if not any(entry.path == names.ITEMS and entry.sha256 == items_sha256 for entry in manifest.files):

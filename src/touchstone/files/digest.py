@@ -3,7 +3,8 @@
 import hashlib
 import math
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,9 @@ from touchstone.files.json_documents import canonical_json
 
 _FIRST_BLOCK = 1 << 16
 _LARGEST_BLOCK = 1 << 22
+_MOST_THREADS = 8
+# Threads that open small files spend longer passing the interpreter's lock than they save.
+_WORTH_A_THREAD = 1 << 18
 
 
 class FileEntry(Model, frozen=True):
@@ -77,3 +81,16 @@ def file_entry(root: Path, path: str, stop_at: float = math.inf) -> FileEntry:
 def sha256_entries(entries: Iterable[FileEntry]) -> str:
     """The hash of a directory, and of a bundle."""
     return sha256_bytes(canonical_json(list(entries)))
+
+
+def hash_files(root: Path, paths: Sequence[str]) -> list[FileEntry]:
+    """In the order of `paths`, and on every core."""
+    # Starting on a large file twice costs less than asking every small one for its size.
+    found = {path: file_entry(root, path, _WORTH_A_THREAD) for path in paths}
+    if large := [path for path in paths if found[path].size >= _WORTH_A_THREAD]:
+        from concurrent.futures import ThreadPoolExecutor
+
+        large.sort(key=lambda path: -(root / path).lstat().st_size)
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+            found |= {entry.path: entry for entry in pool.map(partial(file_entry, root), large)}
+    return [found[path] for path in paths]

@@ -1,6 +1,7 @@
 """The JSON files of a run, to and from their models."""
 
 import json
+from collections import Counter
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,6 +13,8 @@ from touchstone.files.atomic import write_bytes
 from touchstone.files.reader import read_bytes
 
 T = TypeVar("T")
+
+GET_IT_AGAIN = "Get the bundle again from its author."
 
 
 def canonical_json(value: object) -> bytes:
@@ -44,3 +47,21 @@ def read_json_if_present(path: Path, model: type[T]) -> T | None:
 
 def write_json(path: Path, value: object) -> None:
     write_bytes(path, msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n")
+
+
+def refuse_repeated_keys(content: bytes, path: Path | str, line: int | None = None) -> None:
+    """Of a key written twice, some readers take the first and some the last."""
+
+    def refusal(code: str, cause: str) -> TouchstoneError:
+        return TouchstoneError.of(code, cause, GET_IT_AGAIN, path=path, line=line)
+
+    def check(pairs: list[tuple[str, object]]) -> None:
+        if len(dict(pairs)) < len(pairs):
+            [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+            cause = f"The key {key!r} appears twice in one object, so two readers could read it differently."
+            raise refusal("duplicate_key", cause)
+
+    try:
+        json.loads(content.decode("utf-8-sig"), object_pairs_hook=check)
+    except (ValueError, RecursionError) as error:
+        raise refusal("file_malformed", f"This is not JSON: {error}.") from None

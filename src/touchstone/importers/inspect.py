@@ -9,7 +9,7 @@ from touchstone.contracts.booleans import LITERALS
 from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.errors import TouchstoneError
 from touchstone.importers.documents import labels, number
-from touchstone.importers.inspect_files import Dataset, Log, Sample, Score, ScoreTotals, read_log
+from touchstone.importers.inspect_files import Dataset, Log, LoggedSample, Score, ScoreTotals, read_log
 from touchstone.importers.model import Pack, Reading, Row
 from touchstone.importers.totals import (
     Totals,
@@ -40,7 +40,7 @@ class _Samples:
         self.marked: Counter[str] = Counter()
         self.scored_errors = 0
 
-    def take(self, sample: Sample) -> None:
+    def take(self, sample: LoggedSample) -> None:
         scores = sample.scores or ({_ONLY_SCORER: sample.score} if sample.score else {})
         values = {name: self._value(name, value) for name, value in _flattened(scores)}
         self.marked["samples_invalidated"] += sample.invalidation is not None
@@ -67,7 +67,7 @@ class _Samples:
         return found
 
 
-def _cost(sample: Sample) -> dict[str, float | None]:
+def _cost(sample: LoggedSample) -> dict[str, float | None]:
     cost = {"seconds": sample.total_time}
     if usage := (sample.model_usage or {}).values():
         # Inspect counts cached input apart from the rest.

@@ -31,7 +31,7 @@ class Usage(Struct, gc=False):
     total_cost: float | None = None
 
 
-class Sample(Struct, gc=False):
+class LoggedSample(Struct, gc=False):
     id: int | str
     epoch: Repeats = 1
     scores: dict[str, Score] | None = None
@@ -45,7 +45,7 @@ class Sample(Struct, gc=False):
     model_fallbacks: list[Raw] | None = None
 
 
-class Metric(Struct):
+class LoggedMetric(Struct):
     name: str = ""
     value: Any = None
     params: dict[str, Any] | None = None
@@ -62,14 +62,14 @@ class ScoreTotals(Struct):
     name: str
     scorer: str | None = None
     reducer: str | None = None
-    metrics: dict[str, Metric] = {}
+    metrics: dict[str, LoggedMetric] = {}
 
 
 class Results(Struct):
     total_samples: Count | None = None
     scores: list[ScoreTotals] = []
     scorer: Scorer | None = None  # version 1
-    metrics: dict[str, Metric] = {}  # version 1
+    metrics: dict[str, LoggedMetric] = {}  # version 1
 
 
 class Dataset(Struct):
@@ -103,14 +103,14 @@ class _Versioned(Struct):
     version: Any = 2
 
 
-def read_log(path: Path, take: Callable[[Sample], object]) -> Log:
+def read_log(path: Path, take: Callable[[LoggedSample], object]) -> Log:
     """The log's header. Each sample goes to `take` as it is read."""
     with path.open("rb") as stream:
         start = stream.read(2)
     if start == b"PK" or (path.suffix.lower() == ".eval" and not start.startswith(b"{")):
         return _read_zipped(path, take)
     try:
-        header = around_list(path, "samples", lambda sample: take(decode(sample, Sample, path, _WHAT)))
+        header = around_list(path, "samples", lambda sample: take(decode(sample, LoggedSample, path, _WHAT)))
     except TouchstoneError:
         _check_version(around_list(path, "samples", len), path)
         raise
@@ -128,7 +128,7 @@ def _check_version(header: bytes, path: Path) -> None:
         raise unknown_version(path, _WHAT, version, "versions 1 and 2")
 
 
-def _read_zipped(path: Path, take: Callable[[Sample], object]) -> Log:
+def _read_zipped(path: Path, take: Callable[[LoggedSample], object]) -> Log:
     with opened_archive(path, most=limits.ARCHIVE_BYTES, most_each=limits.LOG_SAMPLE_BYTES) as archive:
         # A sample that was run again is written again under the same name, and the last one stands.
         members = {member.filename: member for member in archive.infolist()}
@@ -140,5 +140,5 @@ def _read_zipped(path: Path, take: Callable[[Sample], object]) -> Log:
         log = _header(read_member(archive, first), path / first.filename)
         for name, member in members.items():
             if name.startswith("samples/") and name.endswith(".json"):
-                take(decode(read_member(archive, member), Sample, path / name, _WHAT))
+                take(decode(read_member(archive, member), LoggedSample, path / name, _WHAT))
     return log

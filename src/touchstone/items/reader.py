@@ -1,9 +1,11 @@
 """items.jsonl as validated columns."""
 
 import hashlib
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Iterable
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -13,7 +15,7 @@ from touchstone.items.assembly import assemble, refuse
 from touchstone.items.blocks import blocks
 from touchstone.items.bulk_reader import BlockReader
 from touchstone.items.fields import MOST_PROBLEMS, Part
-from touchstone.items.line_reader import refuse_too_many_names
+from touchstone.items.line_reader import PADDING, refuse_too_many_names
 from touchstone.items.table import Items
 from touchstone.items.threads import in_order
 
@@ -69,3 +71,19 @@ def _stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
     frames.clear()
     whole = (columns.pop().rechunk() for _ in range(len(columns)))
     return pl.DataFrame([column if order is None else column.gather(order) for column in whole])
+
+
+def fetch_rows(path: Path, lines: Iterable[int]) -> dict[int, dict[str, Any]]:
+    """By line, from a file that `read_items` took. NaN and Infinity come as None."""
+    wanted = set(lines)
+    rows: dict[int, dict[str, Any]] = {}
+    for block in blocks(path):
+        if not wanted:
+            break
+        if min(wanted) > block.first_line + block.content.count(b"\n"):
+            continue
+        for number, line in enumerate(block.content.removesuffix(b"\n").split(b"\n"), block.first_line):
+            if number in wanted:
+                wanted.remove(number)
+                rows[number] = json.loads(line.decode().strip(PADDING), parse_constant=lambda _: None)
+    return rows

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 from msgspec.structs import replace
 
-from touchstone.bundle.manifest import GET_IT_AGAIN
 from touchstone.bundle.record import RunRecord
 from touchstone.contracts import limits, names
 from touchstone.contracts.arguments import Location, optional_path
@@ -16,6 +15,7 @@ from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.verification import Verification
 from touchstone.errors import Problem, TouchstoneError, warning
 from touchstone.files.atomic import beside
+from touchstone.files.json_documents import GET_IT_AGAIN
 from touchstone.files.reader import read_bytes
 from touchstone.verify.contents import Contents
 from touchstone.verify.integrity import Seal

@@ -15,7 +15,6 @@ from touchstone.bundle.egress_log import denials
 from touchstone.bundle.environment import derive_environment, egress_enforced, weakest
 from touchstone.bundle.manifest import BundleManifest
 from touchstone.bundle.record import RunRecord
-from touchstone.bundle.repeated_keys import refuse_repeated_keys
 from touchstone.contracts import limits, names
 from touchstone.contracts.ledger import (
     Event,
@@ -31,6 +30,7 @@ from touchstone.contracts.scorecard import Scorecard
 from touchstone.errors import Problem
 from touchstone.figures.freshness import record_sha256
 from touchstone.files.digest import FileEntry, sha256_bytes, sha256_entries
+from touchstone.files.json_documents import refuse_repeated_keys
 from touchstone.files.reader import read_bytes, read_text
 from touchstone.text import listing
 from touchstone.verify.contents import Contents

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from touchstone.bundle.file_hashes import hash_files
-from touchstone.bundle.manifest import GET_IT_AGAIN, BundleManifest, decode_manifest
+from touchstone.bundle.manifest import BundleManifest, decode_manifest
 from touchstone.contracts import limits, names
 from touchstone.errors import Problem, TouchstoneError
 from touchstone.files.atomic import beside
-from touchstone.files.digest import FileEntry, Tree, sha256_entries
+from touchstone.files.digest import FileEntry, Tree, hash_files, sha256_entries
+from touchstone.files.json_documents import GET_IT_AGAIN
 from touchstone.files.reader import read_bytes
 from touchstone.text import count
 from touchstone.verify.levels import LevelResult

@@ -19,12 +19,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from touchstone.bundle.manifest import GET_IT_AGAIN
 from touchstone.contracts import limits, names
 from touchstone.contracts.verification import LEVELS, Verification
 from touchstone.errors import TouchstoneError
 from touchstone.files.atomic import is_sealed
 from touchstone.files.digest import walk
+from touchstone.files.json_documents import GET_IT_AGAIN
 from touchstone.verify.authenticity import Trust, authenticity
 from touchstone.verify.consistency import consistency
 from touchstone.verify.contents import Contents

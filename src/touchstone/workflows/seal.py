@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from touchstone.bundle import provenance
-from touchstone.bundle.file_hashes import hash_files
 from touchstone.bundle.manifest import BundleManifest, decode_manifest, encode_manifest, new_manifest
 from touchstone.bundle.occupancy import occupying
 from touchstone.contracts import limits, names
@@ -16,7 +15,7 @@ from touchstone.contracts.seal import Sealed
 from touchstone.errors import Problem, TouchstoneError, raise_errors
 from touchstone.files.atomic import PARTIAL_SUFFIX, beside, is_sealed, refuse_sealed, replacing
 from touchstone.files.copies import copy_files
-from touchstone.files.digest import walk
+from touchstone.files.digest import hash_files, walk
 from touchstone.files.reader import read_bytes
 from touchstone.verify.contents import Contents
 from touchstone.verify.levels import own_caveats

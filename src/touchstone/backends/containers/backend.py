@@ -9,11 +9,11 @@ from tempfile import TemporaryDirectory
 from threading import Event
 
 from touchstone.backends import images, sandbox
+from touchstone.backends.breaches import INTERRUPTED, Breach, out_of_memory, unit_end
 from touchstone.backends.containers import host_firewall, leftovers, options, proxy_settings
 from touchstone.backends.containers.engine import Engine
 from touchstone.backends.containers.sidecar import PROXY_URL, Sidecar
 from touchstone.backends.egress.configuration import chosen_resolvers
-from touchstone.backends.ending import INTERRUPTED, Breach, out_of_memory, unit_end
 from touchstone.backends.interface import BackendFacts, LogSink, Permissions, UnitEnd, UnitSpec
 from touchstone.backends.process import Tethered
 from touchstone.backends.watchdog import output_breach, watch

@@ -9,13 +9,13 @@ from pathlib import Path
 from threading import Event
 
 from touchstone.backends import images
+from touchstone.backends.breaches import Breach
 from touchstone.backends.containers import leftovers, options
 from touchstone.backends.containers.engine import Engine
 from touchstone.backends.containers.host_firewall import POOL, keep_datagrams_out
 from touchstone.backends.containers.proxy_settings import Uplink
 from touchstone.backends.egress.configuration import PROXY_PORT, SQUID_ARGUMENTS, squid_configuration
 from touchstone.backends.egress.log import EgressLog, is_closed, is_ready, parse_log
-from touchstone.backends.ending import Breach
 from touchstone.backends.interface import UnitSpec
 from touchstone.backends.process import Tethered
 from touchstone.contracts import limits

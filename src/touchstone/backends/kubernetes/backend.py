@@ -8,12 +8,12 @@ from threading import Event, Lock
 
 from touchstone.backends.egress.configuration import chosen_resolvers
 from touchstone.backends.interface import BackendFacts, LogSink, Permissions, UnitEnd, UnitSpec
-from touchstone.backends.kubernetes import jobs, keepers, naming
+from touchstone.backends.kubernetes import identity, jobs, keepers
 from touchstone.backends.kubernetes.cluster import Cluster
 from touchstone.backends.kubernetes.objects import Pod
 from touchstone.backends.kubernetes.proxy import proxy_image
 from touchstone.backends.kubernetes.session import Session
-from touchstone.backends.kubernetes.settings import Settings
+from touchstone.backends.kubernetes.settings import KubeSettings
 from touchstone.backends.kubernetes.unit_run import UnitRun
 from touchstone.contracts.lock import LockedPack
 from touchstone.errors import Problem, TouchstoneError, raise_errors
@@ -24,7 +24,7 @@ class KubernetesBackend:
 
     def __init__(self, permissions: Permissions) -> None:
         self._unenforced = permissions.unenforced_egress
-        self._settings = Settings.from_environment()
+        self._settings = KubeSettings.from_environment()
         self._lock = Lock()
         self._session: Session | None = None
         self._survivors: dict[tuple[str, str, int], Pod] = {}
@@ -47,9 +47,9 @@ class KubernetesBackend:
         return UnitRun(self._open(unit.run_label), unit, log, stop, survivor, uplink=uplink).run()
 
     def survivors(self, run_label: str) -> set[tuple[str, int]]:
-        selector = naming.selector({naming.RUN: run_label, naming.ROLE: naming.PACK})
+        selector = identity.selector({identity.RUN: run_label, identity.ROLE: identity.PACK})
         found = {
-            (pod.metadata.annotations[naming.RUN_ID], int(pod.metadata.annotations[naming.ATTEMPT])): pod
+            (pod.metadata.annotations[identity.RUN_ID], int(pod.metadata.annotations[identity.ATTEMPT])): pod
             for pod in self._cluster.find("pods", Pod, labelSelector=selector)
             if not pod.metadata.deletion_timestamp
         }
@@ -63,7 +63,7 @@ class KubernetesBackend:
             if self._session and self._session.run_label == run_label:
                 self._session.close()
                 self._session = None
-        keepers.remove(self._cluster, {naming.RUN: run_label})
+        keepers.remove(self._cluster, {identity.RUN: run_label})
 
     def release(self) -> None:
         """Undo `prepare`, if no unit has run since."""

@@ -17,7 +17,7 @@ import msgspec
 
 from touchstone.backends.kubernetes.login import Login
 from touchstone.backends.kubernetes.objects import Explained, Manifest, Resource
-from touchstone.backends.kubernetes.settings import Settings
+from touchstone.backends.kubernetes.settings import KubeSettings
 from touchstone.errors import Problem, TouchstoneError
 
 T = TypeVar("T")
@@ -50,7 +50,7 @@ class _Page(msgspec.Struct, Generic[T]):
 
 
 class Cluster:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: KubeSettings) -> None:
         self.login = Login(settings.context)
         self.host: str = self.login.configuration.host
         self.namespace = settings.namespace or self.login.namespace

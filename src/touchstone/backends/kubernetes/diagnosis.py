@@ -6,7 +6,7 @@ from touchstone.backends.interface import Diagnosis, Permissions
 from touchstone.backends.kubernetes.backend import KubernetesBackend
 from touchstone.backends.kubernetes.cluster import GROUPS, Cluster
 from touchstone.backends.kubernetes.objects import Manifest
-from touchstone.backends.kubernetes.settings import Settings
+from touchstone.backends.kubernetes.settings import KubeSettings
 from touchstone.errors import TouchstoneError
 
 # As deploy/role.yaml grants them.
@@ -24,7 +24,7 @@ _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 
 def diagnose() -> list[Diagnosis]:
     try:
-        cluster = Cluster(Settings.from_environment())
+        cluster = Cluster(KubeSettings.from_environment())
         where = f"{cluster.version} at {cluster.host}, namespace {cluster.namespace}"
         if missing := list(_missing_rights(cluster)):
             remedy = (

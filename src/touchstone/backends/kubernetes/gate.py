@@ -5,14 +5,14 @@ from contextlib import suppress
 
 from touchstone.backends.egress.configuration import PROXY_PORT
 from touchstone.backends.interface import UnitSpec
-from touchstone.backends.kubernetes import naming, scripts
+from touchstone.backends.kubernetes import identity, scripts
 from touchstone.backends.kubernetes.channel import Cut, execute, persist
-from touchstone.backends.kubernetes.endings import Ended
 from touchstone.backends.kubernetes.objects import Pod
 from touchstone.backends.kubernetes.observer import FollowedJob
 from touchstone.backends.kubernetes.pack_job import tampering
+from touchstone.backends.kubernetes.pod_status import Ended
 from touchstone.backends.kubernetes.session import Session, address_of, is_up
-from touchstone.backends.kubernetes.transfer import Tally, pack_inputs, send_inputs
+from touchstone.backends.kubernetes.transfer import Checksum, pack_inputs, send_inputs
 
 _REFUSALS = {
     "open": "its NetworkPolicy was still not in force",
@@ -21,7 +21,7 @@ _REFUSALS = {
 
 
 def _is_open(pod: Pod) -> bool:
-    return pod.state(naming.GATE).terminated is not None
+    return pod.state(identity.GATE).terminated is not None
 
 
 def open_gate(
@@ -33,7 +33,7 @@ def open_gate(
 
     def attempt() -> None:
         # The word may have got through on an earlier try, and the gate's exit have cut off the answer.
-        pod = job.until(lambda pod: pod.state(naming.GATE).running or _is_open(pod), check)
+        pod = job.until(lambda pod: pod.state(identity.GATE).running or _is_open(pod), check)
         if not _is_open(pod):
             _admit(session, pod, unit, check, session.listener(check) if probe else None, proxy)
 
@@ -52,9 +52,9 @@ def _admit(
     listener: FollowedJob | None,
     proxy: str,
 ) -> None:
-    seconds, size = session.settings.policy_seconds, pack_inputs(unit.inputs, Tally()).size
+    seconds, size = session.settings.policy_seconds, pack_inputs(unit.inputs, Checksum()).size
     script = (scripts.ADMIT, seconds, address_of(listener), proxy, PROXY_PORT, size)
-    with execute(session.cluster, pod.metadata.name, naming.GATE, *script, check=check) as channel:
+    with execute(session.cluster, pod.metadata.name, identity.GATE, *script, check=check) as channel:
         if (said := channel.line(2 * seconds + 120)) != "contained":
             raise Ended(
                 "not_started", f"The pack was held back: after {seconds} s {_REFUSALS.get(said, said)}."

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from touchstone.backends import sandbox
-from touchstone.backends.kubernetes import naming, scripts
+from touchstone.backends.kubernetes import identity, scripts
 from touchstone.backends.kubernetes.objects import Manifest, Resource
 from touchstone.contracts import limits
 
@@ -27,10 +27,10 @@ def job(
     pod: Manifest,
     annotations: dict[str, str] | None = None,
 ) -> Manifest:
-    identity = {"runAsNonRoot": True, "runAsUser": USER, "runAsGroup": USER}
+    run_as = {"runAsNonRoot": True, "runAsUser": USER, "runAsGroup": USER}
     template = {
         "metadata": {
-            "labels": naming.OURS | _NO_ISTIO | labels | {naming.JOB: name},
+            "labels": identity.OURS | _NO_ISTIO | labels | {identity.JOB: name},
             "annotations": _NO_LINKERD | _NOT_TO_BE_MOVED | (annotations or {}),
         },
         "spec": {
@@ -39,14 +39,14 @@ def job(
             "enableServiceLinks": False,
             "terminationGracePeriodSeconds": 1,
             "nodeSelector": {"kubernetes.io/os": "linux"},
-            "securityContext": identity | {"seccompProfile": {"type": "RuntimeDefault"}},
+            "securityContext": run_as | {"seccompProfile": {"type": "RuntimeDefault"}},
             **pod,
         },
     }
     return {
         "apiVersion": "batch/v1",
         "kind": "Job",
-        "metadata": naming.metadata(name, labels, owner),
+        "metadata": identity.metadata(name, labels, owner),
         "spec": {"backoffLimit": 0, "podReplacementPolicy": "Failed", "template": template},
     }
 
@@ -81,13 +81,13 @@ def helper(name: str, image: str, script: str, *arguments: object, **mounts: str
 
 
 def helper_pod(image: str, script: str) -> Manifest:
-    return NO_DNS | {"containers": [helper(naming.HELPER, image, script)], "volumes": [SCRATCH]}
+    return NO_DNS | {"containers": [helper(identity.HELPER, image, script)], "volumes": [SCRATCH]}
 
 
 def collector(image: str, most_bytes: int) -> Manifest:
     """Outlives the container that writes /output, so that the files can still be fetched."""
     most = (most_bytes // 1024, limits.UNIT_OUTPUT_FILES)
-    return helper(naming.COLLECTOR, image, scripts.COLLECTOR, *most, output=sandbox.OUTPUT)
+    return helper(identity.COLLECTOR, image, scripts.COLLECTOR, *most, output=sandbox.OUTPUT)
 
 
 def output_volume(most_bytes: int) -> Manifest:

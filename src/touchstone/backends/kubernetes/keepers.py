@@ -8,10 +8,10 @@ import time
 from contextlib import suppress
 from threading import Event, Thread
 
-from touchstone.backends.kubernetes import jobs, naming, scripts
+from touchstone.backends.kubernetes import identity, jobs, scripts
 from touchstone.backends.kubernetes.cluster import Cluster
 from touchstone.backends.kubernetes.objects import Pod, Policy, Resource
-from touchstone.backends.kubernetes.settings import Settings
+from touchstone.backends.kubernetes.settings import KubeSettings
 from touchstone.errors import TouchstoneError
 
 # Policies have an owner of their own that goes later, so that no pack outlives its containment.
@@ -24,9 +24,9 @@ _REMOVAL_SECONDS = 120
 
 
 class Keepers:
-    def __init__(self, cluster: Cluster, settings: Settings, session: str) -> None:
+    def __init__(self, cluster: Cluster, settings: KubeSettings, session: str) -> None:
         self._cluster, self._settings = cluster, settings
-        self._labels = {naming.SESSION: session}
+        self._labels = {identity.SESSION: session}
         self._keep_seconds = settings.start_seconds + _WITHOUT_A_RUN_SECONDS
         self._closed = Event()
         self.pods, self.policies = (self._create(session, role) for role in (PODS, POLICIES))
@@ -34,7 +34,7 @@ class Keepers:
     def join(self, run_label: str) -> None:
         """From now on they hold work worth resuming, as do those of the run's earlier harnesses."""
         self._keep_seconds = self._settings.keep_seconds
-        self._labels = {naming.RUN: run_label}
+        self._labels = {identity.RUN: run_label}
         for keeper in (self.pods, self.policies):
             self._cluster.patch_job(keeper.metadata.name, {"metadata": {"labels": self._labels}})
         self._renew()
@@ -48,7 +48,7 @@ class Keepers:
 
     def _create(self, session: str, role: str) -> Resource:
         pod = jobs.helper_pod(self._settings.helper_image, scripts.IDLE)
-        job = jobs.job(naming.session_name(session, role), self._labels | {naming.ROLE: role}, None, pod)
+        job = jobs.job(identity.session_name(session, role), self._labels | {identity.ROLE: role}, None, pod)
         job["spec"] |= {
             "parallelism": 0,
             "completions": 1,
@@ -66,24 +66,24 @@ class Keepers:
         for keeper in _keepers(self._cluster, self._labels):
             now, meta = self._cluster.now(), keeper.metadata
             age = int((now - (meta.creation_timestamp or now)).total_seconds()) + 1
-            deadline = age + self._lifetime(meta.labels[naming.ROLE])
+            deadline = age + self._lifetime(meta.labels[identity.ROLE])
             self._cluster.patch_job(meta.name, {"spec": {"activeDeadlineSeconds": deadline}})
 
 
 def _keepers(cluster: Cluster, labels: dict[str, str]) -> list[Resource]:
-    selector = f"{naming.selector(labels)},{naming.ROLE} in ({PODS},{POLICIES})"
+    selector = f"{identity.selector(labels)},{identity.ROLE} in ({PODS},{POLICIES})"
     return cluster.find("jobs", Resource, labelSelector=selector)
 
 
 def remove(cluster: Cluster, labels: dict[str, str]) -> None:
     """Delete the keepers with these labels, and wait until what they owned has gone."""
     keepers = [keeper.metadata for keeper in _keepers(cluster, labels)]
-    sessions = ",".join(sorted({keeper.labels[naming.SESSION] for keeper in keepers}))
+    sessions = ",".join(sorted({keeper.labels[identity.SESSION] for keeper in keepers}))
     for role, kind, model in ((PODS, "pods", Pod), (POLICIES, "networkpolicies", Policy)) if keepers else ():
         for keeper in keepers:
-            if keeper.labels[naming.ROLE] == role:
+            if keeper.labels[identity.ROLE] == role:
                 cluster.delete_job(keeper.name)
-        if not _emptied(cluster, kind, model, f"{naming.SESSION} in ({sessions})"):
+        if not _emptied(cluster, kind, model, f"{identity.SESSION} in ({sessions})"):
             return  # a pod on a dead node keeps its policy, until the policy keeper's own deadline
 
 

@@ -8,11 +8,11 @@ from msgspec import Struct
 Manifest = dict[str, Any]
 
 
-class Part(Struct, frozen=True, rename="camel"):
+class ApiFields(Struct, frozen=True, rename="camel"):
     pass
 
 
-class Metadata(Part, frozen=True):
+class Metadata(ApiFields, frozen=True):
     name: str = ""
     uid: str = ""
     resource_version: str = ""
@@ -23,11 +23,11 @@ class Metadata(Part, frozen=True):
     annotations: dict[str, str] = {}
 
 
-class Resource(Part, frozen=True):
+class Resource(ApiFields, frozen=True):
     metadata: Metadata = Metadata()
 
 
-class Explained(Part, frozen=True):
+class Explained(ApiFields, frozen=True):
     reason: str = ""
     message: str = ""
 
@@ -37,7 +37,7 @@ class Condition(Explained, frozen=True):
     status: str = ""
 
 
-class Running(Part, frozen=True):
+class Running(ApiFields, frozen=True):
     started_at: datetime | None = None
 
 
@@ -47,13 +47,13 @@ class Terminated(Explained, frozen=True):
     finished_at: datetime | None = None
 
 
-class State(Part, frozen=True):
+class State(ApiFields, frozen=True):
     waiting: Explained | None = None
     running: Running | None = None
     terminated: Terminated | None = None
 
 
-class ContainerStatus(Part, frozen=True):
+class ContainerStatus(ApiFields, frozen=True):
     name: str
     state: State = State()
 
@@ -70,17 +70,17 @@ class PodStatus(
     main: tuple[ContainerStatus, ...] = ()
 
 
-class Mount(Part, frozen=True):
+class Mount(ApiFields, frozen=True):
     mount_path: str
 
 
-class Container(Part, frozen=True):
+class Container(ApiFields, frozen=True):
     name: str
     image: str = ""
     volume_mounts: tuple[Mount, ...] = ()
 
 
-class PodSpec(Part, frozen=True):
+class PodSpec(ApiFields, frozen=True):
     node_name: str = ""
     host_network: bool = False
     init_containers: tuple[Container, ...] = ()
@@ -106,18 +106,18 @@ class Pod(Resource, frozen=True):
         return next((it for it in self.status.conditions if (it.type, it.status) == (kind, status)), None)
 
 
-class Requirement(Part, frozen=True):
+class Requirement(ApiFields, frozen=True):
     key: str
     operator: str
     values: tuple[str, ...] = ()
 
 
-class Selector(Part, frozen=True):
+class Selector(ApiFields, frozen=True):
     match_labels: dict[str, str] = {}
     match_expressions: tuple[Requirement, ...] = ()
 
 
-class PolicySpec(Part, frozen=True):
+class PolicySpec(ApiFields, frozen=True):
     pod_selector: Selector = Selector()
     policy_types: tuple[str, ...] = ()
     ingress: tuple[Manifest, ...] = ()

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Event, Lock
 
-from touchstone.backends.kubernetes import naming
+from touchstone.backends.kubernetes import identity
 from touchstone.backends.kubernetes.cluster import Cluster
-from touchstone.backends.kubernetes.endings import Ended, disruption
 from touchstone.backends.kubernetes.objects import Container, Explained, Pod, Policy
+from touchstone.backends.kubernetes.pod_status import Ended, disruption
 from touchstone.backends.kubernetes.policies import PolicyHistory
-from touchstone.backends.kubernetes.settings import Settings
+from touchstone.backends.kubernetes.settings import KubeSettings
 from touchstone.backends.kubernetes.watch import Watch
 
 _TICK_SECONDS = 0.25
@@ -20,7 +20,7 @@ _IN_PROGRESS = ("", "ContainerCreating", "PodInitializing")
 
 
 class Observer:
-    def __init__(self, cluster: Cluster, settings: Settings) -> None:
+    def __init__(self, cluster: Cluster, settings: KubeSettings) -> None:
         self.cluster, self.settings = cluster, settings
         self.policies = PolicyHistory()
         self.last_busy = 0.0  # when a pack of this run was last seen running
@@ -29,7 +29,7 @@ class Observer:
         self._pods: dict[str, Pod] = {}
         self._followed: dict[str, FollowedJob] = {}
         self._watches = (
-            Watch(cluster, "pods", Pod, self._notice, labelSelector=naming.selector(naming.OURS)),
+            Watch(cluster, "pods", Pod, self._notice, labelSelector=identity.selector(identity.OURS)),
             Watch(cluster, "networkpolicies", Policy, self.policies.notice),
         )
         for watch in self._watches:
@@ -72,7 +72,7 @@ class Observer:
             watch.close()
 
     def _notice(self, pod: Pod, gone: bool) -> None:
-        name = pod.metadata.labels.get(naming.JOB, "")
+        name = pod.metadata.labels.get(identity.JOB, "")
         with self._lock:
             if gone:
                 self._pods.pop(name, None)

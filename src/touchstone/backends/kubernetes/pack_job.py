@@ -9,9 +9,9 @@ from base64 import b64encode
 
 from touchstone.backends import sandbox
 from touchstone.backends.interface import UnitSpec
-from touchstone.backends.kubernetes import jobs, naming, scripts
-from touchstone.backends.kubernetes.endings import kill_after
+from touchstone.backends.kubernetes import identity, jobs, scripts
 from touchstone.backends.kubernetes.objects import Manifest, Pod, Resource
+from touchstone.backends.kubernetes.pod_status import kill_after
 from touchstone.contracts import limits
 from touchstone.contracts.lock import LockedPack
 
@@ -33,7 +33,7 @@ def secret(name: str, unit: UnitSpec, owner: Resource) -> Manifest:
     return {
         "apiVersion": "v1",
         "kind": "Secret",
-        "metadata": naming.metadata(name, {naming.RUN: unit.run_label}, owner),
+        "metadata": identity.metadata(name, {identity.RUN: unit.run_label}, owner),
         "immutable": True,
         "data": {key: b64encode(os.fsencode(value)).decode() for key, value in _hidden(unit).items()},
     }
@@ -45,7 +45,7 @@ def pod(name: str, unit: UnitSpec, helper_image: str, listener: str, proxy_url: 
     most = limits.UNIT_OUTPUT_BYTES
     return {
         "initContainers": [
-            jobs.helper(naming.GATE, helper_image, scripts.GATE, listener, input=sandbox.INPUT)
+            jobs.helper(identity.GATE, helper_image, scripts.GATE, listener, input=sandbox.INPUT)
         ],
         "containers": [_pack(name, unit, proxy_url), jobs.collector(helper_image, most)],
         "volumes": [
@@ -63,7 +63,7 @@ def _pack(name: str, unit: UnitSpec, proxy_url: str | None) -> Manifest:
     hidden = {key: {"valueFrom": {"secretKeyRef": {"name": name, "key": key}}} for key in _hidden(unit)}
     memory, millicores = f"{unit.pack.resources.memory_mb}Mi", max(10, round(unit.pack.resources.cpus * 1000))
     container = jobs.container(
-        naming.PACK,
+        identity.PACK,
         str(unit.pack.image),
         _MOUNTS,
         args=[f"$({_argument(at)})" for at in range(len(unit.arguments))],
@@ -93,10 +93,12 @@ def _timeout(pack: LockedPack) -> Manifest:
 def tampering(seen: Pod, pack: LockedPack) -> str | None:
     """What an admission webhook has changed that bears on the evidence. A mirror of the image is fine."""
     containers = seen.containers
-    if added := containers.keys() ^ {naming.GATE, naming.PACK, naming.COLLECTOR}:
+    if added := containers.keys() ^ {identity.GATE, identity.PACK, identity.COLLECTOR}:
         return f"changed its containers ({', '.join(sorted(added))})"
-    if containers[naming.PACK].image.partition("@")[2] != str(pack.image).partition("@")[2]:
-        return f"changed the pack's image to {containers[naming.PACK].image}"
-    if added := {mount.mount_path for mount in containers[naming.PACK].volume_mounts} - set(_MOUNTS.values()):
+    if containers[identity.PACK].image.partition("@")[2] != str(pack.image).partition("@")[2]:
+        return f"changed the pack's image to {containers[identity.PACK].image}"
+    if added := {mount.mount_path for mount in containers[identity.PACK].volume_mounts} - set(
+        _MOUNTS.values()
+    ):
         return f"mounted {', '.join(sorted(added))} in the pack"
     return "gave it the node's network" if seen.spec.host_network else None

@@ -5,7 +5,7 @@ from threading import Lock, Thread
 from typing import Any
 
 from touchstone.backends.interface import LogSink
-from touchstone.backends.kubernetes import naming
+from touchstone.backends.kubernetes import identity
 from touchstone.backends.kubernetes.cluster import Cluster, Refused, hang_up
 
 
@@ -32,7 +32,9 @@ class PackLog:
     def _copy(self, follow: bool) -> None:
         from urllib3.exceptions import HTTPError
 
-        path = self._cluster.path("pods", self._pod, "log", container=naming.PACK, follow=str(follow).lower())
+        path = self._cluster.path(
+            "pods", self._pod, "log", container=identity.PACK, follow=str(follow).lower()
+        )
         with (
             suppress(OSError, Refused, HTTPError),
             self._cluster.send("GET", path, stream=True, endless=follow) as response,

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Mapping
 
-from touchstone.backends.kubernetes import naming
+from touchstone.backends.kubernetes import identity
 from touchstone.backends.kubernetes.objects import Manifest, Policy, Resource, Selector
 from touchstone.text import listing
 
@@ -14,21 +14,21 @@ _DENY = "deny"
 def session_policies(session: str, owner: Resource) -> list[Manifest]:
     def policy(part: str, selecting: dict[str, str], **rules: list[Manifest]) -> Manifest:
         return _policy(
-            naming.session_name(session, part), {naming.SESSION: session} | selecting, owner, rules
+            identity.session_name(session, part), {identity.SESSION: session} | selecting, owner, rules
         )
 
     return [
         policy(_DENY, {}),
-        policy("uplink", {naming.UPLINK: "true"}, egress=[{}]),
+        policy("uplink", {identity.UPLINK: "true"}, egress=[{}]),
         # From anywhere. Were sources named, a new pod could be stopped at the listener's end
         # for not being on its list yet, and be taken for contained.
-        policy("listener", {naming.ROLE: "listener"}, ingress=[{}]),
+        policy("listener", {identity.ROLE: "listener"}, ingress=[{}]),
     ]
 
 
 def proxy_policy(session: str, unit: str, port: int, owner: Resource) -> Manifest:
     """A pack reaches its own proxy, and nothing else does."""
-    pair = {naming.SESSION: session, naming.UNIT: unit}
+    pair = {identity.SESSION: session, identity.UNIT: unit}
     peers, ports = [{"podSelector": {"matchLabels": pair}}], [{"protocol": "TCP", "port": port}]
     rules: dict[str, list[Manifest]] = {
         "ingress": [{"from": peers, "ports": ports}],
@@ -41,7 +41,7 @@ def _policy(name: str, labels: dict[str, str], owner: Resource, rules: dict[str,
     return {
         "apiVersion": "networking.k8s.io/v1",
         "kind": "NetworkPolicy",
-        "metadata": naming.metadata(name, {naming.SESSION: labels[naming.SESSION]}, owner),
+        "metadata": identity.metadata(name, {identity.SESSION: labels[identity.SESSION]}, owner),
         "spec": {"podSelector": {"matchLabels": labels}, "policyTypes": ["Ingress", "Egress"], **rules},
     }
 
@@ -56,8 +56,8 @@ class PolicyHistory:
 
     def notice(self, policy: Policy, gone: bool) -> None:
         meta, spec = policy.metadata, policy.spec
-        session = spec.pod_selector.match_labels.get(naming.SESSION)
-        ours = meta.generation <= 1 and session is not None and meta.labels.get(naming.SESSION) == session
+        session = spec.pod_selector.match_labels.get(identity.SESSION)
+        ours = meta.generation <= 1 and session is not None and meta.labels.get(identity.SESSION) == session
         # An admission webhook can add a rule to a policy as it is created.
         whole = len(spec.policy_types) == 2 and not spec.ingress and not spec.egress
         self._denying[meta.name] = ours and whole and not gone
@@ -74,11 +74,11 @@ class PolicyHistory:
         self._allowing = allowing
 
     def has_seen(self, session: str) -> bool:
-        return naming.session_name(session, _DENY) in self._denying
+        return identity.session_name(session, _DENY) in self._denying
 
     def breach(self, labels: Mapping[str, str], since: float) -> str | None:
         """Why a pod with these labels cannot be called contained for all the time since `since`."""
-        if not self._denying.get(naming.session_name(labels.get(naming.SESSION, ""), _DENY)):
+        if not self._denying.get(identity.session_name(labels.get(identity.SESSION, ""), _DENY)):
             return "The run's deny-all NetworkPolicy was changed or deleted."
         others = {
             policy.metadata.name

@@ -7,13 +7,13 @@ from tempfile import TemporaryDirectory
 from touchstone.backends import sandbox
 from touchstone.backends.egress.configuration import SQUID_ARGUMENTS, chosen_resolvers, squid_configuration
 from touchstone.backends.egress.log import EgressLog, parse_log
-from touchstone.backends.kubernetes import jobs, naming, scripts
+from touchstone.backends.kubernetes import identity, jobs, scripts
 from touchstone.backends.kubernetes.cluster import Cluster
-from touchstone.backends.kubernetes.endings import Ended
-from touchstone.backends.kubernetes.fetching import fetch_output
 from touchstone.backends.kubernetes.objects import Manifest, Resource
 from touchstone.backends.kubernetes.observer import FollowedJob
+from touchstone.backends.kubernetes.pod_status import Ended
 from touchstone.backends.kubernetes.session import carry_on
+from touchstone.backends.kubernetes.transfer import fetch_output
 from touchstone.contracts import limits
 from touchstone.contracts.lock import LockedPack
 from touchstone.errors import TouchstoneError
@@ -43,7 +43,7 @@ def proxy_job(name: str, pack: LockedPack, labels: dict[str, str], owner: Resour
         pid_file=scripts.SQUID_PID,
     )
     squid = jobs.container(
-        naming.SQUID,
+        identity.SQUID,
         proxy_image(),
         {"output": sandbox.OUTPUT, "configuration": "/configuration"},
         command=["squid", *SQUID_ARGUMENTS, "/configuration/squid.conf"],
@@ -65,7 +65,7 @@ def proxy_job(name: str, pack: LockedPack, labels: dict[str, str], owner: Resour
             {"name": "configuration", "downwardAPI": {"items": [from_annotation]}},
         ],
     }
-    marks = labels | {naming.ROLE: "proxy", naming.UPLINK: "true"}
+    marks = labels | {identity.ROLE: "proxy", identity.UPLINK: "true"}
     return jobs.job(name, marks, owner, pod, {_ANNOTATION: configuration})
 
 
@@ -74,14 +74,14 @@ def check_proxy(job: FollowedJob) -> None:
         job.check()
     except Ended as ended:
         raise Ended(ended.breach.termination, f"Its egress proxy failed. {ended}") from None
-    if job.pod and (end := job.pod.state(naming.SQUID).terminated):
+    if job.pod and (end := job.pod.state(identity.SQUID).terminated):
         account = f"{end.reason}, exit code {end.exit_code}"
         raise Ended("lost", f"Its egress proxy stopped ({account}), so the egress log is not complete.")
 
 
 def finish_proxy(cluster: Cluster, job: FollowedJob, beside: Path) -> EgressLog:
     """Call once the pack has stopped."""
-    if job.pod is None or not job.pod.state(naming.COLLECTOR).running:
+    if job.pod is None or not job.pod.state(identity.COLLECTOR).running:
         return EgressLog([], complete=False)
     with TemporaryDirectory(dir=beside) as scratch:
         try:

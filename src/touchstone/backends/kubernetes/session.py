@@ -7,14 +7,14 @@ from contextlib import ExitStack
 from itertools import count
 from threading import Lock
 
-from touchstone.backends.kubernetes import jobs, keepers, naming, scripts
+from touchstone.backends.kubernetes import identity, jobs, keepers, scripts
 from touchstone.backends.kubernetes.channel import Cut, execute, persist
 from touchstone.backends.kubernetes.cluster import Cluster
-from touchstone.backends.kubernetes.endings import Ended, disruption
 from touchstone.backends.kubernetes.objects import Pod
 from touchstone.backends.kubernetes.observer import FollowedJob, Observer
+from touchstone.backends.kubernetes.pod_status import Ended, disruption
 from touchstone.backends.kubernetes.policies import session_policies
-from touchstone.backends.kubernetes.settings import Settings
+from touchstone.backends.kubernetes.settings import KubeSettings
 from touchstone.errors import TouchstoneError
 
 _OR_DOWNGRADE = "or pass --allow-unenforced-egress, which is recorded in the evidence."
@@ -25,11 +25,11 @@ def carry_on() -> None:
 
 
 class Session:
-    def __init__(self, cluster: Cluster, settings: Settings, allow_unenforced: bool) -> None:
+    def __init__(self, cluster: Cluster, settings: KubeSettings, allow_unenforced: bool) -> None:
         self.cluster, self.settings = cluster, settings
         self.observer = Observer(cluster, settings)
         self.id = os.urandom(4).hex()
-        self.labels = {naming.SESSION: self.id}
+        self.labels = {identity.SESSION: self.id}
         self.enforced = True
         self.run_label: str | None = None
         self._listener: FollowedJob | None = None
@@ -78,14 +78,14 @@ class Session:
         """The canary is labelled as a pack is. The control differs from it in one label."""
         number = next(self._probes)
         names = [
-            naming.session_name(self.id, f"{part}-{number}") for part in ("listener", "control", "canary")
+            identity.session_name(self.id, f"{part}-{number}") for part in ("listener", "control", "canary")
         ]
         with self.observer.owning(names[1]) as control, self.observer.owning(names[2]) as canary:
             listener = self.observer.follow(names[0])
-            self._start(listener, scripts.LISTEN, {naming.ROLE: "listener"})
-            self._start(control, scripts.IDLE, {naming.ROLE: naming.PACK, naming.UPLINK: "true"})
-            self._start(canary, scripts.IDLE, {naming.ROLE: naming.PACK})
-            target = listener.running(naming.HELPER, check)
+            self._start(listener, scripts.LISTEN, {identity.ROLE: "listener"})
+            self._start(control, scripts.IDLE, {identity.ROLE: identity.PACK, identity.UPLINK: "true"})
+            self._start(canary, scripts.IDLE, {identity.ROLE: identity.PACK})
+            target = listener.running(identity.HELPER, check)
             held = canary.until(lambda _: self.observer.policies.has_seen(self.id), check)
             if breach := self.observer.policies.breach(held.metadata.labels, time.monotonic()):
                 return self._unenforced(breach, "Use a namespace of its own (deploy/role.yaml makes one),")
@@ -103,10 +103,10 @@ class Session:
     def _sees(self, job: FollowedJob, expected: str, listener: Pod, check: Callable[[], None]) -> bool:
         seconds = self.settings.policy_seconds
         probe = (scripts.PROBE, seconds, expected, listener.status.pod_ip)
-        pod = job.running(naming.HELPER, check).metadata.name
+        pod = job.running(identity.HELPER, check).metadata.name
 
         def attempt() -> bool:
-            with execute(self.cluster, pod, naming.HELPER, *probe, check=check) as channel:
+            with execute(self.cluster, pod, identity.HELPER, *probe, check=check) as channel:
                 return channel.line(seconds + 60) == "yes"
 
         try:

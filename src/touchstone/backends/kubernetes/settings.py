@@ -11,7 +11,7 @@ BUSYBOX = "busybox:1.37.0@sha256:a7dbc319b1438115a207e11930dc4bb3e643dcb3ec0bdd6
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class KubeSettings:
     context: str | None
     namespace: str | None
     helper_image: str

@@ -9,16 +9,19 @@ from collections.abc import Callable, Mapping
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, cast
 
-from touchstone.backends.ending import too_much_output
-from touchstone.backends.kubernetes.channel import Channel, Cut
-from touchstone.backends.kubernetes.endings import Ended
+from touchstone.backends.breaches import too_much_output
+from touchstone.backends.kubernetes import identity, scripts
+from touchstone.backends.kubernetes.channel import Channel, Cut, execute, persist
+from touchstone.backends.kubernetes.cluster import Cluster
+from touchstone.backends.kubernetes.observer import FollowedJob
+from touchstone.backends.kubernetes.pod_status import Ended
 from touchstone.contracts import limits
 
 _BUFFER = 1 << 16
 _TRAILER_SECONDS = 20
 
 
-class Tally:
+class Checksum:
     """A sink that counts and hashes what passes through it."""
 
     def __init__(self, onward: Callable[[bytes], object] = len) -> None:
@@ -33,7 +36,7 @@ class Tally:
         return len(content)
 
 
-def pack_inputs(inputs: Mapping[str, Path], sink: Tally) -> Tally:
+def pack_inputs(inputs: Mapping[str, Path], sink: Checksum) -> Checksum:
     def readable(member: tarfile.TarInfo) -> tarfile.TarInfo:
         member.mode = 0o755 if member.isdir() or member.mode & 0o100 else 0o644
         return member
@@ -48,7 +51,7 @@ def pack_inputs(inputs: Mapping[str, Path], sink: Tally) -> Tally:
 
 def send_inputs(channel: Channel, inputs: Mapping[str, Path]) -> None:
     if inputs:
-        sent = pack_inputs(inputs, Tally(channel.write))
+        sent = pack_inputs(inputs, Checksum(channel.write))
         if not channel.line().startswith(sent.digest.hexdigest()):
             raise Cut("the inputs arrived changed")
 
@@ -121,3 +124,19 @@ def _place(archive: tarfile.TarFile, member: tarfile.TarInfo, destination: Path)
     else:
         # Stands for a link or a special file: it fails the unit as they do, and leads nowhere.
         os.mkfifo(path, 0o600)
+
+
+def fetch_output(
+    cluster: Cluster, job: FollowedJob, destination: Path, check: Callable[[], None], *, first: str = ""
+) -> None:
+    """Whole or not at all. `first` is a script to run before."""
+    pod = job.running(identity.COLLECTOR, check).metadata.name
+
+    def attempt() -> None:
+        with execute(cluster, pod, identity.COLLECTOR, first + scripts.SEND_OUTPUT, check=check) as channel:
+            receive_directory(channel, destination)
+
+    try:
+        persist(attempt, job, check)
+    except Cut as cut:
+        raise Ended("lost", f"The files of pod {pod} did not arrive whole in several tries: {cut}") from None

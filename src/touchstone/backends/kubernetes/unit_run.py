@@ -3,19 +3,19 @@
 import time
 from threading import Event
 
+from touchstone.backends.breaches import INTERRUPTED, Breach, timed_out, unit_end
 from touchstone.backends.egress.configuration import PROXY_PORT
-from touchstone.backends.ending import INTERRUPTED, Breach, timed_out, unit_end
 from touchstone.backends.interface import Connection, LogSink, UnitEnd, UnitSpec
-from touchstone.backends.kubernetes import jobs, naming, pack_job
-from touchstone.backends.kubernetes.endings import Ended, has_started, kill_after, pack_ending
-from touchstone.backends.kubernetes.fetching import fetch_output
+from touchstone.backends.kubernetes import identity, jobs, pack_job
 from touchstone.backends.kubernetes.gate import open_gate
 from touchstone.backends.kubernetes.objects import Pod
 from touchstone.backends.kubernetes.observer import FollowedJob
 from touchstone.backends.kubernetes.pack_log import PackLog
+from touchstone.backends.kubernetes.pod_status import Ended, has_started, kill_after, pack_ending
 from touchstone.backends.kubernetes.policies import proxy_policy
 from touchstone.backends.kubernetes.proxy import check_proxy, finish_proxy, proxy_job
 from touchstone.backends.kubernetes.session import Session, address_of
+from touchstone.backends.kubernetes.transfer import fetch_output
 
 _KUBELET_SECONDS = 20  # how late the kubelet may be in killing a pack before the harness does it
 _STOPPING_SECONDS = 30
@@ -40,9 +40,9 @@ class UnitRun:
         self._enforced = session.enforced and not uplink
         self._proxy: FollowedJob | None = None
         self._survivor = survivor
-        name = naming.unit_name(session.id, unit.run_label, unit.run_id, unit.attempt)
+        name = identity.unit_name(session.id, unit.run_label, unit.run_id, unit.attempt)
         self._job = self._observer.follow(
-            self._survivor.metadata.labels[naming.JOB] if self._survivor else name
+            self._survivor.metadata.labels[identity.JOB] if self._survivor else name
         )
 
     def run(self) -> UnitEnd:
@@ -66,7 +66,7 @@ class UnitRun:
         pod = self._job.pod if self._enforced else None
         if pod and (breach := self._observer.policies.breach(pod.metadata.labels, self._since)):
             # A pack whose gate has not even started has had no chance to use the opening.
-            gate = pod.state(naming.GATE)
+            gate = pod.state(identity.GATE)
             self._enforced = not (gate.running or gate.terminated)
             raise Ended("not_started" if self._enforced else "lost", breach)
 
@@ -90,8 +90,8 @@ class UnitRun:
 
     def _attach(self, pod: Pod) -> None:
         notes = pod.metadata.annotations
-        self._enforced = self._session.enforced and notes.get(naming.ENFORCED) == "True"
-        if notes.get(naming.PROXIED) == "True":
+        self._enforced = self._session.enforced and notes.get(identity.ENFORCED) == "True"
+        if notes.get(identity.PROXIED) == "True":
             self._proxy = self._observer.follow(f"{self._job.name}-proxy")
             if self._proxy.pod is None:
                 raise Ended("lost", "Its egress proxy has gone, and the egress log with it.")
@@ -102,16 +102,16 @@ class UnitRun:
 
     def _create(self) -> None:
         session, unit, name = self._session, self._unit, self._job.name
-        labels = session.labels | {naming.RUN: unit.run_label, naming.UNIT: name}
+        labels = session.labels | {identity.RUN: unit.run_label, identity.UNIT: name}
         url = self._start_proxy(labels) if unit.pack.destinations and not self._uplink else None
         listener = address_of(session.listener(self._check)) if self._enforced else ""
         pod = pack_job.pod(name, unit, session.settings.helper_image, listener, url)
-        labels |= {naming.ROLE: naming.PACK} | ({naming.UPLINK: "true"} if self._uplink else {})
+        labels |= {identity.ROLE: identity.PACK} | ({identity.UPLINK: "true"} if self._uplink else {})
         notes = {
-            naming.RUN_ID: unit.run_id,
-            naming.ATTEMPT: str(unit.attempt),
-            naming.ENFORCED: str(self._enforced),
-            naming.PROXIED: str(url is not None),
+            identity.RUN_ID: unit.run_id,
+            identity.ATTEMPT: str(unit.attempt),
+            identity.ENFORCED: str(self._enforced),
+            identity.PROXIED: str(url is not None),
         }
         job = jobs.job(name, labels, session.keepers.pods, pod if self._uplink else pod | jobs.NO_DNS, notes)
         self._cluster.create("secrets", pack_job.secret(name, unit, self._cluster.create_job(job)))
@@ -124,12 +124,12 @@ class UnitRun:
         )
         owner = self._cluster.create_job(job)
         self._cluster.create("networkpolicies", proxy_policy(session.id, self._job.name, PROXY_PORT, owner))
-        address = proxy.running(naming.SQUID, self._check).status.pod_ip
+        address = proxy.running(identity.SQUID, self._check).status.pod_ip
         return f"http://[{address}]:{PROXY_PORT}" if ":" in address else f"http://{address}:{PROXY_PORT}"
 
     def _wait_for_the_pack(self, pod: Pod, log: PackLog) -> Breach | int:
         pack, began = self._unit.pack, time.monotonic()
-        limit, running = kill_after(pack), pod.state(naming.PACK).running
+        limit, running = kill_after(pack), pod.state(identity.PACK).running
         age = (
             (self._cluster.now() - running.started_at).total_seconds()
             if running and running.started_at
@@ -138,7 +138,7 @@ class UnitRun:
 
         def has_ended(pod: Pod) -> object:
             self._observer.last_busy = now = time.monotonic()
-            if end := pod.state(naming.PACK).terminated:
+            if end := pod.state(identity.PACK).terminated:
                 return end
             if limit is not None and now - began > max(limit - age, 0) + _KUBELET_SECONDS:
                 raise Ended(*timed_out(pack))
@@ -146,14 +146,14 @@ class UnitRun:
                 log.follow()
             return None
 
-        end = self._job.until(has_ended, self._check).state(naming.PACK).terminated
+        end = self._job.until(has_ended, self._check).state(identity.PACK).terminated
         assert end is not None
         return pack_ending(end, pack)
 
     def _remove(self, job: FollowedJob) -> None:
         """Waits only for a pod that may still hold a live pack. The helpers are harmless, and follow soon."""
         self._cluster.delete_job(job.name)
-        if job is self._job and job.pod and not job.pod.state(naming.PACK).terminated:
+        if job is self._job and job.pod and not job.pod.state(identity.PACK).terminated:
             job.until_gone(_STOPPING_SECONDS)
         self._observer.forget(job.name)
 

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from threading import Event
 
 from touchstone.backends import sandbox
-from touchstone.backends.ending import Breach, unit_end
+from touchstone.backends.breaches import Breach, unit_end
 from touchstone.backends.interface import BackendFacts, LogSink, Permissions, UnitEnd, UnitSpec
 from touchstone.backends.local import bubblewrap, usage
 from touchstone.backends.local.interpreters import Program, find_program

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from touchstone.backends import sandbox
-from touchstone.backends.ending import Breach, out_of_memory
+from touchstone.backends.breaches import Breach, out_of_memory
 from touchstone.contracts.limits import MIB
 from touchstone.contracts.manifest import Resources
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from touchstone.bundle.record import RunRecord
 from touchstone.bundle.traces import TraceFinder
-from touchstone.items.full_rows import fetch_rows
+from touchstone.items.reader import fetch_rows
 from touchstone.items.table import Items
 from touchstone.present.model import Block, Column, Listing, Paragraph, Section, Table, Text
 from touchstone.present.wording import Glossary

@@ -2,8 +2,8 @@
 
 import math
 
-from touchstone.backends.ending import Breach, out_of_memory, timed_out, too_much_output
-from touchstone.backends.kubernetes import naming, scripts
+from touchstone.backends.breaches import Breach, out_of_memory, timed_out, too_much_output
+from touchstone.backends.kubernetes import identity, scripts
 from touchstone.backends.kubernetes.objects import Pod, Terminated
 from touchstone.contracts.ledger import Termination
 from touchstone.contracts.lock import LockedPack
@@ -21,7 +21,7 @@ class Ended(Exception):
 
 def disruption(pod: Pod, gone: bool) -> Ended | None:
     """What the cluster, or somebody in it, has done to the pod."""
-    collector = pod.state(naming.COLLECTOR).terminated
+    collector = pod.state(identity.COLLECTOR).terminated
     if (collector and collector.exit_code == scripts.OVER_LIMIT) or 'volume "output"' in pod.status.message:
         return Ended(*too_much_output())
     if cause := pod.condition("DisruptionTarget", "True") or (pod.status.reason == "Evicted" and pod.status):
@@ -35,7 +35,7 @@ def _breakdown(pod: Pod) -> Ended | None:
     termination: Termination = "lost" if has_started(pod) else "not_started"
     for name, state in pod.states.items():
         end = state.terminated
-        if end and name not in (naming.PACK, naming.SQUID) and (name != naming.GATE or end.exit_code):
+        if end and name not in (identity.PACK, identity.SQUID) and (name != identity.GATE or end.exit_code):
             account = f"{end.reason}, exit code {end.exit_code}) {end.message}".strip()
             return Ended(termination, f"The {name} container of pod {pod.metadata.name} stopped ({account}")
     if pod.status.phase == "Failed":
@@ -44,7 +44,7 @@ def _breakdown(pod: Pod) -> Ended | None:
 
 
 def has_started(pod: Pod) -> bool:
-    state = pod.state(naming.PACK)
+    state = pod.state(identity.PACK)
     return bool(state.running or state.terminated)
 
 
