@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -7,6 +8,9 @@ from tests.support import system
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+# A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -31,7 +35,7 @@ def pytest_runtest_makereport(item, call):
     if os.environ.get("TOUCHSTONE_NO_SKIPS"):
         if report.skipped:
             report.outcome = "failed"
-    elif report.failed and call.excinfo and (part := system.explanation(str(call.excinfo.value))):
+    elif report.failed and call.excinfo and (part := system.explanation(call.excinfo.value)):
         report.outcome, report.longrepr = "skipped", (str(item.path), item.location[1] + 1, f"needs {part}")
     return report
 

@@ -8,7 +8,7 @@ from packaging.utils import canonicalize_name
 
 from tests.support.command import ROOT
 
-LINTERS = {"import-linter", "mypy", "ruff"}  # import-linter needs a newer rich
+LINTERS = {"import-linter", "ruff"}  # import-linter needs a newer rich
 # These must suit the oldest NumPy and SciPy, so pip chooses their versions.
 UNPINNED = {"pandas", "pyarrow", "scikit-learn", "statsmodels"}
 

@@ -49,8 +49,9 @@ def absent():
     return lacking if set(lacking) & set(SANDBOX) or not _sandbox_fault() else [*lacking, "user namespaces"]
 
 
-def explanation(failure):
-    """The absent part that the text of a failure points to, if there is one."""
+def explanation(error):
+    """The absent part that an exception names, if there is one."""
+    failure = f"{error} {getattr(error, 'stderr', '')}"
     return next((name for name in absent() if re.search(PARTS[name].signs, failure)), None)
 
 

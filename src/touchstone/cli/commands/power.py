@@ -26,7 +26,7 @@ def number(text: str) -> float:
     try:
         return float(Decimal(typed[:-1]) / 100 if typed.endswith("%") else Decimal(typed))
     except (DecimalException, ValueError):
-        raise ValueError(f"{typed!r} is not a number such as 0.95 or 95%.") from None
+        raise click.BadParameter(f"{typed!r} is not a number such as 0.95 or 95%.") from None
 
 
 @click.command("power", epilog=_EXAMPLES)
