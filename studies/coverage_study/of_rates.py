@@ -9,7 +9,8 @@ from touchstone.estimators.differences import paired_rates, unpaired
 from touchstone.estimators.judge import judge_corrected
 from touchstone.estimators.rates import rates
 from touchstone.estimators.replicates import all_pass, any_passes
-from touchstone.grade.evidence import Evidence, Sample, Span
+from touchstone.figures.decision import Span
+from touchstone.grade.evidence import Basis, Evidence
 from touchstone.grade.formulas import interval_of
 
 
@@ -122,7 +123,7 @@ def selected(rng, runs, figure, cells, items, rate):
             point=Span(point, point),
             interval=Span(low, high),
             measured=(),
-            sample=Sample(items),
+            sample=Basis(items),
             is_proportion=True,
         )
         for point, low, high in zip(

@@ -3,11 +3,11 @@
 import numpy as np
 
 from studies.coverage_study.trials import as_cells, chances, cluster_of_item, score, score_each, split
-from touchstone.estimators.differences import paired_scores, unpaired
-from touchstone.estimators.extremes import largest_gap, lowest
-from touchstone.estimators.means import means
+from touchstone.estimators import extremes
+from touchstone.estimators.clusters import to_clusters
+from touchstone.estimators.differences import unpaired
+from touchstone.estimators.means import means, paired_scores
 from touchstone.estimators.rates import ranged, rates
-from touchstone.estimators.units import to_units
 
 _RUBRIC = [0.04, 0.06, 0.15, 0.3, 0.45]
 
@@ -84,7 +84,10 @@ def extreme(rng, runs, figure, cells, items, layout, shape):
     found = []
     while len(found) < runs:
         intervals, truth = _cells(rng, shape, cell, drop[cell % cells])
-        found += [(lowest if figure == "lowest" else largest_gap)(each) for each in split(intervals, cells)]
+        found += [
+            extremes.extreme("lowest" if figure == "lowest" else "gap", each)
+            for each in split(intervals, cells)
+        ]
     return score_each(found, truth.min() if figure == "lowest" else np.ptp(truth))
 
 
@@ -93,10 +96,10 @@ def _cells(rng, shape, cell, drop):
         truth = (0.65 if shape == "rate 0.65" else 0.95) - drop
         rows = np.full(len(cell), 4 if "repeated" in shape else 1)
         passes = rng.binomial(rows, chances(rng, truth, 0.4, len(cell)))
-        return rates(to_units(passes / rows, cell=cell, rows=rows)), truth
+        return rates(to_clusters(passes / rows, cell=cell, rows=rows)), truth
     draw, centre, span = SHAPES[shape.removeprefix("ranged ")]
     if shape.startswith("ranged"):
-        units = to_units(draw(rng, len(cell)) * (1 - drop), cell=cell)
-        return ranged(units, (0, span[1])), centre * (1 - drop)
-    units = to_units(draw(rng, len(cell)) - 3 * drop, cell=cell)
-    return means(units, seed=int(rng.integers(2**32))), centre - 3 * drop
+        clusters = to_clusters(draw(rng, len(cell)) * (1 - drop), cell=cell)
+        return ranged(clusters, (0, span[1])), centre * (1 - drop)
+    clusters = to_clusters(draw(rng, len(cell)) - 3 * drop, cell=cell)
+    return means(clusters, seed=int(rng.integers(2**32))), centre - 3 * drop

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from touchstone.estimators.units import to_units
+from touchstone.estimators.clusters import to_clusters
 
 
 class Result(NamedTuple):
@@ -41,7 +41,7 @@ def as_cells(values, **per_value):
     flat = {name: np.broadcast_to(each, values.shape).ravel() for name, each in per_value.items()}
     if "cluster" in flat:
         flat["cluster"] = flat["cluster"] + n * np.repeat(np.arange(cells), n)
-    return to_units(values.ravel(), cell=np.repeat(np.arange(cells), n), cells=cells, **flat)
+    return to_clusters(values.ravel(), cell=np.repeat(np.arange(cells), n), cells=cells, **flat)
 
 
 def split(intervals, cells):
@@ -53,7 +53,7 @@ def split(intervals, cells):
 
 def chances(rng, rate, correlation, shape):
     """Each unit's own chance of passing, with this mean and this correlation between its rows."""
-    if correlation == "hard":  # half of the failures come from units that always fail
+    if correlation == "hard":  # half of the failures come from clusters that always fail
         broken = (1 - rate) / 2
         return np.where(rng.random(shape) < broken, 0.0, rate / (1 - broken))
     if correlation == 0:

@@ -7,13 +7,11 @@ from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
 from tests.support.estimating import cell, codes, estimated, extreme_of, passes, planned, row
-from touchstone.contracts.estimates import Estimates
 from touchstone.contracts.ledger import Harvest
 from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.errors import TouchstoneError
-from touchstone.figures.extremes import extremes
 from touchstone.files.digest import sha256_bytes
-from touchstone.files.json_documents import canonical_json, decode_json
+from touchstone.files.json_documents import canonical_json
 from touchstone.text import cell_label
 
 
@@ -123,15 +121,6 @@ def test_a_thin_cell_stays_in_the_bound():
     lowest = extreme_of(estimates, "lowest", "language")
     assert (lowest.named, lowest.point) == (({"language": "en"},), 0.93)
     assert lowest.low == cell(estimates, language="yo").low < 0.9
-
-
-def test_extremes_can_be_worked_out_again_from_the_file():
-    rows = [row(at, at % 3, quality=at**2 % 11, language="abc"[at % 7 % 3]) for at in range(90)]
-    stored = decode_json(canonical_json(estimated(rows, planned(items=95, by=["language"]))), Estimates, "")
-    assert len(stored.extremes) == 6
-    for each in stored.extremes:
-        cells = [one for one in stored.estimates if one.metric == each.metric and one.stratum]
-        assert each in extremes(cells)
 
 
 def test_too_many_cells_are_refused_before_they_are_made():

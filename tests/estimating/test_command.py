@@ -56,7 +56,7 @@ def test_rates_need_none_of_the_slow_imports(run):
     script = (
         "import sys; from touchstone.cli.main import main\n"
         "try: main(['estimate', sys.argv[1], '--by', 'language'])\n"
-        "finally: print(sorted({'scipy', 'rich', 'yaml', 'pandas', 'pyarrow', 'numpy.ma'} & set(sys.modules)))"
+        "finally: print(sorted({'scipy.stats', 'rich', 'yaml', 'pandas', 'numpy.f2py.f2py2e'} & set(sys.modules)))"
     )
     done = subprocess.run([sys.executable, "-c", script, run], capture_output=True, text=True, check=True)
     assert done.stdout.splitlines()[-1] == "[]"

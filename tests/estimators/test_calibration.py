@@ -6,7 +6,7 @@ from pytest import approx
 
 from tests.support.command import shared
 from touchstone.estimators.calibration import calibration
-from touchstone.estimators.methods import Reason
+from touchstone.estimators.intervals import Reason
 
 pytestmark = pytest.mark.filterwarnings("error")
 seeds = st.integers(0, 2**32)

@@ -4,17 +4,17 @@ from pytest import approx
 from statsmodels.stats.proportion import confint_proportions_2indep
 
 from tests.support.stats import cells_of, limits, rate_of
-from touchstone.estimators.differences import paired_rates, paired_scores, paired_units, unpaired
-from touchstone.estimators.means import means
-from touchstone.estimators.methods import Reason
-from touchstone.estimators.units import to_units
+from touchstone.estimators.clusters import to_clusters
+from touchstone.estimators.differences import paired_clusters, paired_rates, unpaired
+from touchstone.estimators.intervals import Reason
+from touchstone.estimators.means import means, paired_scores
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 
 def table(*counts, **codes):
     """Both pass, the candidate only, the base only, neither."""
-    return paired_units(np.repeat([1, 0, 1, 0], counts), np.repeat([1, 1, 0, 0], counts), **codes)
+    return paired_clusters(np.repeat([1, 0, 1, 0], counts), np.repeat([1, 1, 0, 0], counts), **codes)
 
 
 def test_the_published_bonett_price_example():
@@ -53,23 +53,23 @@ def test_newcombes_unpaired_examples(candidate, base, expected):
 def test_unpaired_scores_keep_the_graver_reason():
     fine, few, flat = range(20), range(5), [1] * 20
     found = unpaired(means(cells_of(fine, few, fine, flat, few)), means(cells_of(fine, fine, few, few, flat)))
-    assert list(found.reason) == [None, *[Reason.FEW_UNITS] * 2, *[Reason.CONSTANT] * 2]
+    assert list(found.reason) == [None, *[Reason.FEW_CLUSTERS] * 2, *[Reason.CONSTANT] * 2]
     assert list(np.isnan(found.low)) == [False, False, False, True, True]
 
 
 def test_a_constant_shift_has_no_interval_unless_a_range_is_declared():
     base = np.random.default_rng(0).uniform(0, 900, 50)
-    units = paired_units(base, base + 0.1)
-    assert paired_scores(units)[0].reason is Reason.CONSTANT
-    found = paired_scores(units, (0, 1000))[0]
+    clusters = paired_clusters(base, base + 0.1)
+    assert paired_scores(clusters)[0].reason is Reason.CONSTANT
+    found = paired_scores(clusters, (0, 1000))[0]
     assert found.low < -10 < 10 < found.high and found.point == approx(0.1)
 
 
 def test_a_smaller_tail_widens():
     base, candidate = np.random.default_rng(1).random((2, 60))
-    units = paired_units(base, candidate)
+    clusters = paired_clusters(base, candidate)
     for interval in (paired_rates, paired_scores, lambda *given, tail: paired_scores(*given, (0, 1), tail)):
-        usual, strict = interval(units, tail=0.025)[0], interval(units, tail=0.0005)[0]
+        usual, strict = interval(clusters, tail=0.025)[0], interval(clusters, tail=0.0005)[0]
         assert strict.low < usual.low < usual.high < strict.high
 
 
@@ -83,7 +83,7 @@ def test_a_candidates_failure_never_raises_the_paired_lower_limit(clustered, tai
     worse[np.arange(runs), gains.argmax(axis=1)] -= 1 if clustered else 0.2
     places = {"cell": np.repeat(np.arange(runs), len(cluster)), "cluster": np.tile(cluster, runs)}
     before, after, mirrored = (
-        paired_rates(to_units(d.ravel(), **places), tail) for d in (gains, worse, -worse)
+        paired_rates(to_clusters(d.ravel(), **places), tail) for d in (gains, worse, -worse)
     )
     assert (after.low <= before.low + 1e-12).all()
     assert mirrored.high == approx(-after.low)

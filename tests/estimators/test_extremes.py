@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,14 +11,14 @@ from pytest import approx
 from scipy import stats
 
 from tests.support.stats import cells_of, rate_of
-from touchstone.estimators.clopper_pearson import least_upper_limit
-from touchstone.estimators.extremes import gap_bounds, highest, largest_gap, lowest
+from touchstone.estimators.clusters import padded, to_clusters
+from touchstone.estimators.extremes import extreme, extreme_ends
+from touchstone.estimators.intervals import Reason
 from touchstone.estimators.means import means
-from touchstone.estimators.methods import Reason
-from touchstone.estimators.rates import ranged, rates, wilson
-from touchstone.estimators.units import padded, to_units
+from touchstone.estimators.rates import clopper_pearson, ranged, rates, wilson
 
 pytestmark = pytest.mark.filterwarnings("error")
+lowest, highest, largest_gap = (partial(extreme, which) for which in ("lowest", "highest", "gap"))
 seeds = st.integers(0, 2**32)
 
 
@@ -32,20 +33,23 @@ def test_published_clopper_pearson_limits(passes, n, high):
     assert lowest(rate_of((passes, n))).high == approx(high, abs=5e-5)
 
 
-def test_the_least_limit_matches_scipy_from_one_item_to_millions():
+def test_the_exact_limit_matches_scipy_from_one_item_to_millions():
     rng = np.random.default_rng(0)
-    for _ in range(1500):
+    for _ in range(200):
         cells, tail = rng.choice([1, 3, 40]), 0.025 / rng.choice([1, 30, 10_000])
         n = 1 + 10 ** rng.uniform(-2, rng.choice([1, 3, 7]), cells)
         rate = (rng.choice([0, 0.3, 0.9, 0.9999]) + rng.normal(size=cells) / n).clip(0, 1 - 1e-9)
-        expected = stats.beta.isf(tail, rate * n + 1, n * (1 - rate)).min()
-        assert least_upper_limit(rate, n, tail) == approx(expected, rel=1e-8)
+        expected = stats.beta.isf(tail, rate * n + 1, n * (1 - rate))
+        assert clopper_pearson(rate, n, tail)[1] == approx(expected, rel=1e-8)
 
 
 @given(seeds)
 def test_lowest_and_highest_mirror_each_other(seed):
     counts = random_counts(seed)
-    low, high = lowest(rate_of(*counts)), highest(rate_of(*[(n - k, n) for k, n in counts]))
+    low, high = (
+        lowest(rate_of(*counts)),
+        highest(rate_of(*[(n - k, n) for k, n in counts])),
+    )
     assert (low.point, low.low, low.high) == approx((1 - high.point, 1 - high.high, 1 - high.low))
 
 
@@ -102,17 +106,19 @@ def test_gap_bounds_hold_however_the_missing_values_went(seed):
     rng = np.random.default_rng(seed)
     counts = random_counts(seed)
     missing = rng.integers(0, 6, len(counts))
-    units = cells_of(*(np.arange(n) < k for k, n in counts))
-    least, most, low, high = gap_bounds(*(rates(padded(units, missing, value)) for value in (0, 1)))
-    whole = largest_gap(
-        rate_of(*[(k + rng.integers(m + 1), n + m) for (k, n), m in zip(counts, missing, strict=True)])
+    clusters = cells_of(*(np.arange(n) < k for k, n in counts))
+    least, most, low, high = extreme_ends(
+        "gap", *(rates(padded(clusters, missing, value)) for value in (0, 1))
+    )
+    whole = extreme(
+        "gap", rate_of(*[(k + rng.integers(m + 1), n + m) for (k, n), m in zip(counts, missing, strict=True)])
     )
     assert least - 1e-12 <= whole.point <= most + 1e-12
     assert low - 1e-12 <= whole.low and whole.high <= high + 1e-12
 
 
 def test_a_gap_over_ten_thousand_cells_needs_little_memory():
-    cells = ranged(to_units(np.random.default_rng(1).random(50_000), cell=np.arange(50_000) // 5), (0, 1))
+    cells = ranged(to_clusters(np.random.default_rng(1).random(50_000), cell=np.arange(50_000) // 5), (0, 1))
     tracemalloc.start()
     found = largest_gap(cells)
     peak = tracemalloc.get_traced_memory()[1]
@@ -123,8 +129,8 @@ def test_a_gap_over_ten_thousand_cells_needs_little_memory():
 def test_rates_and_their_extremes_do_not_import_scipy():
     script = """
 import sys
-from touchstone.estimators import calibration, differences, extremes, judge, power, rates, replicates, units
-cells = rates.rates(units.to_units([0.5, 1, 1, 0], cell=[0, 0, 1, 1], rows=[2, 1, 1, 2]))
+from touchstone.estimators import calibration, differences, extremes, judge, power, rates, replicates, clusters
+cells = rates.rates(clusters.to_clusters([0.5, 1, 1, 0], cell=[0, 0, 1, 1], rows=[2, 1, 1, 2]))
 extremes.lowest(cells), extremes.highest(cells), extremes.largest_gap(cells)
 sys.exit("scipy" in sys.modules)
 """

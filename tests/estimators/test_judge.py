@@ -8,8 +8,8 @@ from statsmodels.stats.proportion import proportion_confint
 
 from tests.support.command import shared
 from tests.support.stats import rate_of
+from touchstone.estimators.intervals import Reason
 from touchstone.estimators.judge import judge_corrected
-from touchstone.estimators.methods import Reason
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -36,7 +36,7 @@ def test_a_constant_judge_or_a_full_set_of_labels_gives_wilson_on_the_labels():
 
 
 def test_undefined_figures():
-    assert judge_corrected([1, np.nan], [np.nan, 1]).rate.reason is Reason.NO_GOLD
+    assert judge_corrected([1, np.nan], [np.nan, 1]).rate.reason is Reason.NO_LABELS
     assert np.isnan(judge_corrected([1, 1, 1], [1, 1, np.nan]).kappa)
 
 

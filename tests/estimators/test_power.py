@@ -5,9 +5,9 @@ from scipy.stats import binom
 
 from tests.support.stats import cells_of, rate_of
 from touchstone.estimators import power
+from touchstone.estimators.clusters import to_clusters
 from touchstone.estimators.differences import paired_rates, unpaired
 from touchstone.estimators.rates import rates, wilson
-from touchstone.estimators.units import to_units
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -62,7 +62,7 @@ def test_replicated_size_gives_its_power():
     items = power.items_for_threshold(0.9, 0.8, replicates=5, correlation=0.25)
     rng = np.random.default_rng(0)
     passes = rng.binomial(5, rng.beta(2.7, 0.3, 2000 * items))
-    found = rates(to_units(passes / 5, cell=np.arange(len(passes)) // items, rows=np.full(len(passes), 5)))
+    found = rates(to_clusters(passes / 5, cell=np.arange(len(passes)) // items, rows=np.full(len(passes), 5)))
     assert items < 112 and 0.78 < (found.low >= 0.8).mean() < 0.9
 
 

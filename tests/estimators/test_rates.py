@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from pytest import approx
 from statsmodels.stats.proportion import proportion_confint
 
-from tests.support.stats import cells_of, limits, rate_of, row_units
-from touchstone.estimators.methods import Method, Reason
-from touchstone.estimators.rates import ranged, rates, wilson
-from touchstone.estimators.units import Units, padded, to_units
+from tests.support.stats import cells_of, limits, rate_of, row_clusters
+from touchstone.estimators.clusters import Clusters, padded, to_clusters
+from touchstone.estimators.intervals import Reason
+from touchstone.estimators.rates import WILSON, WILSON_EFFECTIVE, ranged, rates, wilson
 
 pytestmark = pytest.mark.filterwarnings("error")
 seeds = st.integers(0, 2**32)
@@ -21,7 +21,7 @@ seeds = st.integers(0, 2**32)
 def test_newcombes_wilson_examples(passes, n, low, high):
     found = rate_of((passes, n))[0]
     assert (found.low, found.high) == approx((low, high), abs=5e-5)
-    assert (found.point, found.method) == (passes / n, Method.WILSON)
+    assert (found.point, found.method) == (passes / n, WILSON)
 
 
 @pytest.mark.parametrize("tail", [0.025, 0.0001])
@@ -38,10 +38,10 @@ def test_the_ends_are_exact():
 
 def test_one_failure_among_replicated_passes_lowers_the_limit():
     outcome, item = np.ones(200), np.arange(200) // 10
-    assert rates(row_units(outcome, item=item)).low[0] == approx(0.839, abs=5e-4)
+    assert rates(row_clusters(outcome, item=item)).low[0] == approx(0.839, abs=5e-4)
     outcome[0] = 0
-    found = rates(row_units(outcome, item=item))[0]
-    assert (found.point, found.method) == (0.995, Method.WILSON_EFFECTIVE)
+    found = rates(row_clusters(outcome, item=item))[0]
+    assert (found.point, found.method) == (0.995, WILSON_EFFECTIVE)
     assert found.low == approx(0.837, abs=5e-4)
 
 
@@ -65,7 +65,7 @@ def test_effective_size_matches_a_slow_reading_of_the_formula(seed):
     q = (g * p + 2) / (g + 4)
     d = (g * (g * w**2 @ (y - p) ** 2 + (p - q) ** 2) + 2 * q**2 + 2 * (1 - q) ** 2) / ((g + 4) * q * (1 - q))
     size = np.clip(g / d, g, items**2 / sum(1 / (item == each).sum() for each in set(item)))
-    found = rates(row_units(outcome, item=item, cluster=cluster))
+    found = rates(row_clusters(outcome, item=item, cluster=cluster))
     assert found.effective[0] == approx(size)
     assert limits(found)[:, 0] == approx([p, *proportion_confint(p * size, size, method="wilson")])
 
@@ -75,10 +75,10 @@ def test_order_and_labels_change_nothing(seed):
     outcome, item, cluster, cell = rows_of_a_run(seed)
     rng = np.random.default_rng(seed + 1)
     order, names, cells = rng.permutation(len(item)), rng.permutation(50) * 10**9, rng.permutation(3)
-    before = rates(row_units(outcome, item=item, cluster=cluster, cell=cell, cells=3))
+    before = rates(row_clusters(outcome, item=item, cluster=cluster, cell=cell, cells=3))
     renamed = np.where(cluster < 0, -1, names[cluster])
     after = rates(
-        row_units(
+        row_clusters(
             outcome[order], item=names[item][order], cluster=renamed[order], cell=cells[cell][order], cells=3
         )
     )
@@ -88,9 +88,9 @@ def test_order_and_labels_change_nothing(seed):
 @given(seeds)
 def test_cells_together_match_cells_alone(seed):
     outcome, item, cluster, cell = rows_of_a_run(seed)
-    together = limits(rates(row_units(outcome, item=item, cluster=cluster, cell=cell, cells=3)))
+    together = limits(rates(row_clusters(outcome, item=item, cluster=cluster, cell=cell, cells=3)))
     for each in range(3):
-        alone = rates(row_units(np.where(cell == each, outcome, np.nan), item=item, cluster=cluster))
+        alone = rates(row_clusters(np.where(cell == each, outcome, np.nan), item=item, cluster=cluster))
         assert limits(alone)[:, 0] == approx(together[:, each])
 
 
@@ -110,7 +110,7 @@ def uneven_runs(rng, runs, clusters):
             "items": size.sum(1).astype(int),
             "inverse_rows": (size / repeats).sum(1),
         }
-        return rates(Units(value=(passes / rows).ravel(), cell=cell, size=size.ravel(), **counts))
+        return rates(Clusters(value=(passes / rows).ravel(), cell=cell, size=size.ravel(), **counts))
 
     return rng.binomial(rows, chance), np.argmax(size * (chance - 0.5), axis=1), estimate
 
@@ -131,8 +131,8 @@ def test_a_failure_never_raises_either_limit():
 @given(st.integers(0, 60), st.integers(1, 60), st.integers(2, 20))
 def test_copies_as_replicates_add_nothing(passes, failures, copies):
     outcome = np.repeat([1.0, 0.0], [passes, failures])
-    copied = row_units(np.tile(outcome, copies), item=np.tile(np.arange(len(outcome)), copies))
-    assert limits(rates(copied)) == approx(limits(rates(to_units(outcome))), abs=1e-12)
+    copied = row_clusters(np.tile(outcome, copies), item=np.tile(np.arange(len(outcome)), copies))
+    assert limits(rates(copied)) == approx(limits(rates(to_clusters(outcome))), abs=1e-12)
 
 
 @given(seeds, st.sampled_from([0.0, 1.0]), st.sampled_from([1, 3]))
@@ -140,10 +140,10 @@ def test_padding_matches_adding_the_rows(seed, value, rows):
     outcome, item, cluster, cell = rows_of_a_run(seed)
     counts = [0, 2, 40, 5]
     found = rates(
-        padded(row_units(outcome, item=item, cluster=cluster, cell=cell, cells=4), counts, value, rows)
+        padded(row_clusters(outcome, item=item, cluster=cluster, cell=cell, cells=4), counts, value, rows)
     )
     extra = np.repeat(np.arange(47), rows)
-    whole = row_units(
+    whole = row_clusters(
         np.append(outcome, np.full(len(extra), value)),
         item=np.append(item, 50 + extra),
         cluster=np.append(cluster, np.full(len(extra), -1)),
@@ -160,7 +160,7 @@ def test_an_empty_cell_is_undefined():
 
 @pytest.mark.parametrize("scores", [[0.95], [0.95] * 5, [1.0] * 5, [0.0] * 5])
 def test_a_ranged_score_has_an_interval_however_flat(scores):
-    found = ranged(to_units(scores), (0, 1))[0]
+    found = ranged(to_clusters(scores), (0, 1))[0]
     assert 0 <= found.low <= found.point == scores[0] <= found.high <= 1
     assert found.high - found.low > 0.3
 

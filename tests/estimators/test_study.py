@@ -1,9 +1,10 @@
+import re
+
 import pytest
 
 from studies.coverage_study.catalogue import STUDIES
 from studies.coverage_study.trials import generator
 from tests.support.command import ROOT
-from touchstone.estimators.methods import Method
 
 PAGE = (ROOT / "docs/methods.md").read_text(encoding="utf-8")
 
@@ -17,4 +18,7 @@ def test_a_sample_of_each_study_covers_and_is_published(study):
 
 
 def test_every_method_is_documented():
-    assert [each.id for each in Method if f"`{each.id}`" not in PAGE] == []
+    sources = "".join(path.read_text() for path in (ROOT / "src/touchstone/estimators").glob("*.py"))
+    ids = re.findall(r'Method\(\s*"([^"]+)"', sources)
+    assert len(ids) > 10
+    assert [each for each in ids if f"`{each}`" not in PAGE] == []

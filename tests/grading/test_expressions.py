@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from tests.support.grading import AT_LEAST, AT_MOST, rows, rules, verdict
 from touchstone.cards.expressions import parse, variables
 from touchstone.errors import TouchstoneError
+from touchstone.figures.decision import Span
 from touchstone.grade.arithmetic import Spans, evaluate
-from touchstone.grade.evidence import Span
 
 RECORDS = rows(90, 100, "a") + rows(80, 100, "b") + rows(0, 100, "z")
 

@@ -25,7 +25,9 @@ def test_the_core_is_at_most_1500_lines():
 
 def test_the_core_names_no_code_for_rows_or_statistics():
     """`lint-imports` follows the indirect imports too."""
-    packages = r"touchstone\.(verify|contracts|files|errors|text|bundle|notary|figures\.freshness)\."
+    packages = (
+        r"touchstone\.(verify|contracts|files|errors|text|bundle|notary|figures\.(fresh|edit|find)\w+)\."
+    )
     others = r"(numpy|polars|scipy|touchstone\.bundle\.(harvest|unit_rows))\b"
     names = {name for path in CORE for name in imported(path)}
     assert "touchstone.verify.interface.Derivation" in names

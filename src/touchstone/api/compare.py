@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 from touchstone.contracts.arguments import Location, optional_path
 from touchstone.contracts.comparison import Comparison, ComparisonSettings
+from touchstone.contracts.definitions import Definitions, by_name
 from touchstone.errors import warn_caller
 from touchstone.figures.choices import normal_names
 from touchstone.workflows.compare import compare_in_full
@@ -27,6 +28,7 @@ def compare(
     higher_is_better: Iterable[str] = (),
     lower_is_better: Iterable[str] = (),
     optional: Iterable[str] = (),
+    figures: Definitions = (),
 ) -> Comparison:
     """Differences are candidate minus base, paired on item ids. A bundle that fails `verify` is refused.
 
@@ -44,6 +46,7 @@ def compare(
         higher_is_better=normal_names(higher_is_better),
         lower_is_better=normal_names(lower_is_better),
         optional=normal_names(optional),
+        figures=by_name(figures),
     )
     done = compare_in_full(base, candidate, settings, optional_path(out))
     warn_caller(done.warnings)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from touchstone.contracts.arguments import Location
+from touchstone.contracts.definitions import Definitions
 from touchstone.contracts.estimates import Estimates
 from touchstone.errors import warn_caller
 from touchstone.workflows.estimate import estimate_in_full
@@ -19,6 +20,7 @@ def estimate(
     also_by: Iterable[Iterable[str]] = (),
     calibrate: Iterable[str] = (),
     optional: Iterable[str] = (),
+    figures: Definitions = (),
     gold: Location | None = None,
     seed: int = 0,
     resamples: int | None = None,
@@ -29,9 +31,11 @@ def estimate(
 
     estimates.json goes to `out`, by default the directory itself; for a frame nothing is written unless
     `out` is given. `by` defaults to the grouping that the plan froze. `gold` is a CSV file of trusted
-    labels for a random sample of the items.
+    labels for a random sample of the items. `figures` defines more, as in {"wer": "ratio(errors, words)"}.
     """
     chosen: dict[str, Any] = {"by": by, "also_by": also_by, "calibrate": calibrate, "optional": optional}
-    done = estimate_in_full(source, gold=gold, out=out, csv=csv, seed=seed, resamples=resamples, **chosen)
+    done = estimate_in_full(
+        source, figures=figures, gold=gold, out=out, csv=csv, seed=seed, resamples=resamples, **chosen
+    )
     warn_caller(done.warnings)
     return done.estimates

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from touchstone.backends.interface import Permissions
 from touchstone.contracts.arguments import Location
+from touchstone.contracts.definitions import Definitions
 from touchstone.run.run_session import Options
 from touchstone.run.scheduler import Progress
 from touchstone.workflows.evaluate import Evaluation, Steps, evaluate_source
@@ -23,6 +24,7 @@ def evaluate(
     by: Sequence[str] | None = None,
     calibrate: Sequence[str] = (),
     optional: Sequence[str] = (),
+    figures: Definitions = (),
     gold: Location | None = None,
     backend: str | None = None,
     jobs: int | None = None,
@@ -46,7 +48,7 @@ def evaluate(
     steps = Steps(
         run=Options(backend=backend, jobs=jobs, permissions=permissions, plan_dir=None, progress=progress),
         resume=resume,
-        estimate={"by": by, "calibrate": calibrate, "optional": optional, "gold": gold},
+        estimate={"by": by, "calibrate": calibrate, "optional": optional, "figures": figures, "gold": gold},
         grade=GradeOptions(score_card, audit, prior, require),
         seal=SealOptions(allow_incomplete, sign, timestamp, archive),
         report=report,

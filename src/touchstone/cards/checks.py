@@ -16,6 +16,13 @@ _SOURCES_OF = {
     "statistic": ("cost",),
     "k": ("pass_at_k", "pass_all_k"),
 }
+_DEFINED_AS = {
+    "cost": "mean({name})",
+    "calibration": "calibration({name})",
+    "judge_corrected": "judge_corrected({name})",
+    "pass_at_k": "pass_at_k({name}, {k})",
+    "pass_all_k": "pass_all_k({name}, {k})",
+}
 _BLANK = Metric()
 _ERROR = "score_card_error"
 _SYNTAX = "Use numbers, names, + - * /, comparisons, and, or, not, if-else, min, max, avg, abs and round."
@@ -127,7 +134,13 @@ def _reference_mistakes(use: Use) -> Iterator[CardMistake]:
         # Passing over one of these would grade another figure than the one that was meant.
         if getattr(ref, key) and ref.source not in sources:
             cause = f"`{key}` means nothing to the source {ref.source}."
-            yield use.mistake(key, _ERROR, cause, f"Remove it, or set `source:` to {' or '.join(sources)}.")
+            remedy = f"Remove it, or set `source:` to {' or '.join(sources)}."
+            if key in ("stratum", "keys") and ref.source in _DEFINED_AS:
+                text = _DEFINED_AS[ref.source].format(name=ref.name, k=ref.k)
+                remedy = (
+                    f"For its cells, define a figure, as in --figure 'mine={text}', and read that by `name`."
+                )
+            yield use.mistake(key, _ERROR, cause, remedy)
     if ref.source in _SOURCES_OF["k"] and ref.k is None:
         yield use.mistake("source", "key_missing", "This does not say how many tries count.", "Add `k:`.")
     if ref.source == "paired_difference" and ref.bundle == "prior":

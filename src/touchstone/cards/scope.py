@@ -101,9 +101,10 @@ def _stratum_mistakes(use: Use, pack: LockedPack) -> Iterator[CardMistake]:
 
 def _doubts(use: Use, pack: LockedPack) -> Iterator[CardMistake]:
     """Likely mistakes that only the rows can prove."""
-    if use.name not in pack.metrics and closest(use.name, pack.metrics, cutoff=0.8):
+    known = [*pack.metrics, *pack.figures]
+    if use.name not in known and closest(use.name, known, cutoff=0.8):
         cause = f"The pack {pack.id!r} declares no metric {use.name!r}."
-        yield use.mistake("name", "metric_undeclared", cause, suggestion(use.name, pack.metrics))
+        yield use.mistake("name", "metric_undeclared", cause, suggestion(use.name, known))
     if not pack.emits_items and any(rule.needs_interval for rule in use.indicator.assessment):
         cause = f"The pack {pack.id!r} reports summaries only, so a rule on an interval stays indeterminate."
         remedy = "Use a condition on the figure itself, such as greater_equal."

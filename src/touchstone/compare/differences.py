@@ -1,107 +1,101 @@
-"""A contrast as the entries of comparison.json, each with what it shows."""
+"""One figure's difference in every cell of a grouping, each with what it shows."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from touchstone.compare.contrasts import Contrast
-from touchstone.compare.metrics import Metric
+from touchstone.compare.metrics import ComparedMetric
+from touchstone.compare.pair import Pair
 from touchstone.contracts.comparison import Adjusted, Change, Difference
-from touchstone.contracts.figure import Bounds
-from touchstone.estimators.intervals import TAIL, Floats, Intervals
-from touchstone.estimators.methods import Reason
-from touchstone.figures.cells import Grouping
-from touchstone.figures.figures import numbers
-
-_UNBOUNDED = "values are missing, and with no declared range they could be anything"
+from touchstone.estimators.interface import Contrast
+from touchstone.estimators.intervals import numbers
+from touchstone.figures.cell_figures import Bracket, by_cell, reason_of
+from touchstone.figures.decision import Bar, Decision, Known, Span, decide
+from touchstone.figures.findings import CATALOGUE
 
 
 def differences(
-    contrast: Contrast,
-    metric: Metric,
-    grouping: Grouping,
-    *,
-    paired: bool,
-    family: int = 1,
-    margin: float | None = None,
+    metric: ComparedMetric, pair: Pair, *, family: int = 1, margin: float | None = None
 ) -> Iterator[Difference]:
     """`family` is the number of cells among which a regression is being looked for."""
-    found = contrast.observed(TAIL)
-    lacking = contrast.missing > 0
-    bounded = bool(lacking.any() and metric.span)
-    plain = _extremes(contrast, found, TAIL, bounded)
-    floor, ceiling = plain
-    if family > 1:
-        floor, ceiling = _extremes(contrast, contrast.observed(TAIL / family), TAIL / family, bounded)
-    unreliable = found.unreliable | metric.outside_range
-    unsound = unreliable | (lacking & (metric.span is None))
-    limits = (
-        numbers(np.where(unsound, np.nan, each)) for each in (floor[1], ceiling[2], ceiling[1], floor[2])
+    contrast, bracket = _contrast(metric, pair)
+    found, cells = bracket.observed, pair.grouping.cells
+    wider = (
+        bracket
+        if family == 1
+        else _contrast(metric, Pair(pair.matching, pair.grouping, pair.tail / family))[1]
     )
+    unreliable = found.unreliable | ("outside_range" in metric.flags)
+    ends = (wider.floor.low, wider.ceiling.high, wider.ceiling.low, wider.floor.high)
     adjusted = [
         Adjusted(cells=family, low=low, high=high, low_at_ceiling=inner_low, high_at_floor=inner_high)
-        for low, high, inner_low, inner_high in zip(*limits, strict=True)
+        for low, high, inner_low, inner_high in zip(
+            *(numbers(np.where(unreliable, np.nan, each)) for each in ends), strict=True
+        )
     ]
-    ends = np.stack([plain[0][0], plain[1][0], plain[0][1], plain[1][2]], axis=1)
-    has_bounds = (lacking & bounded & np.isfinite(ends).all(axis=1)).tolist()
     low, high = (numbers(np.where(unreliable, np.nan, each)) for each in (found.low, found.high))
     base, candidate, point, effective = map(
         numbers, (contrast.base, contrast.candidate, found.point, found.effective)
     )
-    items, missing = contrast.items.tolist(), contrast.missing.tolist()
-    reasons = [Reason.OUTSIDE_RANGE] * len(items) if metric.outside_range else found.reason.tolist()
-    for at, (method, reason) in enumerate(zip(found.method.tolist(), reasons, strict=True)):
+    items, missing, bounds = contrast.items.tolist(), bracket.missing.tolist(), bracket.bounds()
+    flags, confidence = by_cell(bracket.flags(*metric.flags), len(cells)), round(1 - 2 * pair.tail, 12)
+    for at, method in enumerate(found.method.tolist()):
+        unbounded = CATALOGUE["missing_unbounded"].message if "missing_unbounded" in flags[at] else None
         yield Difference(
             metric=metric.name,
-            kind=metric.kind,
-            stratum=grouping.cells[at],
+            kind=metric.candidate.kind,
+            stratum=cells[at],
+            definition=f"the change in {metric.candidate.words}",
             items=items[at],
-            paired=paired,
+            paired=pair.matching.pairing.paired,
             missing=missing[at],
             base=base[at],
             candidate=candidate[at],
             point=point[at],
             low=low[at],
             high=high[at],
-            bounds=Bounds.of(*ends[at].tolist()) if has_bounds[at] else None,
+            bounds=bounds[at],
             higher_is_better=metric.higher_is_better,
             adjusted=adjusted[at],
-            finding=_finding(adjusted[at], metric.higher_is_better),
+            finding=_change(adjusted[at], metric.higher_is_better),
             within_margin=_within(adjusted[at], metric.higher_is_better, margin),
             method=method.id,
-            parameters={"confidence": 0.95, "effective_n": effective[at], "reference": method.reference},
-            reason=reason.value if reason else _UNBOUNDED if missing[at] and not metric.span else None,
+            parameters={
+                "confidence": confidence,
+                "effective_n": effective[at],
+                "reference": method.reference,
+            },
+            flags=flags[at],
+            reason=reason_of(flags[at]) or unbounded,
         )
 
 
-def gains(limits: Adjusted, higher_is_better: bool) -> tuple[float, float, float]:
-    """Turned so that more is better: the least, the most, and the most if all that is missing went badly."""
-    if higher_is_better:
-        sign, ends = 1, (limits.low, limits.high, limits.high_at_floor)
-    else:
-        sign, ends = -1, (limits.high, limits.low, limits.low_at_ceiling)
-    least, most, at_worst = (
-        unlimited if end is None else sign * end
-        for end, unlimited in zip(ends, (-np.inf, np.inf, np.inf), strict=True)
+def _contrast(metric: ComparedMetric, pair: Pair) -> tuple[Contrast, Bracket]:
+    base, candidate = metric.base, metric.candidate
+    observed, at_end = (
+        (candidate.paired, candidate.paired_at_end)
+        if pair.matching.pairing.paired
+        else (candidate.unpaired, candidate.unpaired_at_end)
     )
-    return least, most, at_worst
+    contrast = observed(base, pair)
+    return contrast, Bracket.of(contrast.difference, pair.missing, lambda end: at_end(base, pair, end))
 
 
-def _extremes(contrast: Contrast, found: Intervals, tail: float, bounded: bool) -> tuple[Floats, Floats]:
-    """Point, low and high at the floor and at the ceiling. A cell that lacks nothing is as observed."""
-    pair = (contrast.extreme(0, tail), contrast.extreme(1, tail)) if bounded else (found, found)
-    seen = np.stack([found.point, found.low, found.high])
-    floor, ceiling = (
-        np.where(contrast.missing > 0, np.stack([each.point, each.low, each.high]), seen) for each in pair
-    )
-    return floor, ceiling
+def known(limits: Adjusted) -> Known:
+    span = Span.of(limits.low, limits.high)
+    return Known(span, span)
 
 
-def _finding(limits: Adjusted, higher_is_better: bool | None) -> Change:
-    least, most, _ = gains(limits, higher_is_better is not False)
-    if least > 0:
+def gain_of(size: float, higher_is_better: bool | None, *, strict: bool = False) -> Bar:
+    """The bar of a gain of this size, which is negative for a margin."""
+    direction = -1 if higher_is_better is False else 1
+    return Bar(size * direction, direction, strict=strict)
+
+
+def _change(limits: Adjusted, higher_is_better: bool | None) -> Change:
+    if decide(known(limits), gain_of(0, higher_is_better, strict=True)) is Decision.MET:
         return "higher" if higher_is_better is None else "better"
-    if most < 0:
+    if decide(known(limits), gain_of(0, higher_is_better)) is Decision.NOT_MET:
         return "lower" if higher_is_better is None else "worse"
     return "unsettled"
 
@@ -109,5 +103,6 @@ def _finding(limits: Adjusted, higher_is_better: bool | None) -> Change:
 def _within(limits: Adjusted, higher_is_better: bool | None, margin: float | None) -> bool | None:
     if margin is None or higher_is_better is None:
         return None
-    least, most, _ = gains(limits, higher_is_better)
-    return True if least >= -margin else False if most < -margin else None
+    return {Decision.MET: True, Decision.NOT_MET: False}.get(
+        decide(known(limits), gain_of(-margin, higher_is_better))
+    )

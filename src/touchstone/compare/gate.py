@@ -1,12 +1,14 @@
 """Whether the candidate is shown to be no worse, or better."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from touchstone.compare.differences import gains
+from touchstone.compare.differences import gain_of, known
+from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.comparison import ComparisonSettings, Difference
 from touchstone.contracts.scorecard import Gate, GateResult
 from touchstone.estimators.means import RELIABLE_FROM
 from touchstone.estimators.power import items_if_spread_holds
+from touchstone.figures.decision import Decision, Known, Span, decide
 from touchstone.text import cell_label, count, figure, interval, rounded_up
 
 _MOST_REASONS = 3
@@ -18,9 +20,9 @@ def gate(
     settings: ComparisonSettings,
     *,
     unfinished: str | None,
-    doubts: Iterable[str],
+    blockers: Sequence[Caveat],
 ) -> Gate:
-    """`unfinished` says why nothing can be settled, and `doubts` why the gate can fail but not be met."""
+    """`unfinished` says why nothing can be settled, and `blockers` why the gate can fail but not be met."""
     margin = settings.margin or 0.0
     requirement = str(settings.require) + (f", margin {margin:g}" if settings.margin is not None else "")
     if unfinished:
@@ -29,7 +31,7 @@ def gate(
         _overall(each, settings.require == "better", margin) for each in differences if not each.stratum
     ]
     rulings += [ruling for each in differences if each.stratum for ruling in _cell(each, margin)]
-    rulings += [("inconclusive", doubt) for doubt in doubts]
+    rulings += [("inconclusive", each.message) for each in blockers]
     order: tuple[GateResult, ...] = ("not_met", "inconclusive", "met")
     result = min((result for result, _ in rulings), key=order.index)
     reasons = [reason for found, reason in rulings if found == result]
@@ -37,33 +39,44 @@ def gate(
         reasons[_MOST_REASONS:] = [f"The same goes for {len(further):,} more."]
     if result == "met" and any(each.stratum for each in differences):
         reasons.append("No cell is shown to be worse" + (" by more than the margin." if margin else "."))
-    return Gate(requirement=requirement, result=result, reason=" ".join(reasons))
+    return Gate(
+        requirement=requirement,
+        result=result,
+        blockers=tuple(dict.fromkeys(each.code for each in blockers)),
+        reason=" ".join(reasons),
+    )
 
 
 def _overall(each: Difference, must_be_better: bool, margin: float) -> Ruling:
-    least, most, _ = gains(each.adjusted, bool(each.higher_is_better))
-    needed = 0.0 if must_be_better else -margin
+    bar = gain_of(0.0 if must_be_better else -margin, each.higher_is_better, strict=must_be_better)
+    decision = decide(known(each.adjusted), bar)
     claim = "better" if must_be_better else f"no worse than the margin of {_size(each, margin)} allows"
-    if least > needed or (least == needed and not must_be_better):
+    if decision is Decision.MET:
         return "met", f"{each.metric} is {claim} ({_change(each)})."
-    if most < needed or (most == needed and must_be_better):
+    if decision is Decision.NOT_MET:
         failing = "no better" if must_be_better else f"worse by more than {_size(each, margin)}"
         return "not_met", f"{each.metric} is {failing} ({_change(each)})."
     if each.adjusted.low is None and each.adjusted.high is None:
         return "inconclusive", f"{each.metric} cannot be judged: {each.reason}."
     doubt = f"The evidence does not settle whether {each.metric} is {claim} ({_change(each)})."
-    return "inconclusive", doubt + _further_items(each, needed if each.higher_is_better else -needed)
+    return "inconclusive", doubt + _further_items(each, bar.threshold)
 
 
 def _cell(each: Difference, margin: float) -> Iterator[Ruling]:
-    _, most, at_worst = gains(each.adjusted, bool(each.higher_is_better))
-    unlimited = each.adjusted.low is None and each.adjusted.high is None
+    bar, limits = gain_of(-margin, each.higher_is_better), each.adjusted
+    # The interval if all that is missing went badly.
+    worst = (
+        Span.of(limits.low, limits.high_at_floor)
+        if each.higher_is_better
+        else Span.of(limits.low_at_ceiling, limits.high)
+    )
+    unlimited = limits.low is None and limits.high is None
     gain = (each.point or 0) * (1 if each.higher_is_better else -1)
-    sizeable = (each.parameters["effective_n"] or 0) >= RELIABLE_FROM
+    sizeable = (each.effective_items) >= RELIABLE_FROM
     worse = f"worse by more than {_size(each, margin)}" if margin else "worse"
-    if most < -margin:
+    if decide(known(limits), bar) is Decision.NOT_MET:
         yield "not_met", f"{_place(each)} is {worse} ({_change(each)})."
-    elif at_worst < -margin or (unlimited and each.missing):
+    elif decide(Known(worst, worst), bar) is Decision.NOT_MET or (unlimited and each.missing):
         # Or blanking the rows of a cell that got worse would let the gate through.
         missing = count(each.missing, "missing value")
         yield "inconclusive", f"{_place(each)} would be {worse} if its {missing} went badly."
@@ -78,7 +91,7 @@ def _place(each: Difference) -> str:
 
 
 def _size(each: Difference, value: float) -> str:
-    return figure(value, rate=each.kind == "rate")
+    return figure(value, rate=each.is_rate)
 
 
 def _change(each: Difference) -> str:
@@ -86,7 +99,7 @@ def _change(each: Difference) -> str:
     allowed = [count(limits.cells, "cell")] * (limits.cells > 1)
     allowed += [count(each.missing, "missing value")] * bool(each.missing)
     allowing = f", allowing for {' and '.join(allowed)}" if allowed else ""
-    return f"a change of {interval(limits.low, limits.high, rate=each.kind == 'rate')}{allowing}"
+    return f"a change of {interval(limits.low, limits.high, rate=each.is_rate)}{allowing}"
 
 
 def _further_items(each: Difference, threshold: float) -> str:

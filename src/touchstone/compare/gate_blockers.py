@@ -4,70 +4,75 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from touchstone.compare.metrics import Metric
+from touchstone.compare.metrics import ComparedMetric
 from touchstone.compare.pairing import Pairing
 from touchstone.compare.sides import ROLES, Input
 from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.comparison import Difference
+from touchstone.contracts.definitions import Definition
 from touchstone.contracts.estimates import Settings
+from touchstone.estimators.clusters import to_clusters
 from touchstone.estimators.intervals import z_for
-from touchstone.estimators.units import to_units
+from touchstone.figures import editions
 from touchstone.figures.assumptions import FALSE_ALARM
-from touchstone.figures.cells import Grouping
-from touchstone.figures.judged import judged_figure
+from touchstone.figures.cells import Grouping, grouping
 from touchstone.figures.labels import match_labels
-from touchstone.figures.measures import measure
-from touchstone.figures.missing import PackRows
+from touchstone.figures.pack_figures import PackFigures
+from touchstone.figures.pack_rows import PackRows
 from touchstone.figures.run_files import kept_gold
 from touchstone.text import cell_label, count, figure, listing
 
 
-def about_rows(pairing: Pairing, caveats: Sequence[Caveat]) -> Iterator[str]:
-    if any(caveat.code == "rows_altered" for caveat in caveats):
-        yield "Rows have been changed since the run or import wrote them."
+def about_rows(pairing: Pairing) -> Iterator[Caveat]:
     if not pairing.paired and pairing.shared and not all(side.expected.items for side in pairing.sides):
-        yield (
+        yield Caveat(
+            "items_partly_shared",
             "The sides share only some items, and may be the same items with rows left out of each. "
-            "Use the same items, or state `items` in both plans."
+            "Use the same items, or state `items` in both plans.",
         )
 
 
-def about_cells(pairing: Pairing, grouping: Grouping) -> Iterator[str]:
+def about_cells(pairing: Pairing, cells: Grouping) -> Iterator[Caveat]:
     """For a grouping by one key."""
-    items = np.bincount(grouping.cell, minlength=len(grouping.cells))
-    empty = (grouping.cells[at] for at in np.flatnonzero(items == 0))
+    items = np.bincount(cells.cell, minlength=len(cells.cells))
+    empty = (cells.cells[at] for at in np.flatnonzero(items == 0))
     if untested := [cell_label(cell) for cell in empty if None not in cell.values()]:
-        yield (
+        yield Caveat(
+            "cells_untested",
             f"Neither side has an item in {listing(untested, 3)}, which a pack declares. "
-            "To leave a value out, narrow the plans' `strata`."
+            "To leave a value out, narrow the plans' `strata`.",
         )
-    if not pairing.paired and _mixed_differently(pairing, grouping):
-        yield (
-            f"The sides hold different mixes of {grouping.keys[0]!r}, so their items were not drawn in the "
-            "same way. Use the same items."
+    if not pairing.paired and _mixed_differently(pairing, cells):
+        yield Caveat(
+            "mixes_differ",
+            f"The sides hold different mixes of {cells.keys[0]!r}, so their items were not drawn in the "
+            "same way. Use the same items.",
         )
 
 
-def _mixed_differently(pairing: Pairing, grouping: Grouping) -> bool:
-    cells = len(grouping.cells)
-    base, candidate = (np.bincount(grouping.cell[place], minlength=cells) for place in pairing.places)
-    sizes = [to_units(side.rows, cluster=side.cluster).independent[0] for side in pairing.sides]
+def _mixed_differently(pairing: Pairing, cells: Grouping) -> bool:
+    size = len(cells.cells)
+    base, candidate = (np.bincount(cells.cell[place], minlength=size) for place in pairing.places)
+    sizes = [to_clusters(side.rows, cluster=side.cluster).independent[0] for side in pairing.sides]
     pooled, noise = (base + candidate) / (base + candidate).sum(), 1 / sizes[0] + 1 / sizes[1]
     apart = np.abs(base / base.sum() - candidate / candidate.sum())
     # The last term keeps a rare value, whose count is far from normal, from raising a false alarm.
     error = np.sqrt(pooled * (1 - pooled) * noise + noise**2)
-    return bool((apart > z_for(FALSE_ALARM / (2 * cells)) * error).any())
+    return bool((apart > z_for(FALSE_ALARM / (2 * size)) * error).any())
 
 
-def about_costs(pairing: Pairing, gated: Sequence[Metric]) -> Iterator[str]:
-    for name in (metric.name for metric in gated if metric.field == "cost"):
-        if errors := sum(side.errors_with(side.column(f"cost.{name}")) for side in pairing.sides):
-            yield f"{name} includes {count(errors, 'error row')}, and an answer might have cost more or less."
+def about_costs(gated: Sequence[ComparedMetric]) -> Iterator[Caveat]:
+    for metric in gated:
+        if errors := sum(column.error_rows for column in (*metric.base.columns, *metric.candidate.columns)):
+            message = (
+                f"{metric.name} includes {count(errors, 'error row')}, and answers may cost more or less."
+            )
+            yield Caveat("error_costs", message)
 
 
 def about_judges(
     inputs: Sequence[Input], pairing: Pairing, overall: Sequence[Difference], margin: float
-) -> Iterator[str]:
+) -> Iterator[Caveat]:
     """The differences are those of the judge's verdicts, which trusted labels may contradict."""
     corrected = [_corrected_rates(*each) for each in zip(inputs, pairing.sides, strict=True)]
     for each in overall:
@@ -76,18 +81,20 @@ def about_judges(
             continue
         change = corrected[1].get(each.metric, each.candidate) - corrected[0].get(each.metric, each.base)
         if (change if each.higher_is_better else -change) < -margin:
-            yield (
+            yield Caveat(
+                "labels_disagree",
                 f"With the trusted labels of the {' and the '.join(labelled)}, {each.metric} changes by "
-                f"{figure(change, rate=True)}, which the judge's verdicts do not show."
+                f"{figure(change, rate=True)}, which the judge's verdicts do not show.",
             )
 
 
 def _corrected_rates(side: Input, pack: PackRows) -> dict[str, float]:
     gold = kept_gold(side.record)
     labels = match_labels(gold, list(map(side.rows, side.packs))) if gold else {}
-    figures = (
-        judged_figure(pack, measure(pack, name, "rate", f"outcome.{name}", Settings()), each)[0]
-        for (pack_id, name), each in labels.items()
-        if pack_id == pack.pack_id
+    own = {name: each for (pack_id, name), each in labels.items() if pack_id == pack.pack_id}
+    figures = PackFigures(pack, [grouping(pack, ())], Settings(), own, editions.current())
+    found = (
+        figures.whole(figures.measure(Definition(name, "judge_corrected", (f"outcome.{name}",))))[0]
+        for name in own
     )
-    return {each.metric: each.point for each in figures if each.point is not None}
+    return {each.metric: each.point for each in found if each.point is not None}

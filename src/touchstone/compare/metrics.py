@@ -1,17 +1,29 @@
 """Which metrics are compared, over what range, and which way is better."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 
 from touchstone.contracts.comparison import ComparisonSettings
-from touchstone.contracts.estimates import Kind, Settings
+from touchstone.contracts.definitions import Definition, parse_definition
 from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.errors import Problem, TouchstoneError
-from touchstone.estimators.intervals import Floats, Span
-from touchstone.figures.measures import CONFIDENCE, measures, metric_kinds, outside_range
-from touchstone.figures.missing import PackRows, Tally
+from touchstone.estimators.interface import Column, Estimator
+from touchstone.estimators.intervals import Range
+from touchstone.figures.editions import Edition
+from touchstone.figures.measures import (
+    CONFIDENCE,
+    Columns,
+    build,
+    calibrated,
+    field_and_name,
+    flags_of,
+    metric_fields,
+    outside_range,
+)
+from touchstone.figures.pack_rows import PackRows
 from touchstone.text import listing, suggestion
 
 Sides = Sequence[PackRows]
@@ -25,41 +37,167 @@ _SUCCESSES = frozenset(
 
 
 @dataclass(frozen=True, kw_only=True)
-class Metric:
+class ComparedMetric:
     name: str
-    kind: Kind
-    field: str | None  # outcome, score or cost; None for the rate of confident mistakes
-    span: Span | None
-    outside_range: bool = False
-    optional: tuple[str, ...] = ()  # the names whose blanks are not missing
+    base: Estimator
+    candidate: Estimator
+    is_outcome: bool  # so its items can be said to rise or fall
+    flags: tuple[str, ...]
     higher_is_better: bool | None = None
     directed_by: str | None = None  # "manifest", "flag", "flag against manifest" or "assumption"
 
-    def tally(self, side: PackRows) -> Tally:
-        if self.field:
-            return side.tally(_values(side, self.field, self.name), self.name in self.optional)
-        settings = Settings(calibrate=(self.name.partition("(")[2][:-1],), optional=self.optional)
-        found = (each.tally for each in measures(side, settings) if each.facts.metric == self.name)
-        return next(found, None) or side.tally(side.column(""))
+
+class Comparable:
+    """Every figure that two packs can be compared on. A name that either side has is among them."""
+
+    def __init__(self, sides: Sides, settings: ComparisonSettings, edition: Edition) -> None:
+        self._sides, self._settings, self._edition = sides, settings, edition
+        self.fields = _fields(sides)
+        self._columns = cache(self._shared_columns)
+        subjects = {
+            f"{field}s": [n for n, each in self.fields.items() if each == field]
+            for field in ("outcome", "score")
+        }
+        confident = any(side.items.frame[CONFIDENCE].count() for side in sides)
+        subjects["calibrated"] = [name for name in self.fields if confident and self._is_outcome(name)]
+        self.definitions = {name: Definition(name, "mean", (f"cost.{name}",)) for name in self.fields}
+        self.usual = []
+        for default in edition.default_figures:
+            for subject in subjects[default.over]:
+                name = default.name.format(subject)
+                self.definitions[name] = Definition(
+                    name, default.function, (f"{self.fields[subject]}.{subject}",)
+                )
+                self.usual += [name] * (default.over != "calibrated")
+        for name, text in _defined(sides, settings.figures).items():
+            definition = parse_definition(name, text)
+            if name in self.definitions:
+                raise definition.mistake("the rows have a metric of this name.", "Rename one.")
+            self.definitions[name] = definition
+            self.usual += [name] * (name in settings.figures or self._can_build(definition))
+
+    def compared(self) -> list[ComparedMetric]:
+        """Every outcome, score and defined figure, and whatever else is named."""
+        settings = self._settings
+        asked = {
+            *settings.metrics,
+            *settings.higher_is_better,
+            *settings.lower_is_better,
+        } & self.definitions.keys()
+        names = sorted({*self.usual, *asked}, key=lambda name: (self.fields.get(name) != "outcome", name))
+        outcomes = [name for name in names if self._is_outcome(name)]
+        return [self.metric(name, lone=outcomes == [name]) for name in names]
+
+    def metric(self, name: str, *, lone: bool = False) -> ComparedMetric:
+        settings, (base, candidate) = self._settings, self._built(self.definitions[name])
+        declared = (side.expected.metrics.get(name, MetricDeclaration()) for side in self._sides)
+        stated = {each.higher_is_better for each in declared} - {None}
+        stated = stated or {base.higher_is_better, candidate.higher_is_better} - {None}
+        direction, source = None, None
+        if name in (*settings.higher_is_better, *settings.lower_is_better):
+            direction = name in settings.higher_is_better
+            source = "flag against manifest" if stated - {direction} else "flag"
+        elif len(stated) == 1:
+            direction, source = stated.pop(), "manifest"
+        elif lone and not stated and name.casefold() in _SUCCESSES:
+            direction, source = True, "assumption"
+        return ComparedMetric(
+            name=name,
+            base=base,
+            candidate=candidate,
+            is_outcome=self.fields.get(name) == "outcome",
+            flags=tuple(dict.fromkeys([*flags_of(base), *flags_of(candidate)])),
+            higher_is_better=direction,
+            directed_by=source,
+        )
+
+    def _is_outcome(self, name: str) -> bool:
+        return any(metric_fields(side).get(name) == "outcome" for side in self._sides)
+
+    def _can_build(self, definition: Definition) -> bool:
+        try:
+            self._built(definition)
+        except TouchstoneError:
+            return False
+        return True
+
+    def _built(self, definition: Definition) -> list[Estimator]:
+        if definition.function == "confident_and_wrong":  # each pack says what its own confidence is about
+            return [
+                build(definition, self._own_columns(side, definition), self._edition) for side in self._sides
+            ]
+        return [build(definition, partial(self._column, at), self._edition) for at in (0, 1)]
+
+    def _column(self, side: int, reference: str) -> Column:
+        return self._columns(reference)[side]
+
+    def _own_columns(self, side: PackRows, definition: Definition) -> Columns:
+        outcome = field_and_name(definition.arguments[0], self.fields)[1]
+        if outcome in calibrated(side, [outcome]):
+            return Columns(side, self._settings.optional)
+        return Columns(PackRows(side.pack_id, side.items, replace(side.expected, metrics={})))
+
+    def _shared_columns(self, reference: str) -> list[Column]:
+        """Both sides' column, with one range. Neither side can excuse its own blanks."""
+        field, name = field_and_name(reference, self.fields)
+        # Against a side that gave partial credit, a pass is a score of 1.
+        own = [
+            "outcome" if field == "score" and not _has(side, f"score.{name}") else field
+            for side in self._sides
+        ]
+        columns = [
+            Columns(side)(f"{each}.{name}" if each else name)
+            for side, each in zip(self._sides, own, strict=True)
+        ]
+        span = (
+            (0.0, 1.0)
+            if field in ("outcome", "")
+            else _span([Columns(side).declared(name) for side in self._sides])
+        )
+        if any(
+            (np.abs(each) > _LARGEST).any() for each in (*(column.values for column in columns), span or 0)
+        ):
+            message = (
+                f"{name!r} has a value or a range beyond {_LARGEST:g}, too large to take differences of."
+            )
+            raise TouchstoneError.of("compare_error", message, "Give it in larger units.")
+        outside = sum(outside_range(column.values, span) for column in columns)
+        optional = name in self._settings.optional or all(column.optional for column in columns)
+        return [
+            replace(
+                each,
+                span=None if outside else span,
+                outside_range=outside,
+                optional=optional,
+                is_outcome=field == "outcome",
+            )
+            for each in columns
+        ]
 
 
-def available(sides: Sides) -> dict[str, str | None]:
-    """The field of every name that can be compared. A name that either side has is on the list."""
-    fields: dict[str, str | None] = {name: "cost" for side in sides for name in side.items.costs}
-    fields |= {name: "score" for side in sides for name, kind in metric_kinds(side).items() if kind == "mean"}
-    outcomes = [name for side in sides for name, kind in metric_kinds(side).items() if kind == "rate"]
-    if any(side.items.frame["confidence"].count() for side in sides):
-        fields |= dict.fromkeys(f"confident_and_wrong({name})" for name in outcomes)
+def _fields(sides: Sides) -> dict[str, str]:
+    fields = {name: "cost" for side in sides for name in side.items.costs}
+    fields |= {
+        name: "score" for side in sides for name, field in metric_fields(side).items() if field == "score"
+    }
+    outcomes = [name for side in sides for name, field in metric_fields(side).items() if field == "outcome"]
     # A declared name counts as a score on a side that has no value for it, unless it is the other's cost.
     scores = {name for side in sides for name in side.items.scores}
     fields |= {name: "cost" for side in sides for name in side.items.costs if name not in scores}
     return fields | {name: "score" if _both_kinds(name, sides) else "outcome" for name in outcomes}
 
 
-def _values(side: PackRows, field: str, name: str) -> Floats:
-    """Against a side that gave partial credit, a pass is a score of 1."""
-    as_outcome = field == "score" and not _has(side, f"score.{name}")
-    return side.column(f"{'outcome' if as_outcome else field}.{name}")
+def _defined(sides: Sides, chosen: Mapping[str, str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for name, text in (
+        pair for each in (*(side.expected.figures for side in sides), chosen) for pair in each.items()
+    ):
+        definition = parse_definition(name, text)
+        if parse_definition(name, found.setdefault(name, text)) != definition:
+            raise definition.mistake(
+                f"it is defined as both {found[name]} and {text}.", "Give each its own name."
+            )
+    return found
 
 
 def _has(side: PackRows, column: str) -> bool:
@@ -70,55 +208,12 @@ def _both_kinds(name: str, sides: Sides) -> bool:
     return all(any(_has(side, f"{field}.{name}") for side in sides) for field in ("outcome", "score"))
 
 
-def compared(sides: Sides, settings: ComparisonSettings) -> list[Metric]:
-    """Every outcome and score, and whatever else is named."""
-    fields = available(sides)
-    asked = {*settings.metrics, *settings.higher_is_better, *settings.lower_is_better}
-    names = [name for name, field in fields.items() if field in ("outcome", "score") or name in asked]
-    names.sort(key=lambda name: (fields[name] != "outcome", name))
-    outcomes = [name for name in names if fields[name] == "outcome" or _both_kinds(name, sides)]
-    return [describe(name, fields[name], sides, settings, lone=outcomes == [name]) for name in names]
-
-
-def describe(
-    name: str, field: str | None, sides: Sides, settings: ComparisonSettings, *, lone: bool
-) -> Metric:
-    declared = [side.expected.metrics.get(name, MetricDeclaration()) for side in sides]
-    stated = {each.higher_is_better for each in declared} - {None} if field else {False}
-    direction, source = None, None
-    if name in (*settings.higher_is_better, *settings.lower_is_better):
-        direction = name in settings.higher_is_better
-        source = "flag against manifest" if stated - {direction} else "flag"
-    elif len(stated) == 1:
-        direction, source = stated.pop(), "manifest"
-    elif lone and not stated and name.casefold() in _SUCCESSES:
-        direction, source = True, "assumption"
-    is_rate = field in ("outcome", None)
-    span = (0.0, 1.0) if is_rate else _span(declared)
-    columns = [] if is_rate else [side.column(f"{field}.{name}") for side in sides]
-    if any((np.abs(values) > _LARGEST).any() for values in (*columns, span or 0)):
-        message = f"{name!r} has a value or a range beyond {_LARGEST:g}, too large to take differences of."
-        raise TouchstoneError.of("compare_error", message, "Give it in larger units.")
-    outside = any(outside_range(values, span) for values in columns)
-    return Metric(
-        name=name,
-        kind="rate" if is_rate else "mean",
-        field=field,
-        span=None if outside else span,
-        outside_range=outside,
-        # One side must not be able to excuse its own blanks.
-        optional=(*settings.optional, *[name] * all(each.optional for each in declared)),
-        higher_is_better=direction,
-        directed_by=source,
-    )
-
-
-def _span(declared: list[MetricDeclaration]) -> Span | None:
+def _span(declared: list[MetricDeclaration]) -> Range | None:
     ranges = [each.range for each in declared if each.range]
     return (min(each[0] for each in ranges), max(each[1] for each in ranges)) if ranges else None
 
 
-def gated(metrics: Sequence[Metric], settings: ComparisonSettings) -> list[Metric]:
+def gated(metrics: Sequence[ComparedMetric], settings: ComparisonSettings) -> list[ComparedMetric]:
     return [each for each in metrics if not settings.metrics or each.name in settings.metrics]
 
 
@@ -131,8 +226,9 @@ def of_two_kinds(name: str, sides: Sides) -> bool:
     )
 
 
-def mistakes(metrics: Sequence[Metric], sides: Sides, settings: ComparisonSettings) -> Iterator[Problem]:
-    known = available(sides)
+def mistakes(
+    metrics: Sequence[ComparedMetric], known: Collection[str], sides: Sides, settings: ComparisonSettings
+) -> Iterator[Problem]:
     named = (*settings.metrics, *settings.higher_is_better, *settings.lower_is_better)
     for name in dict.fromkeys([*named, *(name for name in settings.optional if name != CONFIDENCE)]):
         if name not in known:
@@ -152,7 +248,7 @@ def mistakes(metrics: Sequence[Metric], sides: Sides, settings: ComparisonSettin
             "Give --higher-is-better NAME or --lower-is-better NAME, or choose what is gated with --metric.",
         )
     for each in chosen if settings.margin else ():
-        if each.span and (settings.margin or 0) >= each.span[1] - each.span[0]:
+        if (span := each.base.span) and (settings.margin or 0) >= span[1] - span[0]:
             message = f"A margin of {settings.margin:g} covers the whole range of {each.name!r}, so it tests nothing."
             yield Problem(
                 "compare_error", message, "Give it in the metric's units: 0.02 for two points of a rate."

@@ -10,7 +10,7 @@ from touchstone.contracts.comparison import ItemList
 from touchstone.estimators.intervals import Bools, Floats, Ints
 from touchstone.figures.assumptions import Checks
 from touchstone.figures.cells import Grouping
-from touchstone.figures.missing import Expected, PackRows
+from touchstone.figures.pack_rows import Expected, PackRows
 from touchstone.items.codes import dense_codes, enumerated
 from touchstone.items.table import Items
 

@@ -7,7 +7,7 @@ from touchstone.bundle.record import RunRecord
 from touchstone.contracts.comparison import ComparisonSettings, Side
 from touchstone.contracts.verification import Verification
 from touchstone.errors import Problem, raise_errors
-from touchstone.figures.missing import Expected, PackRows, expectations
+from touchstone.figures.pack_rows import Expected, PackRows, expectations
 from touchstone.items.table import Items
 from touchstone.text import listing, suggestion
 

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from touchstone.contracts.base import Cell, Model
 from touchstone.contracts.figure import Figure
-from touchstone.contracts.scorecard import Gate
+from touchstone.contracts.scorecard import DifferenceMethod, Gate
 from touchstone.contracts.tabular import Tabular, figure_rows
 
 # "higher" and "lower" are for a metric of which neither direction is known to be better.
@@ -55,6 +55,16 @@ class Difference(Figure, frozen=True, kw_only=True):
     adjusted: Adjusted  # what findings and gates rest on
     finding: Change
     within_margin: bool | None = None  # None without a margin, or if that is not settled
+
+    def method_record(self) -> DifferenceMethod:
+        return DifferenceMethod(
+            comparison="paired" if self.paired else "unpaired",
+            reason=self.reason
+            or ("The runs share their items." if self.paired else "The runs' items differ."),
+            estimator=self.method,
+            parameters=self.parameters,
+            reference=str(self.parameters.get("reference", "")),
+        )
 
 
 class ItemList(Model, frozen=True, kw_only=True):

@@ -9,7 +9,6 @@ from touchstone.contracts.base import Cell, Model
 from touchstone.contracts.figure import PackFigure
 from touchstone.contracts.tabular import Tabular, figure_rows
 
-Kind = str
 # The k of pass@k and pass^k, as far as the replicates go. Their own number is always added.
 TRIES = (*range(2, 11), 16, 20, 25, 32, 50, 64, 100)
 
@@ -27,7 +26,7 @@ class Settings(Model, frozen=True, kw_only=True):
 
 
 class Estimate(PackFigure, frozen=True, kw_only=True):
-    kind: Kind
+    kind: str
     stratum: Cell
     k: int | None  # rows that were true
     summary_only: bool = False
@@ -38,6 +37,10 @@ class Estimate(PackFigure, frozen=True, kw_only=True):
         return "inapplicable" not in self.parameters
 
     @property
+    def clustered(self) -> bool:
+        return "clusters" in self.parameters
+
+    @property
     def hypothetical(self) -> bool:
         """The cell stands for values that no row shows, which rows of unknown stratum may have had."""
         return not self.items and self.missing > 0 and set(self.stratum.values()) == {None}
@@ -46,7 +49,7 @@ class Estimate(PackFigure, frozen=True, kw_only=True):
 class Extreme(PackFigure, frozen=True, kw_only=True):
     """The lowest or highest of the cells keyed by `keys`, or the largest gap between two of them."""
 
-    kind: Kind
+    kind: str
     which: Literal["lowest", "highest", "gap"]
     keys: tuple[str, ...]
     cells: int
@@ -158,7 +161,8 @@ class Assumption(Model, frozen=True, kw_only=True):
 class MetricFacts(Model, frozen=True, kw_only=True):
     metric: str
     pack_id: str | None
-    kind: Kind
+    kind: str
+    definition: str = ""  # in words, for a figure that is not a default one
     range: tuple[float, float] | None = None
     unit: str | None = None
     higher_is_better: bool | None = None

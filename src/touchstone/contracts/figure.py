@@ -60,6 +60,11 @@ class Figure(Model, frozen=True, kw_only=True):
         return self.kind == "rate"
 
     @property
+    def effective_items(self) -> float:
+        """How many independent items its data are worth."""
+        return float(self.parameters.get("effective_n") or 0)
+
+    @property
     def printed(self) -> Limits:
         """The printed interval, with missing values allowed for."""
         ends: tuple[float | None, ...] = (self.point, self.point, self.low, self.high)

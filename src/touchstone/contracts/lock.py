@@ -12,7 +12,7 @@ from touchstone.contracts.manifest import MetricDeclaration, Resources
 from touchstone.contracts.plan import SECRET_IN_ARGV, Analysis, System
 
 # Formats 1 to 5 are touchstone-dqi's. They read as this one with its additions left out.
-LOCK_FORMAT = 6
+LOCK_FORMAT = 7
 
 # name@sha256:... from a registry, or the bare id of an image that was only built locally.
 PinnedImage = Annotated[str, Meta(pattern=r"^(?:[A-Za-z0-9][^\s@]*@)?sha256:[0-9a-f]{64}$(?!\n)")]
@@ -43,6 +43,7 @@ class LockedPack(Model, frozen=True, kw_only=True):
     emits_items: bool = True
     stand_in: bool = False
     metrics: dict[str, MetricDeclaration] = {}
+    figures: dict[str, str] = {}  # the definitions of its manifest and of the plan, by name
     strata: dict[
         str, tuple[str, ...] | None
     ] = {}  # the scope: the manifest's values as the plan narrows them

@@ -29,7 +29,7 @@ def bca(
 
 
 def _limits(means: Floats, tie: Floats, acceleration: Floats, z: Floats) -> Floats:
-    from scipy.special import ndtr, ndtri
+    from touchstone.estimators.special import ndtr, ndtri
 
     resamples = means.shape[1]
     means.sort(axis=1)
@@ -64,7 +64,7 @@ def _kept_counts(size: int, resamples: int, seed: int) -> NDArray[np.uint8]:
 
 
 def _counts(size: int, resamples: int, seed: int) -> Iterator[NDArray[np.uint8]]:
-    """How often each resample draws each unit. NumPy keeps only the raw stream stable across versions."""
+    """How often each resample draws each cluster. NumPy keeps only the raw stream stable across versions."""
     stream = np.random.PCG64([seed % 2**64, size])
     step = max(1, _DRAWS // size)
     for start in range(0, resamples, step):

@@ -1,23 +1,81 @@
 """Expected calibration error, with an interval and the level that noise alone would give."""
 
+from collections.abc import Callable
+from functools import cache, cached_property
 from math import nan, sqrt
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from touchstone.estimators.intervals import TAIL, Floats, Interval, Ints, z_for
-from touchstone.estimators.methods import Method, Reason
-from touchstone.estimators.units import group, totals
+from touchstone.estimators.clusters import group, totals
+from touchstone.estimators.interface import Column, Estimator
+from touchstone.estimators.intervals import (
+    ADAPTED,
+    TAIL,
+    Deciding,
+    Floats,
+    Interval,
+    Intervals,
+    Ints,
+    Method,
+    Range,
+    Reason,
+    z_for,
+)
+from touchstone.estimators.rates import Rate, as_outcome
 
+if TYPE_CHECKING:
+    from touchstone.figures.sample import Sample
+
+BINNED_ECE = Method(
+    "binned-ece/1", "ece_equal_width", f"Naeini, Cooper and Hauskrecht (2015), AAAI; {ADAPTED}"
+)
+CONFIDENT_FROM = 0.9
 BINS = 10
 EDGES = np.arange(BINS + 1) / BINS
 # The first three cumulants of the absolute value of a standard normal variable.
 _HALF_NORMAL = (0.7979, 0.3634, 0.2180)
 
 
-class Calibration(NamedTuple):
+class ConfidentAndWrong(Rate):
+    def __init__(self, outcome: Column, *, confidence: Column) -> None:
+        super().__init__(outcome)
+        self.columns, self.higher_is_better = (*self.columns, confidence), False
+        self.words = (
+            f"the share of answers that are not {outcome.name}, with confidence of {CONFIDENT_FROM} or more"
+        )
+
+    @cached_property
+    def values(self) -> Floats:
+        passed, confidence = (column.values for column in self.columns)
+        return np.where(np.isnan(confidence), np.nan, (confidence >= CONFIDENT_FROM) * (1 - passed))
+
+
+class CalibrationError(Estimator):
+    kind, span, higher_is_better = "calibration", (0.0, 1.0), False
+
+    def __init__(self, outcome: Column, *, confidence: Column) -> None:
+        self.columns, self.words = (
+            (as_outcome(outcome), confidence),
+            f"the calibration error of {outcome.name}",
+        )
+
+    def estimate(self, sample: "Sample") -> Intervals:
+        passed, stated = (column.values for column in self.columns)
+        found = [
+            calibration(passed[rows], stated[rows], item=item, cluster=cluster)
+            for rows, item, cluster in sample.rows_by_cell()
+        ]
+        deciding = Deciding(BINNED_ECE, cache(lambda tail: np.array([each.limits(tail) for each in found]).T))
+        point = np.array([each.ece.point for each in found])
+        more = {"flags": {"noisy": ~np.isnan(point)}, "parameters": {"bins": [BINS] * len(found)}}
+        return Intervals.decided(point, deciding, sample.tail, span=self.span, details=found, **more)
+
+
+class Binned(NamedTuple):
     ece: Interval
+    limits: Callable[[float], Range]  # at any tail
     noise_floor: float  # what a perfectly calibrated system would be expected to show
     items: int
     # For each bin, NaN where it is empty. Each item weighs the same, however many rows it has.
@@ -32,38 +90,45 @@ def calibration(
     *,
     item: ArrayLike | None = None,
     cluster: ArrayLike | None = None,
-) -> Calibration:
+) -> Binned:
     """One entry a row; a row with a NaN is left out. A bin holds its lower edge, and the last holds 1."""
     y, c = np.asarray(outcome, dtype=np.float64), np.asarray(confidence, dtype=np.float64)
     seen = ~np.isnan(y + c)
     keep = slice(None) if seen.all() else seen
     y, c = y[keep], c[keep]
     if len(y) == 0:
-        nothing = Interval(nan, nan, nan, Method.CALIBRATION, Reason.NO_ITEMS)
-        return Calibration(nothing, nan, 0, np.zeros(BINS, np.intp), np.full(BINS, nan), np.full(BINS, nan))
+        nothing = Interval(nan, nan, nan, BINNED_ECE, Reason.NO_ITEMS)
+        unknown = np.full(BINS, nan)
+        return Binned(nothing, lambda _: (nan, nan), nan, 0, np.zeros(BINS, np.intp), unknown, unknown)
     bin_of = np.minimum((c * BINS).astype(np.intp), BINS - 1)
-    unit = None if item is None else _numbered(np.asarray(item, dtype=np.intp)[keep])
-    weight, chance_weight = (np.ones(len(y)),) * 2 if unit is None else _row_weights(unit, y, c)
-    items = len(y) if unit is None else int(unit.max()) + 1
+    member = None if item is None else _numbered(np.asarray(item, dtype=np.intp)[keep])
+    weight, chance_weight = (np.ones(len(y)),) * 2 if member is None else _row_weights(member, y, c)
+    items = len(y) if member is None else int(member.max()) + 1
     independent = float(items)
     if cluster is not None:
         clusters = np.asarray(cluster, dtype=np.intp)[keep]
-        alone = clusters.max(initial=0) + 1 + (np.arange(len(y)) if unit is None else unit)
-        unit = _numbered(np.where(clusters < 0, alone, clusters))
-        independent = items**2 / float((np.bincount(unit, weight) ** 2).sum())
+        alone = clusters.max(initial=0) + 1 + (np.arange(len(y)) if member is None else member)
+        member = _numbered(np.where(clusters < 0, alone, clusters))
+        independent = items**2 / float((np.bincount(member, weight) ** 2).sum())
 
     mass, passes, stated = (totals(bin_of, each, BINS) for each in (weight, weight * y, weight * c))
-    by_bin, by_unit = _squared_errors(weight * (y - c), bin_of, unit)
+    by_bin, by_cluster = _squared_errors(weight * (y - c), bin_of, member)
     by_chance = totals(bin_of, chance_weight * c * (1 - c), BINS)
     ece = float(np.abs(passes - stated).sum()) / items
-    floor, noise = _noise(np.sqrt(np.maximum(by_bin, by_chance)) / items)
-    z = z_for(TAIL)
-    half = z * z / (2 * independent)
-    high = min(1.0, ece + half + sqrt(z * z * by_unit / items**2 + half * half))
+    errors = np.sqrt(np.maximum(by_bin, by_chance)) / items
+    k1, k2, k3 = (factor * float((errors**power).sum()) for power, factor in enumerate(_HALF_NORMAL, 1))
+
+    def limits(tail: float) -> Range:
+        z = z_for(tail)
+        # How large the bins' summed absolute errors could be by chance (Cornish-Fisher).
+        noise = k1 + z * sqrt(k2) + (z * z - 1) * k3 / (6 * k2) if k2 else 0.0
+        half = z * z / (2 * independent)
+        return max(0.0, ece - noise), min(1.0, ece + half + sqrt(z * z * by_cluster / items**2 + half * half))
+
     mass[mass == 0] = nan
-    interval = Interval(ece, max(0.0, ece - noise), high, Method.CALIBRATION)
-    return Calibration(
-        interval, floor, items, np.bincount(bin_of, minlength=BINS), stated / mass, passes / mass
+    interval = Interval(ece, *limits(TAIL), BINNED_ECE)
+    return Binned(
+        interval, limits, k1, items, np.bincount(bin_of, minlength=BINS), stated / mass, passes / mass
     )
 
 
@@ -82,23 +147,16 @@ def _row_weights(item: Ints, y: Floats, c: Floats) -> tuple[Floats, Floats]:
     return (1 / rows)[item], (1 / np.where(varied, rows * rows, rows))[item]
 
 
-def _squared_errors(error: Floats, bin_of: Ints, unit: Ints | None) -> tuple[Floats, float]:
-    """With R a unit's summed error in a bin: each bin's sum of R^2, and the sum of (sum of |R|)^2."""
-    if unit is None:
+def _squared_errors(error: Floats, bin_of: Ints, member: Ints | None) -> tuple[Floats, float]:
+    """With R a cluster's summed error in a bin: each bin's sum of R^2, and the sum of (sum of |R|)^2."""
+    if member is None:
         by_bin = totals(bin_of, error * error, BINS)
         return by_bin, float(by_bin.sum())
-    units = int(unit.max()) + 1
-    by_bin, absolute = np.zeros(BINS), np.zeros(units)
+    clusters = int(member.max()) + 1
+    by_bin, absolute = np.zeros(BINS), np.zeros(clusters)
     for index in range(BINS):
         inside = np.flatnonzero(bin_of == index)
-        summed = totals(unit[inside], error[inside], units)
+        summed = totals(member[inside], error[inside], clusters)
         by_bin[index] = (summed * summed).sum()
         absolute += np.abs(summed)
     return by_bin, float((absolute * absolute).sum())
-
-
-def _noise(errors: Floats) -> tuple[float, float]:
-    """The mean and the 97.5% point (Cornish-Fisher) of the summed absolute errors of the bins."""
-    k1, k2, k3 = (factor * float((errors**power).sum()) for power, factor in enumerate(_HALF_NORMAL, 1))
-    z = z_for(TAIL)
-    return k1, (k1 + z * sqrt(k2) + (z * z - 1) * k3 / (6 * k2)) if k2 else 0.0

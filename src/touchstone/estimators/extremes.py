@@ -1,69 +1,77 @@
 """The lowest and highest cell, and the largest gap, allowing for the number of cells.
 
-Each takes the 95% intervals of all the cells. An empty cell could hold any value in the range.
+Each takes the intervals of all the cells. An empty cell could hold any value in the range.
 """
 
 from math import inf, isfinite, nan
+from typing import Literal
 
 import numpy as np
 
-from touchstone.estimators.clopper_pearson import least_upper_limit
-from touchstone.estimators.intervals import TAIL, Floats, Interval, Intervals, Ints
+from touchstone.estimators.differences import NEWCOMBE
+from touchstone.estimators.intervals import ADAPTED, Floats, Interval, Intervals, Ints, Method, Reason
 from touchstone.estimators.means import analytic_limits, expanded_z
-from touchstone.estimators.methods import Method, Reason
-from touchstone.estimators.rates import from_share, to_share, wilson
+from touchstone.estimators.rates import CITATION, clopper_pearson, from_share, to_share, wilson
+
+Which = Literal["lowest", "highest", "gap"]
+Ends = tuple[float, float, float, float]  # the least and greatest point, then the lower and upper limit
+
+EXTREME_RATE = Method(
+    "extreme-rate/1",
+    "wilson_clopper_pearson",
+    f"{CITATION}; Clopper and Pearson (1934), Biometrika 26:404; {ADAPTED}",
+)
+EXTREME_MEAN = Method("extreme-mean/1", "bca_bonferroni", f"Efron (1987), JASA 82:171; {ADAPTED}")
+EXTREME_LIMITS = Method("extreme-limits/1", "bonferroni", f"Berger (1982), Technometrics 24:295; {ADAPTED}")
+GAP = Method("largest-gap/1", "newcombe_bonferroni", f"{NEWCOMBE}; {ADAPTED}")
 
 _PAIRS_AT_ONCE = 1 << 20
 _FEW_CELLS = 32  # trying every pair is quicker than sorting them out
 
 
-def lowest(cells: Intervals) -> Interval:
-    """Only the truly lowest cell's lower limit has to hold, so only the upper limit is adjusted."""
-    return _extreme(cells, 1)
+def extreme(which: Which, cells: Intervals) -> Interval:
+    """As observed."""
+    method, seen = method_for(which, cells), cells.point[~np.isnan(cells.point)]
+    if len(seen) == 0 or (which == "gap" and len(cells) < 2):
+        return Interval(nan, nan, nan, method, Reason.ONE_CELL if len(seen) else Reason.NO_ITEMS)
+    point = float({"lowest": np.min, "highest": np.max, "gap": np.ptp}[which](seen))  # type: ignore[operator]
+    _, _, low, high = extreme_ends(which, cells, cells)
+    reason = Reason.FEW_CLUSTERS if cells.unreliable.any() else None
+    if not (isfinite(low) and isfinite(high)):
+        reason = Reason.CELL_WITHOUT_INTERVAL if np.isnan(cells.low).any() else Reason.UNBOUNDED
+        low = high = nan
+    found = Interval(point, min(low, point), max(high, point), method, reason)
+    return (
+        found._replace(point=nan, reason=reason or Reason.ONE_CELL)
+        if which == "gap" and len(seen) < 2
+        else found
+    )
 
 
-def highest(cells: Intervals) -> Interval:
-    return _extreme(cells, -1)
+def method_for(which: Which, cells: Intervals) -> Method:
+    if which == "gap":
+        return GAP
+    return EXTREME_LIMITS if cells.prints_deciding else EXTREME_RATE if cells.span else EXTREME_MEAN
 
 
-def _extreme(cells: Intervals, sign: int) -> Interval:
-    method = Method.EXTREME_RATE if cells.span else Method.EXTREME_MEAN
-    seen = ~np.isnan(cells.point)
-    if not seen.any():
-        return Interval(nan, nan, nan, method, Reason.NO_ITEMS)
-    point = sign * float((sign * cells.point[seen]).min())
-    near = cells.low if sign > 0 else cells.high
-    tail = TAIL / len(cells)
-    if cells.span:
-        span = cells.span if sign > 0 else (cells.span[1], cells.span[0])
-        near = np.where(seen, near, span[0])
-        share = least_upper_limit(to_share(cells.point[seen], span), cells.effective[seen], tail)
-        far = float(from_share(np.array(share), span))
-    else:
-        far = sign * float((sign * _limits_at(cells, tail)[sign > 0]).min())
-    ends = (sign * float((sign * near).min()), far)
-    return _checked(cells, point, *(ends if sign > 0 else ends[::-1]), method)
-
-
-def largest_gap(cells: Intervals) -> Interval:
-    """The highest cell less the lowest."""
-    seen = cells.point[~np.isnan(cells.point)]
-    if len(cells) < 2 or len(seen) == 0:
-        return Interval(nan, nan, nan, Method.GAP, Reason.ONE_CELL if len(seen) else Reason.NO_ITEMS)
-    _, _, low, high = gap_bounds(cells, cells)
-    gap = _checked(cells, float(seen.max() - seen.min()), low, high, Method.GAP)
-    return gap if len(seen) > 1 else gap._replace(point=nan, reason=gap.reason or Reason.ONE_CELL)
-
-
-def gap_bounds(floor: Intervals, ceiling: Intervals) -> tuple[float, float, float, float]:
-    """The least and greatest gap, then its lower and upper limit, where values are missing.
-
-    `floor` holds two or more cells with every missing value at the minimum, `ceiling` at the maximum.
-    """
-    if floor.span is None and np.isnan(floor.low).any():
-        return nan, nan, nan, nan
+def extreme_ends(which: Which, floor: Intervals, ceiling: Intervals) -> Ends:
+    """`floor` holds the cells with all that is missing at its lowest, and `ceiling` at its highest."""
+    if which == "gap":
+        return _gap(floor, ceiling) if len(floor) > 1 else (0, 0, 0, 0)
     least, most = floor.span or (-inf, inf)
-    tail = TAIL / (len(floor) * (len(floor) - 1))
+    # Only the truly lowest cell's lower limit has to hold, so only the far limit allows for the others.
+    if which == "lowest":
+        pick, limits = np.min, (floor.low, _far_limits(ceiling)[1])
+    else:
+        pick, limits = np.max, (_far_limits(floor)[0], ceiling.high)
+    ends = zip((floor.point, ceiling.point, *limits), (least, most) * 2, strict=True)
+    point_low, point_high, low, high = (float(pick(_filled(*each))) for each in ends)
+    return point_low, point_high, low, high
+
+
+def _gap(floor: Intervals, ceiling: Intervals) -> Ends:
+    least, most = floor.span or (-inf, inf)
+    tail = floor.tail / (len(floor) * (len(floor) - 1))
     # The narrowest gap takes the higher cell from the floor and the lower one from the ceiling.
     top, bottom = _filled(floor.point, least), _filled(ceiling.point, most)
     top_end, bottom_end = _limits_at(floor, tail)
@@ -81,16 +89,26 @@ def _filled(values: Floats, otherwise: float) -> Floats:
     return np.where(np.isnan(values), otherwise, values)
 
 
-def _limits_at(cells: Intervals, tail: float) -> tuple[Floats, Floats]:
-    """Each cell's limits at a smaller tail; never inside its 95% interval."""
-    if cells.span:
+def _far_limits(cells: Intervals) -> Floats:
+    tail = cells.tail / len(cells)
+    if cells.prints_deciding or cells.span is None:
+        return _limits_at(cells, tail)
+    # Wilson's interval fails this far into the tail.
+    return from_share(clopper_pearson(to_share(cells.point, cells.span), cells.effective, tail), cells.span)
+
+
+def _limits_at(cells: Intervals, tail: float) -> Floats:
+    """Each cell's limits at a smaller tail; never inside its own interval."""
+    if cells.prints_deciding and cells.deciding:
+        low, high = cells.deciding.at(tail)
+    elif cells.span:
         shares = wilson(to_share(cells.point, cells.span), cells.effective, tail)
         low, high = (from_share(each, cells.span) for each in shares)
     else:
         assert cells.error is not None and cells.acceleration is not None
         offsets = analytic_limits(cells.error, cells.acceleration, expanded_z(cells.effective, tail))
         low, high = (cells.point + each for each in offsets)
-    return np.minimum(low, cells.low), np.maximum(high, cells.high)
+    return np.stack([np.minimum(low, cells.low), np.maximum(high, cells.high)])
 
 
 def _best_pair(first: Floats, first_end: Floats, second: Floats, second_end: Floats, sign: int) -> float:
@@ -100,8 +118,10 @@ def _best_pair(first: Floats, first_end: Floats, second: Floats, second_end: Flo
     best = -inf
     for start in range(0, len(rows), step):
         row = rows[start : start + step, None]
-        reach = np.hypot(first_end[row] - first[row], second_end[columns] - second[columns])
-        limits = np.where(row == columns, -inf, first[row] + second[columns] + sign * reach)
+        with np.errstate(invalid="ignore"):  # a cell that nothing limits leaves its pairs unlimited
+            reach = np.hypot(first_end[row] - first[row], second_end[columns] - second[columns])
+            limits = _filled(first[row] + second[columns] + sign * reach, sign * inf)
+        limits[row == columns] = -inf
         best = max(best, float(limits.max()))
     return best
 
@@ -116,11 +136,3 @@ def _contenders(point: Floats, end: Floats) -> Ints:
     best = np.maximum.accumulate(ends)
     runner_up = np.maximum.accumulate(np.minimum(ends[1:], best[:-1]))
     return np.concatenate([order[:2], order[2:][ends[2:] > runner_up[:-1]]])
-
-
-def _checked(cells: Intervals, point: float, low: float, high: float, method: Method) -> Interval:
-    if not (isfinite(low) and isfinite(high)):
-        reason = Reason.CELL_WITHOUT_INTERVAL if np.isnan(cells.low).any() else Reason.UNBOUNDED
-        return Interval(point, nan, nan, method, reason)
-    flag = Reason.FEW_UNITS if cells.unreliable.any() else None
-    return Interval(point, min(low, point), max(high, point), method, flag)

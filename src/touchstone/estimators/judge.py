@@ -1,16 +1,109 @@
 """A judged rate corrected with a random sample of trusted labels: PPI++ in a Wilson interval."""
 
+from collections.abc import Sequence
 from itertools import product
 from math import nan
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from touchstone.estimators.intervals import Floats, Interval, Span
-from touchstone.estimators.methods import Method, Reason
-from touchstone.estimators.rates import rates, wilson
-from touchstone.estimators.units import to_units
+from touchstone.estimators.clusters import to_clusters
+from touchstone.estimators.interface import Column, Estimator, Unfit
+from touchstone.estimators.intervals import (
+    ADAPTED,
+    Floats,
+    Interval,
+    Intervals,
+    Ints,
+    Method,
+    Range,
+    Reason,
+    labels,
+)
+from touchstone.estimators.rates import as_outcome, rates, wilson
+
+if TYPE_CHECKING:
+    from touchstone.figures.pack_rows import Tally
+    from touchstone.figures.sample import Sample
+
+PPI = Method(
+    "ppi-wilson/1", "ppi_wilson", f"Angelopoulos, Duchi and Zrnic (2023), arXiv:2311.01453; {ADAPTED}"
+)
+
+
+class JudgeCorrected(Estimator):
+    kind, span, reads_labels = "rate", (0.0, 1.0), True
+
+    def __init__(self, outcome: Column) -> None:
+        if outcome.labels is None:
+            raise Unfit(f"{outcome.name!r} has no trusted labels.", "Give them with --gold.")
+        self.columns, self.labels, self.higher_is_better = (
+            (as_outcome(outcome),),
+            outcome.labels,
+            outcome.higher_is_better,
+        )
+        self.words = f"the rate of {outcome.name}, corrected with trusted labels"
+
+    def estimate(self, sample: "Sample") -> Intervals:
+        # Where the file names the response that was labelled, the label is held against that one's verdict.
+        on_labelled = self._on_labelled(sample).mean
+        verdict, gold = np.where(np.isnan(on_labelled), sample.tally.mean, on_labelled), self.labels.mean()
+        found = [
+            judge_corrected(
+                verdict[at], gold[at], cluster=None if sample.cluster is None else sample.cluster[at]
+            )
+            for at in sample.items_by_cell()
+        ]
+        rate, size = np.array([(each.rate.point, each.effective) for each in found]).T
+        return self.intervals(rate, size, sample.tail, found)
+
+    def at_end(self, sample: "Sample", end: int) -> Intervals | None:
+        if sample.cluster is not None or sample.has_strays:
+            return None  # a missing value would also change how much the other items are worth
+        tally, on_labelled, gaps = sample.tally, self._on_labelled(sample), sample.gaps
+        named = sample.pack.count(self.labels.rows) > 0
+        verdict = np.array([np.where(named, on_labelled.filled(each), tally.filled(each)) for each in (0, 1)])
+        # A label left blank could have been for any one of its item's responses.
+        verdict = np.where(
+            self.labels.blank > 0, [np.floor(tally.filled(0)), np.ceil(tally.filled(1))], verdict
+        )
+        gold, placed = (
+            np.array([self.labels.mean(0), self.labels.mean(1)]),
+            (tally.expected > 0) & ~gaps.loose,
+        )
+        found = np.array(
+            [
+                corrected_bounds(verdict[:, at], gold[:, at], absent)
+                for at, absent in zip(
+                    sample.items_by_cell(placed), gaps.loose_items + gaps.unstated, strict=True
+                )
+            ]
+        ).T
+        return self.intervals(found[end], found[2], sample.tail)
+
+    def missing(self, sample: "Sample") -> Ints:
+        return sample.gaps.missing + sample.total(self.labels.blank * (sample.tally.expected > 0))
+
+    def intervals(
+        self, rate: Floats, size: Floats, tail: float, details: Sequence["Corrected"] = ()
+    ) -> Intervals:
+        low, high = wilson(rate, size, tail)
+        return Intervals(
+            point=rate,
+            low=low,
+            high=high,
+            effective=size,
+            method=labels(len(rate), PPI),
+            reason=labels(len(rate), None, (np.isnan(rate), Reason.NO_LABELS)),
+            span=self.span,
+            tail=tail,
+            parameters={"judge_weight": [each.weight for each in details]},
+            details=details,
+        )
+
+    def _on_labelled(self, sample: "Sample") -> "Tally":
+        return sample.pack.tally(np.where(self.labels.rows, self.values, np.nan), excused=~self.labels.rows)
 
 
 class Corrected(NamedTuple):
@@ -33,7 +126,7 @@ def judge_corrected(verdict: ArrayLike, gold: ArrayLike, *, cluster: ArrayLike |
     y, f, rest = label[labelled], judged[labelled], judged[~labelled]
     overall = float(judged.mean()) if len(judged) else nan
     if len(y) == 0:
-        nothing = Interval(nan, nan, nan, Method.JUDGE, Reason.NO_GOLD)
+        nothing = Interval(nan, nan, nan, PPI, Reason.NO_LABELS)
         return Corrected(nothing, overall, len(judged), 0, nan, nan, 0.0, nan)
 
     weight, rate, size = 0.0, float(y.mean()), float(len(y))
@@ -50,7 +143,7 @@ def judge_corrected(verdict: ArrayLike, gold: ArrayLike, *, cluster: ArrayLike |
     agreement = float((y * f + (1 - y) * (1 - f)).mean())
     chance = float(y.mean() * f.mean() + (1 - y.mean()) * (1 - f.mean()))
     kappa = (agreement - chance) / (1 - chance) if chance < 1 else nan
-    interval = Interval(rate, low, high, Method.JUDGE)
+    interval = Interval(rate, low, high, PPI)
     return Corrected(interval, overall, len(judged), len(y), agreement, kappa, weight, size)
 
 
@@ -68,17 +161,19 @@ def _smoothed(y: Floats, f: Floats) -> tuple[Floats, Floats, Floats]:
 
 def _cost_of_clusters(values: Floats, cluster: ArrayLike) -> float:
     """The variance that clustering adds to a mean, as a multiple of one item's."""
-    units = to_units(values, cluster=cluster)
-    return float(1 / rates(units).effective[0] - 1 / units.items[0])
+    clusters = to_clusters(values, cluster=cluster)
+    return float(1 / rates(clusters).effective[0] - 1 / clusters.items[0])
 
 
-def corrected_bounds(verdict: Floats, gold: Floats, absent: int = 0) -> tuple[float, float, float, float]:
-    """The least and greatest corrected rate, then its lower and upper limit, where values are missing.
+def corrected_bounds(verdict: Floats, gold: Floats, absent: int = 0) -> tuple[float, float, float]:
+    """The least and greatest corrected rate, and the least effective size, where values are missing.
 
     Each array has two rows, an item's least and greatest value. `absent` items have neither a verdict nor
     a label. A verdict also moves the judge's weight, so each step is bounded in turn. Not for clusters.
     """
     labelled = ~np.isnan(gold[0])
+    if not labelled.any():
+        return nan, nan, nan
     y, f = gold[:, labelled], verdict[:, labelled]
     n, others = y.shape[1], verdict.shape[1] - y.shape[1] + absent
     rate, size = y.mean(axis=1), float(n)
@@ -92,11 +187,10 @@ def corrected_bounds(verdict: Floats, gold: Floats, absent: int = 0) -> tuple[fl
         rate = np.clip(rate + np.array([shifts.min(), shifts.max()]), 0, 1)
         of_rest = weight[1] ** 2 * _variance_within(rest)[1] / others
         size = min(_least_size(y, f, weight, of_rest), n + others)
-    low, high = wilson(rate, np.full(2, size))
-    return float(rate[0]), float(rate[1]), float(low[0]), float(high[1])
+    return float(rate[0]), float(rate[1]), size
 
 
-def _variance_within(rate: Floats) -> Span:
+def _variance_within(rate: Floats) -> Range:
     """The least and greatest p (1 - p) for a p between two rates."""
     middle = float(np.clip(0.5, rate[0], rate[1]))
     return float((rate * (1 - rate)).min()), middle * (1 - middle)

@@ -1,6 +1,6 @@
 """Keeping a failure from raising a lower limit, or a pass from lowering an upper one.
 
-A failure in a unit far above the rest can shrink the variance by more than it lowers the rate.
+A failure in a cluster far above the rest can shrink the variance by more than it lowers the rate.
 Never going above the lower limit that better data would get stops that.
 """
 
@@ -10,54 +10,54 @@ from typing import NamedTuple
 
 import numpy as np
 
+from touchstone.estimators.clusters import Clusters
 from touchstone.estimators.intervals import Floats, Ints
-from touchstone.estimators.units import Units
 
-# It takes 1 / z^2 of the variance to bend a limit, so three units at most do; twice that are tried.
+# It takes 1 / z^2 of the variance to bend a limit, so three clusters at most do; twice that are tried.
 _SUSPECTS = 6
 
-# From a rate, the variance of its units and their number. One less the rate must give the mirror image.
+# From a rate, the variance of its clusters and their number. One less the rate must give the mirror image.
 LowerLimit = Callable[[Floats, Floats, Floats], Floats]
 
 
 class _Moments(NamedTuple):
     rate: Floats
-    units: Floats
+    clusters: Floats
     first: Floats  # sum of w^2 (y - rate)
     second: Floats  # sum of w^2 (y - rate)^2
 
 
 def monotone_limits(
-    units: Units, rate: Floats, variance: Floats, error: Floats, z: float, limit: LowerLimit
+    clusters: Clusters, rate: Floats, variance: Floats, error: Floats, z: float, limit: LowerLimit
 ) -> tuple[Floats, Floats]:
     """For values in [0, 1]. `error` is about the rate's standard error, and only saves work."""
-    weight = units.weighted(np.ones(len(units.value)))
-    away = units.value - units.spread(rate)
-    count = np.where(units.items > 0, units.independent, np.nan)
-    moments = _Moments(rate, count, units.total(weight * weight * away), variance / count)
+    weight = clusters.weighted(np.ones(len(clusters.value)))
+    away = clusters.value - clusters.spread(rate)
+    count = np.where(clusters.items > 0, clusters.independent, np.nan)
+    moments = _Moments(rate, count, clusters.total(weight * weight * away), variance / count)
     mirrored = moments._replace(rate=1 - rate, first=-moments.first)
     return (
-        _least_if_better(units, weight, away, moments, error / z, limit),
-        1 - _least_if_better(units, weight, -away, mirrored, error / z, limit),
+        _least_if_better(clusters, weight, away, moments, error / z, limit),
+        1 - _least_if_better(clusters, weight, -away, mirrored, error / z, limit),
     )
 
 
 def _least_if_better(
-    units: Units, weight: Floats, away: Floats, moments: _Moments, leverage: Floats, limit: LowerLimit
+    clusters: Clusters, weight: Floats, away: Floats, moments: _Moments, leverage: Floats, limit: LowerLimit
 ) -> Floats:
-    """The lowest lower limit that these data would get if some units had passed throughout."""
+    """The lowest lower limit that these data would get if some clusters had passed throughout."""
     rate, count, _, second = moments
     least = limit(rate, count * second, count)
-    top = units.spread(1 - rate)
-    # Half the leverage that it takes: a quick sieve, which most units of most data do not pass.
-    sieve = weight * (top + away) > units.spread(leverage)
+    top = clusters.spread(1 - rate)
+    # Half the leverage that it takes: a quick sieve, which most clusters of most data do not pass.
+    sieve = weight * (top + away) > clusters.spread(leverage)
     suspects = np.flatnonzero(sieve & (top - away > 1e-12))
     if len(suspects) == 0:
         return least
-    cell, w, d, top = units.cell[suspects], weight[suspects], away[suspects], top[suspects]
+    cell, w, d, top = clusters.cell[suspects], weight[suspects], away[suspects], top[suspects]
     change = np.stack([w * (top - d), w * w * (top - d), w * w * (top * top - d * d)])
     alone = limit(*_after(moments, cell, change))
-    bent = np.zeros(units.cells, dtype=np.bool_)
+    bent = np.zeros(clusters.cells, dtype=np.bool_)
     bent[cell[alone < least[cell]]] = True
     if bent.any():
         kept = bent[cell]

@@ -21,8 +21,8 @@ _MOST_ITEMS = 2**62
 
 
 def threshold_power(n: ArrayLike, rate: float, threshold: float) -> Floats:
-    """The chance that n items give a lower limit at or above the threshold. Imports scipy.special."""
-    from scipy.special import betainc
+    """The chance that n items give a lower limit at or above the threshold."""
+    from touchstone.estimators.special import betainc
 
     size = np.asarray(n, dtype=np.float64)
     needed = np.ceil(size * threshold + z_for(TAIL) * np.sqrt(size * threshold * (1 - threshold)))
@@ -33,7 +33,7 @@ def threshold_power(n: ArrayLike, rate: float, threshold: float) -> Floats:
 def items_for_threshold(
     rate: float, threshold: float, power: float = 0.8, *, replicates: int = 1, correlation: float = 1.0
 ) -> int | None:
-    """The fewest items beyond which power stays at or above `power`. Imports scipy.special."""
+    """The fewest items beyond which power stays at or above `power`."""
     if rate <= threshold:
         return None
     margin = rate - threshold

@@ -1,11 +1,29 @@
 """What repeats of an item show. Each function takes every item's passes and observed rows."""
 
-from typing import NamedTuple
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from touchstone.estimators.intervals import Floats
+from touchstone.estimators.clusters import Clusters
+from touchstone.estimators.interface import Column, Unfit
+from touchstone.estimators.intervals import Floats, Intervals, Method, labels
+from touchstone.estimators.rates import CITATION, Rate
+
+if TYPE_CHECKING:
+    from touchstone.figures.pack_rows import Tally
+    from touchstone.figures.sample import Sample
+
+COMPONENTS = Method(
+    "one-way-anova/1", "anova_moment", "Searle, Casella and McCulloch (1992), Variance Components, chapter 3"
+)
+PASS_AT_K = Method(
+    "pass-at-k/1",
+    "unbiased_pass_at_k",
+    f"Chen et al. (2021), arXiv:2107.03374; Yao et al. (2024), arXiv:2406.12045; {CITATION}",
+)
+_MOST_TRIES = 100_000
 
 
 class Components(NamedTuple):
@@ -43,3 +61,37 @@ def any_passes(passes: ArrayLike, rows: ArrayLike, k: int) -> Floats:
     """pass@k of each item: the chance that one of k of its rows passes. NaN with fewer than k rows."""
     failures = np.asarray(rows, dtype=np.float64) - np.asarray(passes, dtype=np.float64)
     return 1 - all_pass(failures, rows, k)
+
+
+class PassAtK(Rate):
+    """Over the items that have at least k observed rows."""
+
+    counts_passes = False
+    _chance, _tries = staticmethod(any_passes), "at least one"
+
+    def __init__(self, outcome: Column, k: int) -> None:
+        if not 1 <= k <= _MOST_TRIES:
+            raise Unfit(f"{k} is no number of tries.", f"Give 1 to {_MOST_TRIES:,}.")
+        super().__init__(outcome)
+        self.k, self.words = k, f"the chance of {outcome.name} in {self._tries} of {k} tries"
+
+    def by_item(self, tally: "Tally", fill: float | None = None) -> tuple[Floats, None]:
+        if fill is None:
+            return self._chance(tally.total, tally.observed, self.k), None
+        return self._chance(
+            tally.total + fill * (tally.expected - tally.observed), tally.expected, self.k
+        ), None
+
+    def counted(self, sample: "Sample") -> Clusters:
+        return sample.clusters(self.by_item(sample.tally)[0])
+
+    def intervals(self, clusters: Clusters, sample: "Sample") -> Intervals:
+        return replace(super().intervals(clusters, sample), method=labels(clusters.cells, PASS_AT_K))
+
+    def at_end(self, sample: "Sample", end: int) -> Intervals | None:
+        # A stray row could lift any item to k rows, and so bring it into the figure.
+        return None if sample.has_strays else super().at_end(sample, end)
+
+
+class PassAllK(PassAtK):
+    _chance, _tries = staticmethod(all_pass), "all"

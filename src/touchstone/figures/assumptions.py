@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from touchstone.contracts.estimates import Assumption, Estimate, Extreme, MetricFacts
-from touchstone.estimators.intervals import Bools, Floats, Ints, z_for
-from touchstone.estimators.units import power_of_two
+from touchstone.contracts.estimates import Assumption, Extreme, MetricFacts
+from touchstone.estimators.clusters import power_of_two
+from touchstone.estimators.intervals import Bools, Floats, Intervals, Ints, z_for
 from touchstone.figures.measures import Measure
-from touchstone.figures.missing import PackRows
+from touchstone.figures.pack_rows import PackRows
 from touchstone.text import count
 
 # The chance that a check fails on sound data. Small, since a run may make hundreds.
@@ -22,7 +22,6 @@ ALIKE = (
 )
 
 _FEWEST_ITEMS = 20
-_LOPSIDED = 0.1  # BCa's acceleration; a single outlier takes it to 1/6
 _CHECKS = {
     "independent_items": (
         "Items are independent of one another, but for declared clusters.",
@@ -59,9 +58,9 @@ class Checks:
     def __init__(self, pack: PackRows) -> None:
         self.pack = pack
 
-    def of(self, measure: Measure, overall: Estimate, extremes: Sequence[Extreme]) -> Iterator[Assumption]:
+    def of(self, measure: Measure, whole: Intervals, extremes: Sequence[Extreme]) -> Iterator[Assumption]:
         yield self._independent(measure)
-        yield _form(measure.facts, overall)
+        yield _form(measure, whole)
         yield _one_figure(measure.facts, extremes)
         if len(self.pack.replicates) > 1:
             yield self._steady(measure)
@@ -105,8 +104,8 @@ class Checks:
     def _steady(self, measure: Measure) -> Assumption:
         """Holds each replicate against the same items' other replicates."""
         pack, replicates = self.pack, len(self.pack.replicates)
-        scale = _scale(measure.values)
-        away = measure.values / scale
+        scale = _scale(measure.estimator.values)
+        away = measure.estimator.values / scale
         away -= (measure.tally.mean / scale)[pack.item]
         away[np.isnan(away)] = 0
         drift = np.bincount(pack.replicate, away, replicates)
@@ -129,25 +128,11 @@ def _scale(values: Floats) -> float:
     return float(power_of_two(np.array(largest)))
 
 
-def _form(facts: MetricFacts, overall: Estimate) -> Assumption:
-    if facts.kind == "rate":
-        return verdict(
-            "functional_form", facts, None, "A rate's interval assumes no shape, so there is none to check."
-        )
-    if facts.outside_range:
-        finding = f"The declared range leaves out {count(facts.outside_range, 'value')}, so nothing is graded on it."
-        return verdict("functional_form", facts, True, finding)
-    if overall.low is None:
-        return verdict("functional_form", facts, None, "There is no interval.")
-    if facts.range:
-        return verdict("functional_form", facts, False, "Every value lies in the declared range.")
-    heavy = "dominated" in overall.parameters or abs(overall.parameters["acceleration"]) > _LOPSIDED
-    finding = (
-        "A few items carry most of the spread, so the interval may be too narrow. Declare a range if there is one."
-        if heavy
-        else "No few items carry most of the spread."
-    )
-    return verdict("functional_form", facts, heavy, finding)
+def _form(measure: Measure, whole: Intervals) -> Assumption:
+    if outside := measure.facts.outside_range:
+        finding = f"The declared range leaves out {count(outside, 'value')}, so nothing is graded on it."
+        return verdict("functional_form", measure.facts, True, finding)
+    return verdict("functional_form", measure.facts, *measure.estimator.misfit(whole))
 
 
 def _one_figure(facts: MetricFacts, extremes: Sequence[Extreme]) -> Assumption:

@@ -8,7 +8,7 @@ from touchstone.contracts.base import Cell
 from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.estimates import Assumption, Estimate, Judged
 from touchstone.contracts.ledger import RunFinished
-from touchstone.figures.missing import PackRows
+from touchstone.figures.pack_rows import PackRows
 from touchstone.files.digest import sha256_bytes
 from touchstone.files.json_documents import canonical_json
 from touchstone.items.table import Items

@@ -10,9 +10,9 @@ import polars as pl
 from touchstone.contracts import limits
 from touchstone.contracts.base import Cell
 from touchstone.errors import TouchstoneError
+from touchstone.estimators.clusters import totals
 from touchstone.estimators.intervals import Bools, Floats, Ints
-from touchstone.estimators.units import totals
-from touchstone.figures.missing import PackRows
+from touchstone.figures.pack_rows import PackRows
 from touchstone.text import normal_form
 
 Values = tuple[str | None, ...]

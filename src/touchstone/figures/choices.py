@@ -6,8 +6,10 @@ from functools import lru_cache
 from touchstone.bundle.record import RunRecord
 from touchstone.contracts import limits, names
 from touchstone.contracts.caveats import Caveat
+from touchstone.contracts.definitions import Definitions, by_name, parse_definition
 from touchstone.contracts.estimates import Settings
 from touchstone.errors import Problem, raise_errors
+from touchstone.figures.editions import current
 from touchstone.text import listing, normal_form
 
 Keys = tuple[str, ...]
@@ -20,6 +22,7 @@ def settings_for(
     also_by: Iterable[Iterable[str]] = (),
     calibrate: Iterable[str] = (),
     optional: Iterable[str] = (),
+    figures: Definitions = (),
     seed: int = 0,
     resamples: int | None = None,
 ) -> Settings:
@@ -37,10 +40,13 @@ def settings_for(
         also_by=_distinct(wanted)[len(covered) :],
         calibrate=normal_names(calibrate),
         optional=normal_names(optional),
+        figures=by_name(figures),
         seed=seed,
         resamples=resamples,
     )
     check_numbers(settings)
+    for name, text in settings.figures.items():
+        current().check(parse_definition(name, text))
     return settings
 
 
@@ -84,6 +90,7 @@ def later_choices(record: RunRecord, settings: Settings) -> Iterator[Caveat]:
         )
         yield Caveat("calibration_chosen_later", message)
     yield from optional_later(settings.optional)
+    yield from figures_later(settings.figures)
     if settings.seed or settings.resamples is not None:
         message = "The seed or the number of resamples was chosen after the run."
         yield Caveat("resampling_chosen_later", message)
@@ -96,6 +103,11 @@ def optional_later(optional: Keys) -> Iterator[Caveat]:
             "rows without a value are left out, not counted as missing."
         )
         yield Caveat("optional_chosen_later", message)
+
+
+def figures_later(names: Iterable[str]) -> Iterator[Caveat]:
+    if names:
+        yield Caveat("figure_chosen_later", f"The definition of {listing(names)} was chosen after the run.")
 
 
 @lru_cache(maxsize=1)

@@ -1,46 +1,46 @@
 """From rows and a run's record to estimates, with no reading or writing."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from functools import partial
 from typing import Any
 
 from touchstone import __version__
-from touchstone.bundle.provenance import caveats
+from touchstone.bundle import provenance
 from touchstone.bundle.record import RunRecord
 from touchstone.contracts import estimates as contract
+from touchstone.contracts.caveats import Caveat
+from touchstone.contracts.definitions import Definition
 from touchstone.contracts.estimates import Estimates, Settings
 from touchstone.errors import Problem, TouchstoneError, raise_errors
-from touchstone.figures import caveats as findings
-from touchstone.figures import choices
-from touchstone.figures.assumptions import Checks
-from touchstone.figures.calibration import calibration_figure
+from touchstone.estimators.intervals import TAIL
+from touchstone.figures import caveats, choices, editions, summary_lists
 from touchstone.figures.cells import Grouping, grouping, refuse_too_many
-from touchstone.figures.costs import cost_figure
-from touchstone.figures.extremes import extremes
-from touchstone.figures.figures import cell_estimates
+from touchstone.figures.editions import Edition
 from touchstone.figures.freshness import record_sha256
 from touchstone.figures.gold import Gold
-from touchstone.figures.judged import judged_figure
-from touchstone.figures.labels import Labels, match_labels
-from touchstone.figures.measures import CONFIDENCE, Measure, measures, metric_kinds
-from touchstone.figures.missing import Expected, PackRows, expectations
-from touchstone.figures.repeats import replicate_variance
+from touchstone.figures.labels import match_labels
+from touchstone.figures.measures import (
+    CONFIDENCE,
+    default_figures,
+    defined_figures,
+    metric_fields,
+)
+from touchstone.figures.pack_figures import PackFigures
+from touchstone.figures.pack_rows import Expected, PackRows, expectations
 from touchstone.figures.summaries import summary_figures
 from touchstone.figures.uncertainty import uncertainty
 from touchstone.files.digest import sha256_bytes
 from touchstone.items.table import Items
 from touchstone.items.threads import in_order
-from touchstone.text import suggestion
-
-AllLabels = Mapping[tuple[str | None, str], Labels]
+from touchstone.text import repeated, suggestion
 
 _THREADS = 2  # each holds working arrays as long as the rows
 _ROWS_WORTH_THREADS = 100_000
 
 
 @dataclass
-class _Figures:
+class _Lists:
     """The lists of estimates.json, under their names there."""
 
     metrics: list[contract.MetricFacts] = field(default_factory=list)
@@ -52,11 +52,20 @@ class _Figures:
     judged: list[contract.Judged] = field(default_factory=list)
     uncertainty: list[contract.Uncertainty] = field(default_factory=list)
     assumptions: list[contract.Assumption] = field(default_factory=list)
+    unfit: list[Problem] = field(default_factory=list)  # not stored: the definitions that a pack cannot give
 
 
 def compute_estimates(
-    items: Items, record: RunRecord, settings: Settings, gold: Gold | None = None
+    items: Items,
+    record: RunRecord,
+    settings: Settings,
+    gold: Gold | None = None,
+    *,
+    edition: Edition | None = None,
+    tail: float = TAIL,
 ) -> Estimates:
+    """`edition` is given only to verify stored estimates."""
+    edition = edition or editions.current()
     choices.check_numbers(settings)
     expected = expectations(record)
     pack_ids = sorted({*items.packs, *expected}, key=lambda pack_id: pack_id or "")
@@ -69,27 +78,34 @@ def compute_estimates(
     raise_errors(_unknown_names(items, packs, record, settings))
     labels = match_labels(gold, packs) if gold else {}
     found = [
-        *caveats(record),
-        *findings.source_caveats(items, record),
+        *provenance.caveats(record),
+        *caveats.source_caveats(items, record),
         *choices.later_choices(record, settings),
     ]
     parts = []
     while packs:  # each pack's columns are let go once it is done
         pack = packs.pop(0)
         if pack.expected.emits_items:
-            part = _from_rows(pack, _groupings(pack, items, settings), settings, labels)
+            own = {name: each for (pack_id, name), each in labels.items() if pack_id == pack.pack_id}
+            part = _from_rows(
+                PackFigures(pack, _groupings(pack, items, settings), settings, own, edition, tail), settings
+            )
         else:
             part = _from_summaries(record, pack)
         parts.append(part)
-        found += findings.pack_caveats(pack, part.estimates, part.judged, part.assumptions)
+        found += caveats.pack_caveats(pack, part.estimates, part.judged, part.assumptions)
     if not (record.lock or record.imported or any(part.estimates or part.costs for part in parts)):
         remedy = 'Put what was observed in each row, as in {"item_id": "q1", "outcome": {"correct": true}}.'
         raise TouchstoneError.of(
             "estimate_error", "No row has an outcome, a score or a cost.", remedy, path=items.path
         )
-    lists: dict[str, Any] = {name: tuple(figures) for name, figures in vars(_joined(parts)).items()}
+    found += _never_computed(parts, settings)
+    lists: dict[str, Any] = {
+        name: tuple(each) for name, each in vars(_joined(parts)).items() if name != "unfit"
+    }
     return Estimates(
-        estimates_format=1,
+        estimates_format=edition.file_format,
+        edition=edition.number,
         touchstone_version=__version__,
         items=len(items),
         items_sha256=items.sha256,
@@ -99,7 +115,7 @@ def compute_estimates(
         packs=tuple(filter(None, pack_ids)),
         unfinished_packs=tuple(record.unfinished_packs),
         settings=settings,
-        caveats=tuple(dict.fromkeys(found)),
+        caveats=edition.known(found),
         **lists,
     )
 
@@ -123,71 +139,82 @@ def _unknown_names(
         elif not any(pack.expected.calibrates or pack.items.frame[CONFIDENCE].count() for pack in having):
             message = f"No pack that reports {name!r} gives a confidence."
             yield Problem("estimate_error", message, "Leave out --calibrate.", subject=name)
-    known = {CONFIDENCE, *items.costs}.union(*map(metric_kinds, packs))
+    known = {CONFIDENCE, *items.costs}.union(*map(metric_fields, packs))
     for name in settings.optional:
         if name not in known:
             message = f"There is no metric named {name!r} to treat as optional."
             yield Problem("estimate_error", message, suggestion(name, known), subject=name)
 
 
+def _never_computed(parts: Sequence[_Lists], settings: Settings) -> Iterator[Caveat]:
+    """A definition needs to suit only one pack. A frozen one cannot be mended, so it does not stop the rest."""
+    computed = {each.metric for part in parts for each in part.metrics}
+    unfit = {each.subject: each for part in parts for each in part.unfit if each.subject not in computed}
+    raise_errors(problem for name, problem in unfit.items() if name in settings.figures)
+    yield from (Caveat("figure_not_computed", problem.message) for problem in unfit.values())
+
+
 def _groupings(pack: PackRows, items: Items, settings: Settings) -> list[Grouping]:
     """The whole sample first. Keys that belong only to other packs make no cells in this one."""
     foreign = set(items.strata) - {*pack.items.strata, *pack.expected.strata}
     wanted = (keys for keys in choices.groupings(settings) if not keys or not foreign.issuperset(keys))
-    metrics = len(metric_kinds(pack))
+    metrics = len({*metric_fields(pack), *pack.expected.figures, *settings.figures})
     found = [grouping(pack, keys, metrics) for keys in wanted]
     refuse_too_many(sum(len(each.cells) for each in found), found[-1].keys, metrics)
     return found
 
 
-def _from_rows(pack: PackRows, groupings: list[Grouping], settings: Settings, labels: AllLabels) -> _Figures:
-    checks = Checks(pack)
-
-    def work(subject: Measure | str) -> _Figures:
-        if isinstance(subject, str):  # the name of a cost
-            return _Figures(costs=[cost_figure(pack, subject, groupings[0], settings)])
-        (overall,), *grouped = (cell_estimates(pack, subject, each, settings) for each in groupings)
-        figures = _Figures(metrics=[subject.facts], estimates=[overall, *chain.from_iterable(grouped)])
-        figures.extremes += (each for cells in grouped for each in extremes(cells))
-        if subject.calibrates:
-            figures.calibration.append(calibration_figure(pack, subject.calibrates, subject))
-        else:
-            figures.assumptions += checks.of(subject, overall, figures.extremes)
-        _add_sources(
-            figures, pack, subject, overall, groupings[0], labels.get((pack.pack_id, overall.metric))
-        )
-        return figures
-
+def _from_rows(figures: PackFigures, settings: Settings) -> _Lists:
+    pack, edition = figures.pack, figures.edition
+    subjects = [
+        *default_figures(pack, settings.calibrate, edition),
+        *((each, "defined") for each in defined_figures(pack, settings.figures)),
+    ]
+    for _, name in repeated(definition.name for definition, _ in subjects):
+        message = f"The rows have a metric named {name!r}, and so is a figure that is computed from them."
+        raise TouchstoneError.of("estimate_error", message, "Rename one.", path=pack.items.path, subject=name)
+    work = [partial(_of_figure, figures, *each) for each in subjects]
+    work += [partial(_of_cost, figures, name) for name in pack.items.costs]
     threads = _THREADS if len(pack.items) >= _ROWS_WORTH_THREADS else 1
-    subjects = chain[Measure | str](measures(pack, settings), pack.items.costs)
-    return _joined(list(in_order(work, subjects, threads)))
+    return _joined(list(in_order(lambda each: each(), work, threads)))
 
 
-def _joined(parts: Sequence[_Figures]) -> _Figures:
-    return _Figures(
-        **{name: [each for part in parts for each in getattr(part, name)] for name in vars(_Figures())}
+def _of_cost(figures: PackFigures, name: str) -> _Lists:
+    return _Lists(costs=[summary_lists.cost(figures, name)])
+
+
+def _of_figure(figures: PackFigures, definition: Definition, role: str) -> _Lists:
+    """`role` is what the figure is a default for, or "defined"."""
+    try:
+        measure = figures.measure(definition, defined=role == "defined")
+    except TouchstoneError as error:
+        return _Lists(unfit=list(error.problems))
+    overall, reading = figures.whole(measure)
+    found, whole = _Lists(metrics=[measure.facts], estimates=[overall]), reading.bracket.observed
+    for each in figures.groupings[1:]:
+        cells, extremes = figures.cells(measure, each)
+        found.estimates += cells
+        found.extremes += extremes
+    if role == "calibrated":
+        found.calibration.append(summary_lists.calibration(figures, measure.estimator.columns[0].name))
+    else:
+        found.assumptions += figures.checks.of(measure, whole, found.extremes)
+    if role == "outcomes" and len(figures.pack.replicates) > 1:
+        found.replicate_variance.append(summary_lists.replicate_variance(figures, measure))
+    if role == "outcomes" and definition.name in figures.label_checks:
+        found.judged.append(summary_lists.judged(figures, measure))
+        found.assumptions.append(figures.label_checks[definition.name])
+    repeats, judged = next(iter(found.replicate_variance), None), next(iter(found.judged), None)
+    found.uncertainty.append(uncertainty(overall, repeats, judged))
+    return found
+
+
+def _joined(parts: Sequence[_Lists]) -> _Lists:
+    return _Lists(
+        **{name: [each for part in parts for each in getattr(part, name)] for name in vars(_Lists())}
     )
 
 
-def _add_sources(
-    figures: _Figures,
-    pack: PackRows,
-    measure: Measure,
-    overall: contract.Estimate,
-    whole: Grouping,
-    labels: Labels | None,
-) -> None:
-    """What replicates and trusted labels show of a figure's uncertainty."""
-    repeats = judged = None
-    if measure.facts.kind == "rate" and not measure.calibrates and len(pack.replicates) > 1:
-        figures.replicate_variance.append(repeats := replicate_variance(pack, measure, whole))
-    if labels:
-        judged, check = judged_figure(pack, measure, labels)
-        figures.judged.append(judged)
-        figures.assumptions.append(check)
-    figures.uncertainty.append(uncertainty(overall, repeats, judged))
-
-
-def _from_summaries(record: RunRecord, pack: PackRows) -> _Figures:
+def _from_summaries(record: RunRecord, pack: PackRows) -> _Lists:
     pairs = list(summary_figures(record, pack))
-    return _Figures(metrics=[facts for facts, _ in pairs], estimates=[estimate for _, estimate in pairs])
+    return _Lists(metrics=[facts for facts, _ in pairs], estimates=[estimate for _, estimate in pairs])

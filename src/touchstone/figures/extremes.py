@@ -1,169 +1,119 @@
-"""The lowest cell, the highest, and the largest gap, from the cells of estimates.json alone."""
+"""The lowest cell, the highest, and the largest gap. Thin and empty cells count."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
-from typing import Literal
+from typing import get_args
 
 import numpy as np
 
 from touchstone.contracts.base import Cell
 from touchstone.contracts.estimates import Estimate, Extreme
 from touchstone.contracts.figure import Bounds
-from touchstone.estimators.extremes import gap_bounds, highest, largest_gap, lowest
-from touchstone.estimators.intervals import Floats, Intervals, Span, labels
-from touchstone.estimators.methods import Reason
+from touchstone.estimators.extremes import Ends, Which, extreme, extreme_ends
+from touchstone.estimators.intervals import Intervals, Ints, number
+from touchstone.figures.cell_figures import Reading, reason_of
 from touchstone.text import cell_label, count
 
-Which = Literal["lowest", "highest", "gap"]
-
-_FIND = {"lowest": lowest, "highest": highest, "gap": largest_gap}
 _MOST_UNSEEN = 10_000
 _TIE = 1e-9  # rounding must not decide which cell is named
-
-
-def extremes(cells: Sequence[Estimate]) -> list[Extreme]:
-    """`cells` are all those of one pack, metric and set of keys, thin and empty ones included."""
-    columns = _Cells([cell for cell in cells if cell.applies])
-    with np.errstate(over="ignore"):  # a gap past the largest float is reported as having no limit
-        return [columns.extreme("lowest"), columns.extreme("highest"), columns.extreme("gap")]
+_WORDS = {"lowest": "the lowest cell of", "highest": "the highest cell of", "gap": "the largest gap in"}
 
 
 class _Cells:
-    def __init__(self, cells: Sequence[Estimate]) -> None:
-        self.cells = cells
-        declared = (0.0, 1.0) if cells[0].kind == "rate" else cells[0].parameters.get("range")
-        self.span: Span | None = (declared[0], declared[1]) if declared else None
-        self.items = np.array([cell.items for cell in cells])
-        self.rows = sum(cell.n for cell in cells)
-        self.unplaced: int = cells[0].parameters.get("missing_in_any_cell", 0)
-        unstated = sum(cell.parameters.get("unstated_items", 0) for cell in cells)
+    """Those of one reading that its metric applies to."""
+
+    def __init__(self, reading: Reading) -> None:
+        self.reading, bracket, gaps = reading, reading.bracket, reading.sample.gaps
+        self.at = np.flatnonzero(~reading.inapplicable)
+        self.items = reading.counted.items[self.at]
+        lacking = np.array(
+            [[value is None for value in cell.values()] for cell in reading.sample.grouping.cells]
+        )
         # The items of the other cells lack a key, and may all belong elsewhere.
-        self.stated = [cell for cell in cells if not (cell.items and None in cell.stratum.values())]
+        self.stated = ~(lacking[self.at].any(axis=1) & (self.items > 0))
         # What may belong to several cells is counted once.
-        self.missing = self.unplaced + sum(cell.missing - self.unplaced for cell in cells) - unstated
-        self.missing += int(self.items.sum()) - sum(cell.items for cell in self.stated)
-        self.empty = np.flatnonzero(self.items == 0)
-        self.observed = Intervals(
-            point=_floats([cell.point for cell in cells]),
-            low=_floats([cell.low for cell in cells]),
-            high=_floats([cell.high for cell in cells]),
-            effective=self._parameter("effective_n"),
-            error=None if self.span else self._parameter("standard_error"),
-            acceleration=None if self.span else self._parameter("acceleration"),
-            method=labels(len(cells), None),
-            reason=labels(
-                len(cells), None, (np.array([cell.unreliable for cell in cells]), Reason.FEW_UNITS)
-            ),
-            span=self.span,
-        )
+        own = (bracket.missing - gaps.unplaced - gaps.unstated)[self.at]
+        self.missing = int(gaps.unplaced + own.sum() + self.items[~self.stated].sum())
+        # A cell with no value stands for those that no row shows, and each of its items could have its own.
+        self._unseen = np.where(reading.undeclared, reading.counted.items, 0)
+        self._unseen += lacking.all(axis=1) * (gaps.unplaced - (reading.counted.items == 0))
 
-    def _parameter(self, name: str) -> Floats:
-        return _floats([cell.parameters.get(name) for cell in self.cells])
-
-    def extreme(self, which: Which) -> Extreme:
-        first, found = self.cells[0], _FIND[which](self.observed)
-        point, low, high = (float(each) if np.isfinite(each) else None for each in found[:3])
-        reason = found.reason.value if found.reason else None
-        if found.unreliable:
-            reason = next(cell.reason for cell in self.cells if cell.unreliable)
-        if len(self.stated) < len(self.cells) and point is not None:
-            reason = (
-                reason or "some items state no value for a key, and may belong to any cell: give them one"
-            )
-        if len(self.empty) and point is not None:
-            example = cell_label(self.cells[self.empty[0]].stratum)
-            reason = f"nothing was observed in {count(len(self.empty), 'cell')}, such as {example}"
-        return Extreme(
-            metric=first.metric,
-            pack_id=first.pack_id,
-            kind=first.kind,
-            which=which,
-            keys=tuple(first.stratum),
-            cells=len(self.cells),
-            named=() if point is None else self._named(which),
-            estimator=found.method.estimator,
-            method=found.method.id,
-            reference=found.method.reference,
-            parameters={"confidence": 0.95},
-            reason=reason,
-            n=self.rows,
-            items=int(self.items.sum()),
-            missing=self.missing,
-            point=point,
-            low=low,
-            high=high,
-            bounds=self._bounds(which),
-            # With no range, nothing limits what an empty cell could have held.
-            unreliable=found.unreliable or (self.span is None and len(self.empty) > 0),
-        )
-
-    def _named(self, which: Which) -> tuple[Cell, ...]:
-        named = []
-        free = self.items > 0
-        for sign in {"lowest": (1,), "highest": (-1,), "gap": (-1, 1)}[which]:
-            points = np.where(free, sign * self.observed.point, np.inf)
-            tied = points <= points.min() + _TIE * np.abs(points[np.isfinite(points)]).max()
-            at = int(np.argmax(np.where(tied, self.items, -1)))
-            free[at] = False
-            named.append(self.cells[at].stratum)
-        return tuple(named)
-
-    def _bounds(self, which: Which) -> Bounds | None:
-        if (
-            self.span is None
-            or not (self.missing or len(self.empty))
-            or (which == "gap" and len(self.cells) < 2)
-        ):
-            return None
-        ends = np.array([_reach(which, self.span, *each) for each in self._readings])
-        if not np.isfinite(ends).all():
-            return None
+    def ends(self, which: Which, floor: Intervals, ceiling: Intervals) -> Ends:
+        """Whichever way the missing values would have gone, and wherever their items belong."""
+        ends = np.array([extreme_ends(which, floor.take(at), ceiling.take(at)) for at in self._readings])
         (least, _, low, _), (_, most, _, high) = ends.min(axis=0).tolist(), ends.max(axis=0).tolist()
-        return Bounds.of(least, most, min(low, least), max(high, most))
+        return least, most, min(low, least), max(high, most)
 
     @cached_property
-    def _readings(self) -> list[tuple[Intervals, Intervals]]:
+    def _readings(self) -> list[Ints]:
         """With the cells of items that lack a key, and without."""
-        if 0 < len(self.stated) < len(self.cells):
-            return [self._ends(self.cells), self._ends(self.stated)]
-        return [self._ends(self.cells)]
-
-    def _ends(self, cells: Sequence[Estimate]) -> tuple[Intervals, Intervals]:
-        """The cells with all that is missing at its minimum, and at its maximum."""
-        rows = list(map(_at_bounds, cells))
-        # A cell with no value stands for those that no row shows, and each of its items could have its own.
-        unseen = sum(cell.items for cell in cells if "values_undeclared" in cell.parameters)
-        unseen += sum(
-            self.unplaced - (not cell.items) for cell in cells if set(cell.stratum.values()) == {None}
-        )
-        rows += [(None,) * 6] * min(unseen, _MOST_UNSEEN)
-        least, most, low, high, floor_size, ceiling_size = np.array(rows, dtype=np.float64).T
-        widest = replace(self.observed, low=low, high=high, reason=labels(len(rows), None))
-        floor = replace(widest, point=least, effective=floor_size)
-        return floor, replace(widest, point=most, effective=ceiling_size)
+        chosen = [self.at, self.at[self.stated]] if 0 < self.stated.sum() < len(self.at) else [self.at]
+        return [np.append(at, np.full(np.clip(self._unseen[at].sum(), 0, _MOST_UNSEEN), -1)) for at in chosen]
 
 
-def _at_bounds(cell: Estimate) -> tuple[float | None, ...]:
-    """The least and greatest point, the limits, and the effective size at either end."""
-    if bounds := cell.bounds:
-        sizes = cell.parameters["effective_n_at_bounds"]
-        return bounds.point_low, bounds.point_high, bounds.low, bounds.high, *sizes
-    return cell.point, cell.point, cell.low, cell.high, *[cell.parameters.get("effective_n")] * 2
+def extremes(reading: Reading, estimates: Sequence[Estimate]) -> list[Extreme]:
+    cells = _Cells(reading)
+    with np.errstate(over="ignore"):  # a gap past the largest float is reported as having no limit
+        return [
+            _extreme(which, cells, [estimates[at] for at in cells.at.tolist()]) for which in get_args(Which)
+        ]
 
 
-def _reach(which: Which, span: Span, floor: Intervals, ceiling: Intervals) -> tuple[float, ...]:
-    """The least and greatest point, then the lower and upper limit."""
-    if which == "gap":
-        return gap_bounds(floor, ceiling) if len(floor) > 1 else (0, 0, 0, 0)
-    pick = np.min if which == "lowest" else np.max
-    return (
-        pick(np.nan_to_num(floor.point, nan=span[0])),
-        pick(np.nan_to_num(ceiling.point, nan=span[1])),
-        np.nan_to_num(_FIND[which](floor).low, nan=span[0]),
-        np.nan_to_num(_FIND[which](ceiling).high, nan=span[1]),
+def _extreme(which: Which, cells: _Cells, estimates: list[Estimate]) -> Extreme:
+    first, bracket = estimates[0], cells.reading.bracket
+    observed = bracket.observed.take(cells.at)
+    found, empty = extreme(which, observed), np.flatnonzero(cells.items == 0)
+    shaky = next((cell for cell in estimates if cell.unreliable), None) if np.isfinite(found.low) else None
+    flags = [found.reason.value] if found.reason else []
+    flags += [code for cell in estimates for code in cell.flags if code not in _OF_ONE_CELL]
+    reason = shaky.reason if shaky else reason_of(flags[:1] if found.reason else ())
+    if not cells.stated.all() and np.isfinite(found.point):
+        flags.append("stratum_unstated")
+        reason = reason or "some items state no value for a key, and may belong to any cell: give them one"
+    if len(empty) and np.isfinite(found.point):
+        flags.append("cells_empty")
+        example = cell_label(estimates[empty[0]].stratum)
+        reason = f"nothing was observed in {count(len(empty), 'cell')}, such as {example}"
+    ends = (np.nan,) * 4
+    if (cells.missing or len(empty)) and (which != "gap" or len(estimates) > 1):
+        ends = cells.ends(which, bracket.floor, bracket.ceiling)
+    return Extreme(
+        metric=first.metric,
+        pack_id=first.pack_id,
+        kind=first.kind,
+        which=which,
+        keys=tuple(first.stratum),
+        cells=len(estimates),
+        named=_named(which, observed, estimates) if np.isfinite(found.point) else (),
+        definition=f"{_WORDS[which]} {first.definition}, by {' and '.join(first.stratum)}",
+        estimator=found.method.estimator,
+        method=found.method.id,
+        reference=found.method.reference,
+        parameters={"confidence": first.parameters["confidence"]},
+        flags=tuple(dict.fromkeys(flags)),
+        reason=reason,
+        n=sum(cell.n for cell in estimates),
+        items=int(cells.items.sum()),
+        missing=cells.missing,
+        point=number(found.point),
+        low=number(found.low),
+        high=number(found.high),
+        bounds=Bounds.of(*ends) if np.isfinite(ends).all() else None,
+        # With no range, nothing limits what an empty cell could have held.
+        unreliable=shaky is not None or (observed.span is None and len(empty) > 0),
     )
 
 
-def _floats(values: list[float | None]) -> Floats:
-    return np.array(values, dtype=np.float64)
+_OF_ONE_CELL = {"no_items", "no_labels", "one_cluster", "constant", "unbounded"}
+
+
+def _named(which: Which, observed: Intervals, estimates: list[Estimate]) -> tuple[Cell, ...]:
+    named, items = [], np.array([cell.items for cell in estimates])
+    free = ~np.isnan(observed.point)
+    for sign in {"lowest": (1,), "highest": (-1,), "gap": (-1, 1)}[which]:
+        points = np.where(free, sign * observed.point, np.inf)
+        tied = points <= points.min() + _TIE * np.abs(points[np.isfinite(points)]).max()
+        at = int(np.argmax(np.where(tied, items, -1)))
+        free[at] = False
+        named.append(estimates[at].stratum)
+    return tuple(named)

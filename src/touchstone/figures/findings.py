@@ -122,6 +122,7 @@ _("calibration_chosen_later", _INFORMS, "the outcome that confidence is about wa
 _("optional_chosen_later", _INFORMS, "a metric was called optional after the run")
 _("resampling_chosen_later", _INFORMS, "the seed or the number of resamples was chosen after the run")
 _("figure_chosen_later", {2: INFORMS}, "a figure was defined after the run")
+_("figure_not_computed", {2: INFORMS}, "the rows cannot give a figure that the plan defined")
 _("card_chosen_after_run", _INFORMS, "no score card was frozen before the run")
 _("card_replaced_after_run", _INFORMS, "the score card differs from the frozen one")
 _("tier_unknown", _INFORMS, "the access tier is not known, so the card's lowest ceiling applies")
@@ -144,5 +145,9 @@ _("labels_disagree", _BLOCKS, "trusted labels show a loss that the judge does no
 
 # What only a whole bundle shows.
 _("frozen_card_not_graded", _INFORMS, "the plan froze a score card, and the bundle holds no grade")
+_("grade_superseded", _INFORMS, "the current edition would not award a grade or gate that an earlier one did")
 _("files_unchecked", _INFORMS, "only the hashes of some files were checked")
 _("plan_stamped_late", _INFORMS, "the lock was stamped after the run began")
+
+# A caveat with one of these codes only sums up flags. It bears on the flagged figures, not on the whole pack.
+OF_ONE_FIGURE = frozenset({"random_gold_sample_violated"})

@@ -1,33 +1,17 @@
 """Matching the rows of a gold file to the items that they label."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 import polars as pl
 
 from touchstone.errors import Problem, TouchstoneError, raise_errors
-from touchstone.estimators.intervals import Bools, Floats, Ints
+from touchstone.estimators.interface import Labels
 from touchstone.figures.gold import IDENTIFYING, Gold
-from touchstone.figures.missing import PackRows
+from touchstone.figures.pack_rows import PackRows
 from touchstone.items.fields import MOST_PROBLEMS
 from touchstone.text import listing
-
-
-@dataclass(frozen=True, kw_only=True)
-class Labels:
-    """For one pack and outcome. The counts are for each item."""
-
-    true: Ints
-    given: Ints
-    blank: Ints  # sampled, and left without a label
-    rows: Bools  # of the pack: the responses that the file is about
-
-    def mean(self, blank_as: int | None = None) -> Floats:
-        blank = 0 if blank_as is None else self.blank
-        with np.errstate(invalid="ignore"):
-            return np.asarray((self.true + blank * (blank_as or 0)) / (self.given + blank))
 
 
 def match_labels(gold: Gold, packs: Sequence[PackRows]) -> dict[tuple[str | None, str], Labels]:

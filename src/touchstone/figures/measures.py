@@ -1,110 +1,194 @@
-"""What is measured in a pack: the metrics that its rows have, and those that it declared."""
+"""What is measured in a pack: its columns, and the figures that are defined on them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import inspect
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from touchstone.contracts.estimates import Kind, MetricFacts, Settings
+from touchstone.contracts.definitions import Definition, parse_definition
+from touchstone.contracts.estimates import MetricFacts
 from touchstone.contracts.manifest import MetricDeclaration
-from touchstone.errors import TouchstoneError
-from touchstone.estimators.intervals import Bools, Floats, Span
-from touchstone.figures.missing import PackRows, Tally
+from touchstone.estimators.interface import Column, Estimator, Labels, Unfit
+from touchstone.estimators.intervals import Bools, Floats, Range
+from touchstone.figures.editions import Edition
+from touchstone.figures.pack_rows import PackRows, Tally
+from touchstone.text import suggestion
 
 CONFIDENCE = "confidence"
-CONFIDENT_FROM = 0.9
+FIELDS = ("outcome", "score", "cost")
 _ROUNDING = 1e-6  # of a range's width: in single precision a cosine can come out as 1.0000001
 
 
-@dataclass(frozen=True, kw_only=True)
-class Measure:
-    facts: MetricFacts
-    values: Floats  # of each row
-    tally: Tally
-    calibrates: str | None = None  # for confident_and_wrong, the outcome that it is about
+@dataclass(frozen=True)
+class Columns:
+    """A pack's columns, by the names that a definition gives them: `errors`, or `score.errors`."""
+
+    pack: PackRows
+    optional: Collection[str] = ()  # beyond those that the pack declares
+    labels: Mapping[str, Labels] = field(default_factory=dict)
+
+    def __call__(self, reference: str) -> Column:
+        kind, name = field_and_name(reference, column_fields(self.pack))
+        values, declared = self.pack.column(f"{kind}.{name}" if kind else name), self.declared(name)
+        span = (0.0, 1.0) if kind in ("outcome", "") else declared.range
+        outside = outside_range(values, span) if kind != "outcome" else 0
+        return Column(
+            name=name,
+            values=values,
+            span=None if outside else span,
+            outside_range=outside,
+            is_outcome=kind == "outcome",
+            higher_is_better=declared.higher_is_better,
+            optional=name in self.optional or declared.optional,
+            error_rows=self.pack.errors_with(values) if kind == "cost" else 0,
+            labels=self.labels.get(name),
+        )
+
+    def declared(self, name: str) -> MetricDeclaration:
+        return self.pack.expected.metrics.get(name, MetricDeclaration())
 
 
-def measures(pack: PackRows, settings: Settings) -> Iterator[Measure]:
-    """One at a time, so that memory does not grow with the number of metrics."""
-    for name, kind in metric_kinds(pack).items():
-        yield measure(pack, name, kind, f"{'outcome' if kind == 'rate' else 'score'}.{name}", settings)
-    for outcome in calibrated(pack, settings):
-        yield _confident_and_wrong(pack, outcome, settings)
+def field_and_name(reference: str, fields: Mapping[str, str]) -> tuple[str, str]:
+    kind, _, name = reference.partition(".")
+    if kind in FIELDS and name:
+        return kind, name
+    name = reference.strip('`"')
+    if name not in fields and name != CONFIDENCE:
+        raise Unfit(f"there is no outcome, score or cost named {name!r}.", suggestion(name, fields))
+    return fields.get(name, ""), name
 
 
-def metric_kinds(pack: PackRows) -> dict[str, Kind]:
+def column_fields(pack: PackRows) -> dict[str, str]:
+    return dict.fromkeys(pack.items.costs, "cost") | metric_fields(pack)
+
+
+def metric_fields(pack: PackRows) -> dict[str, str]:
+    """The outcomes and scores that the rows have, and those that the pack declared."""
     items, expected = pack.items, pack.expected
-    kinds: dict[str, Kind] = dict.fromkeys(items.outcomes, "rate")
+    fields = dict.fromkeys(items.outcomes, "outcome")
     for name in items.scores:
-        if name not in kinds or items.frame[f"score.{name}"].count():
-            kinds[name] = "mean"
+        if name not in fields or items.frame[f"score.{name}"].count():
+            fields[name] = "score"
     if expected.calibrates:
-        kinds.setdefault(expected.calibrates, "rate")
+        fields.setdefault(expected.calibrates, "outcome")
     # Nothing says that a metric which no row has lies between 0 and 1.
-    for name in sorted(expected.metrics.keys() - kinds.keys() - {*items.costs, CONFIDENCE}):
-        kinds[name] = "mean"
-    return kinds
+    unseen = expected.metrics.keys() - {*fields, *items.costs, *expected.figures, CONFIDENCE}
+    return fields | dict.fromkeys(sorted(unseen), "score")
 
 
-def calibrated(pack: PackRows, settings: Settings) -> list[str]:
+def calibrated(pack: PackRows, chosen: Collection[str]) -> list[str]:
     """The outcomes that the pack's confidence is a claim about."""
     declared = pack.expected.calibrates
     has_confidence = declared or pack.items.frame[CONFIDENCE].count()
-    chosen = [name for name in settings.calibrate if has_confidence and name in pack.items.outcomes]
-    return chosen or ([declared] if declared else [])
+    return [name for name in chosen if has_confidence and name in pack.items.outcomes] or [
+        *filter(None, [declared])
+    ]
 
 
-def measure(pack: PackRows, name: str, kind: Kind, column: str, settings: Settings) -> Measure:
-    values = pack.column(column)
-    facts = facts_of(pack, name, kind, values, settings)
-    return Measure(facts=facts, values=values, tally=pack.tally(values, facts.optional))
-
-
-def facts_of(pack: PackRows, name: str, kind: Kind, values: Floats, settings: Settings) -> MetricFacts:
-    declared = pack.expected.metrics.get(name, MetricDeclaration())
-    span = (0.0, 1.0) if kind == "rate" else declared.range
-    outside = outside_range(values, span) if kind == "mean" else 0
-    return MetricFacts(
-        metric=name,
-        pack_id=pack.pack_id,
-        kind=kind,
-        range=None if outside else span,
-        unit=declared.unit,
-        higher_is_better=declared.higher_is_better,
-        optional=_is_optional(pack, name, settings),
-        outside_range=outside,
-    )
-
-
-def outside_range(values: Floats, span: Span | None) -> int:
+def outside_range(values: Floats, span: Range | None) -> int:
     if span is None:
         return 0
     slack = _ROUNDING * span[1] - _ROUNDING * span[0]
     return int(((values < span[0] - slack) | (values > span[1] + slack)).sum())
 
 
-def _is_optional(pack: PackRows, name: str, settings: Settings) -> bool:
-    return name in settings.optional or pack.expected.metrics.get(name, MetricDeclaration()).optional
+def default_figures(
+    pack: PackRows, calibrate: Collection[str], edition: Edition
+) -> Iterator[tuple[Definition, str]]:
+    """Each with what it is a default for, in the order of the columns."""
+    subjects = [(f"{kind}s", kind, name) for name, kind in metric_fields(pack).items()]
+    subjects += [("calibrated", "outcome", name) for name in calibrated(pack, calibrate)]
+    for over, kind, name in subjects:
+        for default in edition.default_figures:
+            if default.over == over:
+                yield Definition(default.name.format(name), default.function, (f"{kind}.{name}",)), over
 
 
-def _confident_and_wrong(pack: PackRows, outcome: str, settings: Settings) -> Measure:
-    name = f"confident_and_wrong({outcome})"
-    if name in metric_kinds(pack):
-        message = f"The rows have a metric named {name!r}, which Touchstone computes itself."
-        raise TouchstoneError.of("estimate_error", message, "Rename it.", path=pack.items.path, subject=name)
-    passed, confidence = pack.column(f"outcome.{outcome}"), pack.column(CONFIDENCE)
-    values = (confidence >= CONFIDENT_FROM) * (1 - passed)
-    values[np.isnan(confidence)] = np.nan
+def defined_figures(pack: PackRows, chosen: Mapping[str, str]) -> Iterator[Definition]:
+    """Those frozen for the pack, and those chosen later."""
+    for name, text in {**chosen, **pack.expected.figures}.items():
+        definition = parse_definition(name, text)
+        if parse_definition(name, chosen.get(name, text)) != definition:
+            raise definition.mistake(f"the plan froze it as {text}.", "Give yours another name.")
+        yield definition
+
+
+def build(definition: Definition, column: Callable[[str], Column], edition: Edition) -> Estimator:
+    """Each argument is read as the estimator's signature asks."""
+    made = edition.estimator(definition)
+    signature = inspect.signature(made)
+    implied = {CONFIDENCE: CONFIDENCE} if CONFIDENCE in signature.parameters else {}
+    readers: dict[object, Callable[[str], Any]] = {int: int, float: float, str: str}
+    try:
+        given = signature.bind(*definition.arguments, **(implied | dict(definition.keywords))).arguments
+        arguments = {
+            name: readers.get(signature.parameters[name].annotation, column)(text)
+            for name, text in given.items()
+        }
+        estimator: Estimator = made(**arguments)
+    except (TypeError, ValueError):
+        shape = ", ".join(name for name in signature.parameters if name not in implied)
+        raise definition.mistake(
+            "its arguments do not fit.", f"Write {definition.function}({shape})."
+        ) from None
+    except Unfit as unfit:
+        raise definition.mistake(*unfit.args) from None
+    return estimator
+
+
+def tally_of(estimator: Estimator, pack: PackRows) -> Tally:
+    """A row that lacks an optional column is excused."""
     excused: Bools | bool = False
-    for part, column in ((outcome, passed), (CONFIDENCE, confidence)):
-        if _is_optional(pack, part, settings):
-            excused = np.isnan(column) | excused
-    facts = MetricFacts(
-        metric=name,
-        pack_id=pack.pack_id,
-        kind="rate",
-        range=(0.0, 1.0),
-        higher_is_better=False,
-        optional=excused is not False,
-    )
-    return Measure(facts=facts, values=values, tally=pack.tally(values, excused), calibrates=outcome)
+    for column in estimator.columns:
+        excused = np.isnan(column.values) | excused if column.optional else excused
+    return pack.tally(estimator.values, excused)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measure:
+    """One figure of one pack, before it is split into cells."""
+
+    estimator: Estimator
+    facts: MetricFacts
+    tally: Tally
+    flags: tuple[str, ...] = ()  # those that hold in every cell
+
+    @classmethod
+    def of(
+        cls,
+        definition: Definition,
+        columns: Columns,
+        edition: Edition,
+        *,
+        defined: bool = False,
+        like: "Measure | None" = None,
+    ) -> "Measure":
+        estimator, declared = build(definition, columns, edition), columns.declared(definition.name)
+        stated = declared.higher_is_better
+        facts = MetricFacts(
+            metric=definition.name,
+            pack_id=columns.pack.pack_id,
+            kind=estimator.kind,
+            definition=estimator.words if defined else "",
+            range=estimator.span,
+            unit=declared.unit,
+            higher_is_better=estimator.higher_is_better if stated is None else stated,
+            optional=any(each.optional for each in estimator.columns),
+            outside_range=sum(each.outside_range for each in estimator.columns),
+        )
+        return cls(
+            estimator=estimator,
+            facts=facts,
+            tally=like.tally if like else tally_of(estimator, columns.pack),
+            flags=flags_of(estimator),
+        )
+
+
+def flags_of(estimator: Estimator) -> tuple[str, ...]:
+    found = {
+        "outside_range": any(each.outside_range for each in estimator.columns),
+        "error_costs": any(each.error_rows for each in estimator.columns),
+    }
+    return tuple(code for code, holds in found.items() if holds)

@@ -5,13 +5,14 @@ from touchstone.contracts import names
 from touchstone.contracts.estimates import Estimates, Settings
 from touchstone.errors import TouchstoneError
 from touchstone.figures.compute import compute_estimates
+from touchstone.figures.editions import Edition
 from touchstone.figures.gold import Gold, read_gold
 from touchstone.items.reader import read_items
 from touchstone.items.table import Items
 
 
-def estimate_run(record: RunRecord, settings: Settings) -> Estimates:
-    return compute_estimates(rows_of(record), record, settings, kept_gold(record))
+def estimate_run(record: RunRecord, settings: Settings, edition: Edition | None = None) -> Estimates:
+    return compute_estimates(rows_of(record), record, settings, kept_gold(record), edition=edition)
 
 
 def rows_of(record: RunRecord) -> Items:

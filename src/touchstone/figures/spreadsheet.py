@@ -2,59 +2,51 @@
 
 import csv
 import io
-from collections.abc import Iterator
 from typing import Any
 
-from touchstone.contracts.estimates import Estimates
+from touchstone.contracts.estimates import Calibration, Estimates, Extreme
 from touchstone.contracts.figure import PackFigure
 from touchstone.text import cell_label, inert, spreadsheet_text
 
-_FIGURES = ("point", "low", "high", "items", "n", "missing")
-_BOUNDS = {"low_with_missing": "low", "high_with_missing": "high"}
-_COLUMNS = (
-    *("pack_id", "figure", "metric", "cell", *_FIGURES, *_BOUNDS),
+_FIELDS = ("point", "low", "high", "items", "n", "missing")
+_FORMAT_1 = (
+    *("pack_id", "figure", "metric", "cell", *_FIELDS, "low_with_missing", "high_with_missing"),
     *("unreliable", "summary_only", "method", "reason", "caveats"),
 )
+_COLUMNS = {1: _FORMAT_1, 2: (*_FORMAT_1, "deciding_low", "deciding_high", "flags", "definition")}
 
 
 def estimates_csv(estimates: Estimates) -> bytes:
-    stream = io.StringIO()
-    writer = csv.DictWriter(stream, _COLUMNS, lineterminator="\n")
-    writer.writeheader()
+    stream, columns = io.StringIO(), _COLUMNS[estimates.estimates_format]
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow(columns)
     # On every row, so that they survive sorting, filtering and pasting.
     caveats = " ".join(dict.fromkeys(caveat.code for caveat in estimates.caveats))
-    for row in _rows(estimates):
-        writer.writerow({name: _shown(value) for name, value in (row | {"caveats": caveats}).items()})
+    for label, figure in estimates.figures():
+        row = _row(label, figure) | {"caveats": caveats}
+        writer.writerow(_shown(row[name]) for name in columns)
     # Excel reads a file as UTF-8 only if it starts with a byte-order mark.
     return stream.getvalue().encode("utf-8-sig")
 
 
-def _rows(estimates: Estimates) -> Iterator[dict[str, Any]]:
-    for cell in estimates.estimates:
-        yield _row(cell, cell.kind, cell_label(cell.stratum)) | {"summary_only": cell.summary_only}
-    for extreme in estimates.extremes:
-        yield _row(extreme, extreme.which, "by " + " x ".join(extreme.keys))
-    for judged in estimates.judged:
-        yield _row(judged, "judge_corrected")
-    for repeats in estimates.replicate_variance:
-        for passes in repeats.pass_at_k:
-            yield _row(passes.any_passes, f"pass@{passes.k}")
-            yield _row(passes.all_pass, f"pass^{passes.k}")
-    for cost in estimates.costs:
-        yield _row(cost, "cost")
-    for each in estimates.calibration:
-        shared = ("pack_id", "metric", *_FIGURES[1:], "method", "reason")
-        yield {name: getattr(each, name) for name in shared} | {
-            "figure": "calibration_error",
-            "cell": cell_label({}),
-            "point": each.ece,
-        }
-
-
-def _row(figure: PackFigure, kind: str, cell: str | None = None) -> dict[str, Any]:
-    shared = ("pack_id", "metric", *_FIGURES, "unreliable", "method", "reason")
-    row = {name: getattr(figure, name) for name in shared} | {"figure": kind, "cell": cell or cell_label({})}
-    return row | {column: getattr(figure.bounds, end, None) for column, end in _BOUNDS.items()}
+def _row(label: str, figure: PackFigure) -> dict[str, Any]:
+    limits = figure.limits()
+    return {
+        name: getattr(figure, name)
+        for name in ("pack_id", "metric", *_FIELDS, "method", "reason", "definition")
+    } | {
+        "figure": label,
+        "cell": "by " + " x ".join(figure.keys)
+        if isinstance(figure, Extreme)
+        else cell_label(figure.stratum),
+        "low_with_missing": figure.bounds and figure.bounds.low,
+        "high_with_missing": figure.bounds and figure.bounds.high,
+        "unreliable": None if isinstance(figure, Calibration) else figure.unreliable,
+        "summary_only": getattr(figure, "summary_only", None),
+        "deciding_low": None if figure.unreliable else limits.low,
+        "deciding_high": None if figure.unreliable else limits.high,
+        "flags": " ".join(figure.flags),
+    }
 
 
 def _shown(value: object) -> object:

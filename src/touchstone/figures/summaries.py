@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from math import fsum
+from typing import Any
 
 import numpy as np
+from msgspec.structs import asdict
 
 from touchstone.bundle.record import RunRecord
-from touchstone.contracts.estimates import Estimate, MetricFacts, Settings
-from touchstone.figures.measures import facts_of
-from touchstone.figures.missing import PackRows
+from touchstone.contracts.estimates import Estimate, MetricFacts
+from touchstone.contracts.manifest import MetricDeclaration
+from touchstone.figures.measures import outside_range
+from touchstone.figures.pack_rows import PackRows
 
 _REPORTED = "summary only: the pack's own figure, with no rows to check it by"
 
@@ -22,7 +25,10 @@ def summary_figures(record: RunRecord, pack: PackRows) -> Iterator[tuple[MetricF
     ]
     for name in sorted({*pack.expected.metrics, *(name for result in results for name in result)}):
         values = [result[name] for result in results if name in result]
-        facts = facts_of(pack, name, "mean", np.array(values), Settings())
+        declared = pack.expected.metrics.get(name, MetricDeclaration())
+        outside = outside_range(np.array(values), declared.range)
+        stated: dict[str, Any] = asdict(declared) | ({"range": None} if outside else {})
+        facts = MetricFacts(metric=name, pack_id=pack.pack_id, kind="mean", outside_range=outside, **stated)
         estimate = Estimate(
             metric=name,
             pack_id=pack.pack_id,
@@ -40,6 +46,8 @@ def summary_figures(record: RunRecord, pack: PackRows) -> Iterator[tuple[MetricF
             point=_mean(values) if values else None,
             low=None,
             high=None,
+            definition=f"the pack's own figure for {name}",
+            flags=("summary_only",),
             summary_only=True,
         )
         yield facts, estimate

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from touchstone.cards.expressions import function_name, operands, variables
-from touchstone.grade.evidence import UNKNOWN, Span, order
+from touchstone.figures.decision import UNKNOWN, Span, order
 
 _TRUE, _FALSE, _EITHER = Span(1, 1), Span(0, 0), Span(0, 1)
 # The results of `order` for which each comparison is true.

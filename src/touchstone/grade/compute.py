@@ -17,7 +17,7 @@ from touchstone.contracts.prior import Prior
 from touchstone.contracts.scorecard import Scorecard
 from touchstone.errors import raise_errors
 from touchstone.files.digest import sha256_bytes
-from touchstone.grade.figures import Figures
+from touchstone.grade.figure_index import FigureIndex
 from touchstone.grade.gate import check_requirement, gate
 from touchstone.grade.grader import Grader
 from touchstone.grade.verdicts import Scale
@@ -48,14 +48,14 @@ def compute_scorecard(
     if require is not None:
         check_requirement(require, card.levels)
     audit, tier = answers.value if answers else None, record.lock.access_tier if record.lock else None
-    grader = Grader(
-        Scale(card, tier), Figures(estimates, directory=str(record.directory or "DIR")), audit, prior
-    )
+    index = FigureIndex(estimates, directory=str(record.directory or "DIR"))
+    grader = Grader(Scale(card, tier), index, audit, prior)
     verdicts = grader.verdicts()
     raise_errors(in_file_order([document.problem(*parts) for parts in grader.mistakes]))
     frozen = _is_frozen(card, card_text, record)
     return Scorecard(
-        scorecard_format=1,
+        scorecard_format=index.edition.file_format,
+        edition=estimates.edition,
         touchstone_version=__version__,
         method=METHOD,
         score_card_name=card.score_card_name,

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from statistics import NormalDist
 
 from touchstone.cards.expressions import parse
+from touchstone.figures.decision import Span
 from touchstone.grade.arithmetic import Spans, evaluate
-from touchstone.grade.evidence import Evidence, Sample, Span
+from touchstone.grade.evidence import Basis, Evidence
 
 _TAIL = 0.025
 
@@ -28,7 +29,8 @@ def combine(expression: str, parts: Mapping[str, Evidence]) -> Evidence:
         point=evaluate(tree, points).own,
         interval=interval_of(expression, parts),
         measured=tuple(figure for part in each for figure in part.measured),
-        sample=Sample(size),
+        sample=Basis(size),
+        blockers=tuple({finding.code: finding for part in each for finding in part.blockers}.values()),
         noisy=any(part.noisy for part in each),
         missing=max(part.missing for part in each),
         empty_cells=max(part.empty_cells for part in each),

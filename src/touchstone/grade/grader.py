@@ -11,12 +11,12 @@ from touchstone.contracts.prior import Prior
 from touchstone.contracts.scorecard import UngradedCause, Verdict
 from touchstone.grade import reasons, sources
 from touchstone.grade.evidence import Evidence
-from touchstone.grade.figures import Figures, cell_key
+from touchstone.grade.figure_index import FigureIndex, cell_key
 from touchstone.grade.formulas import combine
 from touchstone.grade.strata import Strata
 from touchstone.grade.verdicts import Scale, ungraded
 
-_SOURCES: dict[str, Callable[[Use, Figures], Evidence]] = {
+_SOURCES: dict[str, Callable[[Use, FigureIndex], Evidence]] = {
     "estimate": sources.estimate,
     "calibration": sources.calibration,
     "replicate_variance": sources.replicate_variance,
@@ -28,7 +28,7 @@ _SOURCES: dict[str, Callable[[Use, Figures], Evidence]] = {
 
 
 class Grader:
-    def __init__(self, scale: Scale, figures: Figures, audit: Audit | None, prior: Prior | None) -> None:
+    def __init__(self, scale: Scale, figures: FigureIndex, audit: Audit | None, prior: Prior | None) -> None:
         self.mistakes: dict[Parts, None] = {}  # each once, in order
         self._scale = scale
         self._responses = audit.responses if audit else {}
@@ -38,7 +38,7 @@ class Grader:
         }
         self._runs = {"this": figures}
         if prior:
-            self._runs["prior"] = Figures(prior.estimates, prior_to=figures)
+            self._runs["prior"] = FigureIndex(prior.estimates, prior_to=figures)
         self._strata = {name: Strata(each) for name, each in self._runs.items()}
 
     def verdicts(self) -> list[Verdict]:

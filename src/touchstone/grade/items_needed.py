@@ -6,7 +6,8 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 from touchstone.contracts.card import Rule
-from touchstone.grade.evidence import UNKNOWN, Evidence, Sample, Span, order
+from touchstone.figures.decision import UNKNOWN, Span, order
+from touchstone.grade.evidence import Basis, Evidence
 from touchstone.text import count, rounded_up
 
 _Z = NormalDist().inv_cdf(0.975)
@@ -59,14 +60,14 @@ def outlook(rule: Rule, evidence: Evidence) -> Outlook:
     return Outlook(amount, f"at this figure no number of items would earn it, and {items} would rule it out")
 
 
-def _open_cells(rule: Rule, evidence: Evidence) -> tuple[Sample, ...]:
-    def clears(cell: Sample) -> bool:
+def _open_cells(rule: Rule, evidence: Evidence) -> tuple[Basis, ...]:
+    def clears(cell: Basis) -> bool:
         return order(cell.interval[rule.direction < 0], rule.threshold) * rule.direction >= 0
 
     return evidence.cells[: bisect_left(evidence.cells, True, key=clears)]
 
 
-def _for_cells(threshold: float, cells: tuple[Sample, ...], is_proportion: bool) -> tuple[float, str]:
+def _for_cells(threshold: float, cells: tuple[Basis, ...], is_proportion: bool) -> tuple[float, str]:
     """Every cell must clear, so each needs a better chance. The least certain stand for the rest."""
     chance, first = _CHANCE ** (1 / len(cells)), cells[:_CELLS_WORKED_OUT]
     needs = [

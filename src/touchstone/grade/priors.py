@@ -12,7 +12,8 @@ from touchstone.cards.references import CardMistake, Use
 from touchstone.contracts.card import ScoreCard
 from touchstone.contracts.estimates import Estimate, Estimates
 from touchstone.contracts.prior import Movement, Prior
-from touchstone.grade.figures import Figures
+from touchstone.figures.editions import numbered
+from touchstone.grade.figure_index import FigureIndex
 
 
 def take_prior(
@@ -26,7 +27,7 @@ def take_prior(
     """Reads both runs' rows where the card needs them, and writes nothing."""
     uses = [use for use in references.uses(card) if use.ref.needs_prior]
     before = _grouped_for(uses, estimates, earlier, earlier_estimates)
-    read, now = {use.name for use in uses}, Figures(estimates)
+    read, now = {use.name for use in uses}, FigureIndex(estimates)
     return Prior(
         prior_format=1,
         plan_sha256=earlier.plan_hash,
@@ -38,27 +39,33 @@ def take_prior(
             uncertainty=(),
             assumptions=(),
         ),
-        movements=tuple(_movements(uses, record, now, earlier, Figures(before, prior_to=now))),
+        movements=tuple(_movements(uses, record, now, earlier, FigureIndex(before, prior_to=now))),
     )
 
 
 def _grouped_for(uses: list[Use], now: Estimates, earlier: RunRecord, before: Estimates) -> Estimates:
-    """The prior's estimates, with any grouping that the card reads and they lack."""
+    """The prior's estimates, with any grouping or figure that the card reads and they lack."""
     from touchstone.figures.choices import groupings
 
     settings = before.settings
     present = {frozenset(keys) for keys in groupings(settings)}
     wanted = {use.keys or (now.grouped_by if use.ref.reads_cells else ()) for use in uses}
     lacking = sorted(keys for keys in wanted if frozenset(keys) not in present)
-    if not lacking:
+    read = {use.name for use in uses} - {each.metric for each in before.metrics}
+    defined = {name: text for name, text in now.settings.figures.items() if name in read}
+    if not lacking and not defined:
         return before
     from touchstone.figures.run_files import estimate_run
 
-    return estimate_run(earlier, structs.replace(settings, also_by=(*settings.also_by, *lacking)))
+    return estimate_run(
+        earlier,
+        structs.replace(settings, also_by=(*settings.also_by, *lacking), figures=settings.figures | defined),
+        numbered(before.edition),
+    )
 
 
 def _movements(
-    uses: list[Use], record: RunRecord, now: Figures, earlier: RunRecord, before: Figures
+    uses: list[Use], record: RunRecord, now: FigureIndex, earlier: RunRecord, before: FigureIndex
 ) -> Iterator[Movement]:
     cells: dict[tuple[str | None, str | None], dict[int, Estimate]] = defaultdict(dict)
     for use in uses:
@@ -78,5 +85,7 @@ def _movements(
             candidate_pack=pack,
             wanted=[(cell.metric, cell.stratum) for cell in wanted.values()],
             optional=now.estimates.settings.optional,
+            figures=now.estimates.settings.figures,
+            edition=now.edition,
         )
         yield from (Movement(pack_id=pack, difference=each) for each in found if each)

@@ -6,7 +6,8 @@ from functools import partial
 
 from touchstone.cards.ceilings import Ceiling
 from touchstone.contracts.card import Rule
-from touchstone.grade.evidence import UNKNOWN, Evidence, Span, order
+from touchstone.figures.decision import UNKNOWN, Span, order
+from touchstone.grade.evidence import Evidence
 from touchstone.text import count, figure
 
 _BARS = {

@@ -5,14 +5,13 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
 
-from msgspec import structs
-
 from touchstone.cards import references
 from touchstone.cards.references import Use
 from touchstone.contracts.estimates import Estimate
+from touchstone.figures.decision import UNKNOWN, Span
 from touchstone.grade import sources
-from touchstone.grade.evidence import UNKNOWN, Evidence, Sample, Span
-from touchstone.grade.figures import Figures, Which
+from touchstone.grade.evidence import Basis, Evidence
+from touchstone.grade.figure_index import FigureIndex, Which
 from touchstone.text import cell_label, count, figure
 
 
@@ -39,7 +38,7 @@ class _Ranking:
         return self.worst_first[bisect_left(self._most_items_so_far, min_n) % len(self.worst_first)]
 
     @cached_property
-    def least_certain_first(self) -> tuple[Sample, ...]:
+    def least_certain_first(self) -> tuple[Basis, ...]:
         samples, end = map(_sample, self.worst_first), self._high_is_bad
         return tuple(sorted(samples, key=lambda sample: sample.interval[end], reverse=end))
 
@@ -47,7 +46,7 @@ class _Ranking:
 class Strata:
     """Each set of cells is ranked once, however many indicators read it."""
 
-    def __init__(self, figures: Figures) -> None:
+    def __init__(self, figures: FigureIndex) -> None:
         self._figures = figures
         self._rankings: dict[tuple[int, bool], _Ranking] = {}
 
@@ -62,24 +61,16 @@ class Strata:
         if which == "gap" and extreme.cells < 2:
             cause = f"{use.name!r} has only one cell, {cell_label(worst.stratum)}, so it has no gap."
             raise use.mistake("source", "metric_not_found", cause, "Test a second stratum, or remove this.")
-        rows = extreme.n if which == "gap" else named.n
-        measured = sources.measure(use, figures, extreme, rows, is_rate=extreme.kind == "rate")
-        kind = "largest gap in" if which == "gap" else which
-        found = sources.evidence_of(
-            f"the {kind} {use.name} by {' and '.join(extreme.keys)}",
-            structs.replace(measured, stratum=named.stratum),
-            sources.unreliability(extreme),
-        )
+        kind, rows = ("largest gap in", extreme.n) if which == "gap" else (which, named.n)
+        subject = f"the {kind} {use.name} by {' and '.join(extreme.keys)}"
+        found = sources.evidence_of(use, figures, extreme, subject, n=rows, stratum=named.stratum)
         if which == "gap":
-            ends = (
-                f"{cell_label(c.stratum)} at {figure(c.point, rate=measured.is_rate)}" for c in (worst, best)
-            )
-            found = replace(found, aside=" against ".join(ends))
+            ends = (f"{cell_label(c.stratum)} at {figure(c.point, rate=c.is_rate)}" for c in (worst, best))
+            found = replace(found, aside=" against ".join(ends), is_proportion=False)
         else:
             found = replace(
                 found,
                 aside=_aside(worst, named, use.ref.min_n),
-                is_proportion=measured.is_rate,
                 sample=_sample(worst),
                 cells=ranking.least_certain_first,
             )
@@ -99,7 +90,7 @@ class Strata:
         """A cell that no row shows could hold anything."""
         empty = ranking.empty
         if not all(cell.hypothetical for cell in empty):
-            found = replace(found, empty_cells=len(empty), sample=Sample(0, cell=empty[0].stratum))
+            found = replace(found, empty_cells=len(empty), sample=Basis(0, cell=empty[0].stratum))
         elif ranking.unstated:
             found = replace(found, needs=f"rows that state their {' and '.join(ranking.unstated)}")
         elif empty:
@@ -114,8 +105,10 @@ class Strata:
         return replace(found, point=opened(found.point), interval=opened(found.interval))
 
 
-def _sample(cell: Estimate) -> Sample:
-    return Sample(cell.items, "item", cell.stratum, *sources.spans(cell.point, cell))
+def _sample(cell: Estimate) -> Basis:
+    limits = cell.limits()
+    point, interval = Span.of(limits.point_low, limits.point_high), Span.of(limits.low, limits.high)
+    return Basis(cell.items, "item", cell.stratum, point, interval)
 
 
 def _placing(unseen: Estimate) -> str:
@@ -129,7 +122,7 @@ def _placing(unseen: Estimate) -> str:
 def _aside(worst: Estimate, named: Estimate, min_n: int) -> str:
     if worst is named:
         return f"{cell_label(named.stratum)}, {count(named.items, 'item')}"
-    value = figure(named.point, rate=named.kind == "rate")
+    value = figure(named.point, rate=named.is_rate)
     return (
         f"in a thin cell, {cell_label(worst.stratum)} with {count(worst.items, 'item')}; "
         f"of those with {min_n:,} or more the worst is {cell_label(named.stratum)} at {value}"

@@ -8,8 +8,9 @@ from msgspec import structs
 from touchstone.cards.ceilings import Ceiling, binding_ceiling
 from touchstone.contracts.card import Indicator, Response, Rule, ScoreCard
 from touchstone.contracts.scorecard import UngradedCause, Verdict
+from touchstone.figures.decision import Decision
 from touchstone.grade import reasons
-from touchstone.grade.evidence import Evidence, holds
+from touchstone.grade.evidence import Evidence
 from touchstone.grade.items_needed import outlook
 
 
@@ -97,10 +98,10 @@ def _scan(rules: tuple[Rule, ...], evidence: Evidence) -> tuple[Rule | None, lis
     failed = None
     unsettled: list[Rule] = []
     for rule in rules:
-        answer = holds(rule, evidence)
-        if answer:
+        decision = evidence.decide(rule)
+        if decision is Decision.MET:
             return failed, unsettled, rule
-        if answer is None:
+        if decision is Decision.OPEN:
             unsettled.append(rule)
         else:
             failed = rule

@@ -11,6 +11,7 @@ from touchstone.errors import Problem
 from touchstone.files.json_documents import canonical_json
 from touchstone.files.yaml_documents import Document
 from touchstone.plan.bindings import declared_strata, distinct_values
+from touchstone.plan.definitions import frozen_definitions
 from touchstone.plan.sources import FoundPack
 from touchstone.text import normal_form
 
@@ -61,6 +62,7 @@ def lock_pack(
         emits_items=manifest.emits_items,
         stand_in=manifest.stand_in,
         metrics=manifest.metrics,
+        figures=frozen_definitions(manifest.figures, plan.analysis.figures),
         strata=declared | chosen,
         narrowed=tuple(
             sorted(key for key, values in chosen.items() if set(values) != set(declared[key] or ()))

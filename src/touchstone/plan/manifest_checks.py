@@ -7,6 +7,7 @@ from touchstone.contracts.destinations import is_egress_host
 from touchstone.contracts.manifest import Manifest
 from touchstone.errors import Problem
 from touchstone.files.yaml_documents import Document, parse_yaml
+from touchstone.plan.definitions import check_definitions
 from touchstone.text import repeated, suggestion
 
 
@@ -18,6 +19,7 @@ def read_manifest(text: str, path: Path | str) -> Document[Manifest]:
 
 def _check_manifest(document: Document[Manifest]) -> Iterator[Problem]:
     manifest = document.value
+    yield from check_definitions(document, ("figures",), manifest.figures)
     for index, host in enumerate(manifest.network.egress):
         if not is_egress_host(host):
             yield document.problem(

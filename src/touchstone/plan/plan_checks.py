@@ -8,6 +8,7 @@ from touchstone.contracts.plan import IMAGE_REFERENCE, Input, Plan, PlannedPack
 from touchstone.errors import Problem
 from touchstone.files.yaml_documents import Document
 from touchstone.files.yaml_problems import At
+from touchstone.plan.definitions import check_definitions
 from touchstone.plan.secrets import check_secrets
 from touchstone.text import repeated, suggestion
 
@@ -16,6 +17,7 @@ def check_plan(document: Document[Plan]) -> Iterator[Problem]:
     plan = document.value
     yield from check_secrets(document)
     yield from _check_endpoints(document)
+    yield from check_definitions(document, ("analysis", "figures"), plan.analysis.figures)
     for name, system in plan.systems.items():
         yield from document.doubtful_words(("systems", name, "params")) if system.params else ()
     for index, name in repeated(pack.id for pack in plan.packs):

@@ -27,7 +27,7 @@ def from_rates(request: Request) -> SampleSize:
 
 
 def from_pilot(request: Request, pilot: Pilot) -> SampleSize:
-    is_rate = pilot.figure.kind == "rate"
+    is_rate = pilot.is_binomial
     check(request, pilots=1, is_rate=is_rate)
     request = _directed(request, pilot)
     design = _for_rate(request, pilot) if is_rate else _as_piloted(request, pilot)
@@ -54,7 +54,7 @@ def from_two_pilots(
 ) -> SampleSize:
     from touchstone.compare.compute import differences_for
 
-    check(request, pilots=2, is_rate=base.figure.kind == "rate")
+    check(request, pilots=2, is_rate=base.is_binomial)
     for name in ("rate", "base", "candidate", "paired", "discordant"):
         if getattr(request, name) is not None:
             cause = f"Two pilots already tell what --{name} would."
@@ -66,6 +66,7 @@ def from_two_pilots(
         base_pack=base.figure.pack_id,
         candidate_pack=candidate.figure.pack_id,
         wanted=[(base.figure.metric, {})],
+        figures=base.estimates.settings.figures,
         items=rows,
     )
     if seen is None or seen.point is None:
@@ -106,7 +107,7 @@ def _design(request: Request, piloted: int, measured: float | None) -> Design:
 
 def _for_rate(request: Request, pilot: Pilot) -> Design:
     design = replace(_design(request, pilot.replicates, pilot.correlation), missing=pilot.missing)
-    if not pilot.clustered:
+    if not pilot.figure.clustered:
         return design
     if design.replicates > pilot.replicates or request.correlation is not None:
         design = replace(design, correlation=1.0, notes=("More replicates do not make up for clusters.",))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from touchstone.bundle.record import RunRecord
 from touchstone.contracts.estimates import Estimate, Estimates, MetricFacts, ReplicateVariance
 from touchstone.errors import TouchstoneError
-from touchstone.grade.figures import Figures
+from touchstone.grade.figure_index import FigureIndex
 from touchstone.power.request import refused
 from touchstone.text import count, listing, suggestion
 
@@ -34,18 +34,19 @@ class Pilot:
         return self.figure.missing / (self.figure.n + self.figure.missing)
 
     @property
-    def clustered(self) -> bool:
-        return "clusters" in self.figure.parameters
+    def effective_size(self) -> float:
+        return self.figure.effective_items or self.figure.items
 
     @property
-    def effective_size(self) -> float:
-        return float(self.figure.parameters.get("effective_n") or self.figure.items)
+    def is_binomial(self) -> bool:
+        """It counts passes among rows, so that its power can be worked out exactly."""
+        return self.figure.k is not None
 
     def level(self, sign: int) -> float:
         """The figure as observed. No pilot shows that a system never fails, so a flawless one gets half a failure."""
         point = self.figure.point or 0.0
         flawless = 1 if sign > 0 else 0
-        if self.figure.kind == "rate" and point == flawless:
+        if self.is_binomial and point == flawless:
             return point - sign * 0.5 / (self.effective_size + 1)
         return point
 
@@ -61,13 +62,14 @@ def pilot_of(record: RunRecord, estimates: Estimates | None, pack: str | None, m
     """What could not be graded is no pilot, since the run that it plans would be like it."""
     if estimates is None:
         raise _unfit("This is a comparison.")
-    indexed = Figures(estimates)
+    indexed = FigureIndex(estimates)
     pack = _chosen("pack", pack, indexed.packs)
     whole = (each for each in estimates.estimates if not each.stratum and not each.summary_only)
     figures = {each.metric: each for each in whole if each.pack_id == pack}
     if not figures:
         raise _unfit("The pilot has no observed items.")
-    outcomes = [name for name, each in figures.items() if each.kind == "rate" and "_and_wrong(" not in name]
+    outcomes_of_rows = {each.metric for each in estimates.assumptions}  # a derived rate has no checks
+    outcomes = [name for name, each in figures.items() if each.k is not None and name in outcomes_of_rows]
     metric = _chosen("metric", metric or (outcomes[0] if len(outcomes) == 1 else None), figures) or ""
     figure = figures[metric]
     for _, flaw in indexed.flaws(pack, metric):

@@ -43,7 +43,7 @@ def score_difference(request: Request, design: Design, pilot: Pilot, difference:
 
 
 def seen_difference(request: Request, design: Design, seen: Difference, difference: float) -> SampleSize:
-    spell = percent if seen.kind == "rate" else figure
+    spell = percent if seen.is_rate else figure
     lead, question = lead_and_question(request, difference, spell)
     if seen.bounds and seen.point is not None:
         rising = (request.sign if request.margin else difference) > 0
@@ -51,7 +51,7 @@ def seen_difference(request: Request, design: Design, seen: Difference, differen
     notes = [
         f"The true difference is {spell(difference)}, and the systems differ item by item as in the pilots."
     ]
-    if seen.kind != "rate" or not seen.paired:
+    if not (seen.is_rate and seen.paired):
         return _scaled(request, design, seen.items, _arm(seen), lead, question, seen.paired, notes)
     # Bonett and Price's interval gives away the variance of one item's difference.
     variance = (_arm(seen) / z_for(TAIL)) ** 2 * (seen.items / (1 - design.missing) + 2)

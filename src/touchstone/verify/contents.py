@@ -56,11 +56,16 @@ class EstimatesHead(Struct):
     """What any estimates.json says it was made from. touchstone-dqi's has no format."""
 
     estimates_format: object = None
+    edition: int = 1
     grouped_by: tuple[str, ...] = ()
     items_sha256: str | None = None
     gold_sha256: str | None = None
     record_sha256: str | None = None
     caveats: tuple[Caveat, ...] = ()
+
+
+class _Made(Struct):
+    edition: int = 1
 
 
 class SourceRun(NamedTuple):
@@ -104,6 +109,11 @@ class Contents:
     @cached_property
     def estimates_head(self) -> EstimatesHead | None:
         return self._read(names.ESTIMATES, EstimatesHead)
+
+    @property
+    def edition(self) -> int:
+        made = self._read(names.COMPARISON, _Made) or self.estimates_head
+        return made.edition if made else 1
 
     @property
     def foreign_estimates(self) -> bool:

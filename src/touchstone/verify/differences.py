@@ -1,7 +1,8 @@
 """Where a stored document departs from the one recomputed. Prose is never compared."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -29,46 +30,52 @@ def is_prose(model: type, field: str) -> bool:
     return field in PROSE or field in _MORE_PROSE.get(model, ())
 
 
-def departures(stored: Any, recomputed: Any, place: str = "", scale: float = 0.0) -> Iterator[Departure]:
-    if isinstance(recomputed, Struct) and type(stored) is type(recomputed):
-        if stored != recomputed:
-            yield from _in_struct(stored, recomputed, place)
-    elif (
-        isinstance(recomputed, Mapping) and isinstance(stored, Mapping) and stored.keys() == recomputed.keys()
-    ):
-        for key, value in recomputed.items():
-            yield from departures(stored[key], value, f"{place}.{key}", scale)
-    elif isinstance(recomputed, list | tuple) and isinstance(stored, list | tuple):
-        yield from _in_sequence(stored, recomputed, place, scale)
-    elif not _same(stored, recomputed, scale):
-        yield Departure(place, _shown(stored), _shown(recomputed))
+@dataclass(frozen=True)
+class Comparer:
+    unrecorded: Collection[str] = ()  # the fields that the stored format lacks
 
+    def departures(
+        self, stored: Any, recomputed: Any, place: str = "", scale: float = 0.0
+    ) -> Iterator[Departure]:
+        if isinstance(recomputed, Struct) and type(stored) is type(recomputed):
+            if stored != recomputed:
+                yield from self._in_struct(stored, recomputed, place)
+        elif (
+            isinstance(recomputed, Mapping)
+            and isinstance(stored, Mapping)
+            and stored.keys() == recomputed.keys()
+        ):
+            for key, value in recomputed.items():
+                yield from self.departures(stored[key], value, f"{place}.{key}", scale)
+        elif isinstance(recomputed, list | tuple) and isinstance(stored, list | tuple):
+            yield from self._in_sequence(stored, recomputed, place, scale)
+        elif not _same(stored, recomputed, scale):
+            yield Departure(place, _shown(stored), _shown(recomputed))
 
-def _in_struct(stored: Struct, recomputed: Struct, place: str) -> Iterator[Departure]:
-    figures = (getattr(recomputed, name, None) for name in ("point", "low", "high", "value"))
-    scale = max((abs(figure) for figure in figures if isinstance(figure, float)), default=0.0)
-    for field in recomputed.__struct_fields__:
-        if not is_prose(type(recomputed), field):
-            inner = f"{place}.{field}".removeprefix(".")
-            yield from departures(getattr(stored, field), getattr(recomputed, field), inner, scale)
+    def _in_struct(self, stored: Struct, recomputed: Struct, place: str) -> Iterator[Departure]:
+        figures = (getattr(recomputed, name, None) for name in ("point", "low", "high", "value"))
+        scale = max((abs(figure) for figure in figures if isinstance(figure, float)), default=0.0)
+        for field in recomputed.__struct_fields__:
+            old, new = getattr(stored, field), getattr(recomputed, field)
+            if old != new and not is_prose(type(recomputed), field) and (old or field not in self.unrecorded):
+                yield from self.departures(old, new, f"{place}.{field}".removeprefix("."), scale)
 
-
-def _in_sequence(
-    stored: Sequence[Any], recomputed: Sequence[Any], place: str, scale: float
-) -> Iterator[Departure]:
-    if any(isinstance(each, Caveat) for each in (*stored[:1], *recomputed[:1])):
-        codes = [
-            sorted(f"{each.code} {each.pack_id or ''}".strip() for each in side)
-            for side in (stored, recomputed)
-        ]
-        if codes[0] != codes[1]:
-            yield Departure(place, *(", ".join(side) or "empty" for side in codes))
-    elif len(stored) != len(recomputed):
-        yield Departure(place, f"{len(stored):,} long", f"{len(recomputed):,}")
-    else:
-        for index, (old, new) in enumerate(zip(stored, recomputed, strict=True)):
-            if old != new:
-                yield from departures(old, new, f"{place}[{_name(new) or index}]", scale)
+    def _in_sequence(
+        self, stored: Sequence[Any], recomputed: Sequence[Any], place: str, scale: float
+    ) -> Iterator[Departure]:
+        if any(isinstance(each, Caveat) for each in (*stored[:1], *recomputed[:1])):
+            codes = [
+                sorted(f"{each.code} {each.pack_id or ''}".strip() for each in side)
+                for side in (stored, recomputed)
+            ]
+            if codes[0] != codes[1]:
+                yield Departure(place, *(", ".join(side) or "empty" for side in codes))
+        elif len(stored) != len(recomputed):
+            yield Departure(place, f"{len(stored):,} long", f"{len(recomputed):,}")
+        else:
+            for index, (old, new) in enumerate(zip(stored, recomputed, strict=True)):
+                if old != new:
+                    yield from self.departures(old, new, f"{place}[{_name(new) or index}]", scale)
 
 
 def _same(stored: object, recomputed: object, scale: float) -> bool:

@@ -28,5 +28,8 @@ class Derivation(Protocol):
     @property
     def comparison(self) -> Comparison | None: ...
 
+    def superseded(self) -> list[str]:
+        """A sentence for each grade or gate of an earlier edition that the current one would not award."""
+
     def table(self, estimates: Estimates) -> bytes:
         """As in estimates.csv."""

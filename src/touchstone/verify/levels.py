@@ -16,6 +16,7 @@ from touchstone.text import count, listing
 from touchstone.verify.contents import Contents
 from touchstone.verify.interface import Derivation
 
+UPGRADE = "It was made under a later edition of the methods: upgrade Touchstone to check the rest."
 _PROBLEMS_NAMED = 50
 
 _SHOWN: dict[Level, str] = {
@@ -80,7 +81,9 @@ def summarise(results: Mapping[Level, LevelResult], files: int, sha256: str | No
 
 def qualified(passed: Verification, contents: Contents, derived: Derivation) -> Verification:
     """Adds what the bundle says of itself, which is believed only once no check has failed."""
+    superseded = [Caveat("grade_superseded", each) for each in derived.superseded()]
     sentences = [passed.conclusion, *_qualifications(contents)]
+    sentences += ["Today's rules would not award all that it was awarded."] * bool(superseded)
     if passed.checks[-1].result != "passed":
         sentences.append("Without a trusted hash or signature, a wholly fabricated bundle would also pass.")
     own_rows = contents.kind == "run" or (contents.kind == "comparison" and not contents.sources_not_given)
@@ -90,7 +93,7 @@ def qualified(passed: Verification, contents: Contents, derived: Derivation) -> 
         from_run=own_rows and not any(_not_from_runs(contents)),
         plan_sha256=contents.record.plan_hash,
         conclusion=" ".join(sentences),
-        caveats=(*_carried(contents, derived), *own_caveats(contents)),
+        caveats=(*superseded, *_carried(contents, derived), *own_caveats(contents)),
     )
 
 

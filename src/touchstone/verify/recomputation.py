@@ -5,11 +5,13 @@ from itertools import chain
 
 from touchstone.contracts import limits, names
 from touchstone.contracts.estimates import Estimates
+from touchstone.contracts.figure import SINCE_FORMAT_2
 from touchstone.errors import Problem
+from touchstone.figures.editions import numbered
 from touchstone.files.reader import read_bytes
 from touchstone.text import count
 from touchstone.verify.contents import Contents, SourceRun
-from touchstone.verify.differences import departures
+from touchstone.verify.differences import Comparer
 from touchstone.verify.interface import Derivation
 from touchstone.verify.levels import LevelResult
 
@@ -27,7 +29,7 @@ def recomputation(contents: Contents, derived: Derivation) -> LevelResult:
             "Its figures are in touchstone-dqi's format, which names no versioned method."
         )
     if comparison := contents.stored_comparison:
-        problems = _mismatches(names.COMPARISON, comparison, derived.comparison)
+        problems = _mismatches(contents, names.COMPARISON, comparison, derived.comparison)
         shown = f"{count(len(comparison.differences), 'difference')}, from the rows of both runs."
     elif estimates := contents.stored_estimates:
         scorecard = contents.stored_scorecard
@@ -51,15 +53,15 @@ def recomputation(contents: Contents, derived: Derivation) -> LevelResult:
 
 
 def _in_run(contents: Contents, derived: Derivation, estimates: Estimates) -> Iterator[Problem]:
-    yield from _mismatches(names.ESTIMATES, estimates, derived.estimates)
+    yield from _mismatches(contents, names.ESTIMATES, estimates, derived.estimates)
     if names.ESTIMATES_CSV in contents.paths:
         written = read_bytes(contents.directory / names.ESTIMATES_CSV, limits.JSON_BYTES)
         if written != derived.table(estimates):
             yield Problem(
                 "csv_mismatch", f"This is not the table of {names.ESTIMATES}.", path=names.ESTIMATES_CSV
             )
-    yield from _mismatches(names.PRIOR, contents.stored_prior, derived.prior)
-    yield from _mismatches(names.SCORECARD, contents.stored_scorecard, derived.scorecard)
+    yield from _mismatches(contents, names.PRIOR, contents.stored_prior, derived.prior)
+    yield from _mismatches(contents, names.SCORECARD, contents.stored_scorecard, derived.scorecard)
 
 
 def _wrong_inputs(contents: Contents) -> Iterator[Problem]:
@@ -79,7 +81,8 @@ def _described(sources: Sequence[SourceRun]) -> str:
     )
 
 
-def _mismatches(name: str, stored: object, recomputed: object) -> Iterator[Problem]:
-    for each in departures(stored, recomputed):
+def _mismatches(contents: Contents, name: str, stored: object, recomputed: object) -> Iterator[Problem]:
+    unrecorded = SINCE_FORMAT_2 if numbered(contents.edition).file_format == 1 else ()
+    for each in Comparer(unrecorded).departures(stored, recomputed):
         message = f"{each.place} is {each.stored}, and recomputing gives {each.recomputed}."
         yield Problem(_CODES[name], message, path=name, subject=each.place)

@@ -22,6 +22,7 @@ from msgspec.structs import replace
 from touchstone.contracts import limits, names
 from touchstone.contracts.verification import LEVELS, Verification
 from touchstone.errors import TouchstoneError
+from touchstone.figures.editions import EDITIONS
 from touchstone.files.atomic import is_sealed
 from touchstone.files.digest import walk
 from touchstone.files.json_documents import GET_IT_AGAIN
@@ -30,7 +31,7 @@ from touchstone.verify.consistency import consistency
 from touchstone.verify.contents import Contents
 from touchstone.verify.integrity import Seal, integrity, listing_problems
 from touchstone.verify.interface import Derivation
-from touchstone.verify.levels import LevelResult, qualified, summarise
+from touchstone.verify.levels import UPGRADE, LevelResult, qualified, summarise
 from touchstone.verify.recomputation import recomputation
 
 _WORTH_OVERLAPPING = 16 * limits.MIB
@@ -60,8 +61,8 @@ def examine(seal: Seal, contents: Contents, derived: Derivation, trust: Trust) -
     with ThreadPoolExecutor(1) as pool:
         hashing = pool.submit(integrity, seal, tree)  # 1
         if overlap or hashing.result().result == "passed":
-            consistent = _attempt(lambda: consistency(seal, contents, derived), seal.directory)  # 2
-            recomputed = _attempt(lambda: recomputation(contents, derived), seal.directory)  # 3
+            consistent = _attempt(lambda: consistency(seal, contents, derived), contents)  # 2
+            recomputed = _attempt(lambda: recomputation(contents, derived), contents)  # 3
     if (intact := hashing.result()).result == "failed":
         return not_intact(intact, len(files))
     if recomputed.problems and set(recomputed.problems) <= set(consistent.problems):
@@ -72,6 +73,8 @@ def examine(seal: Seal, contents: Contents, derived: Derivation, trust: Trust) -
     verification = summarise(results, len(files), seal.manifest.sha256)
     if not verification.ok:
         return verification
+    if consistent.detail == UPGRADE:
+        return replace(verification, conclusion=f"{verification.conclusion} {UPGRADE}")
     return attested.added_to(qualified(verification, contents, derived), contents.record)
 
 
@@ -80,14 +83,18 @@ def not_intact(failure: LevelResult, files: int = 0) -> Verification:
     return summarise(results | {LEVELS[0]: failure}, files, None)
 
 
-def _attempt(check: Callable[[], LevelResult], directory: Path) -> LevelResult:
+def _attempt(check: Callable[[], LevelResult], contents: Contents) -> LevelResult:
     """Each problem is placed within the bundle, and loses advice that is meant for its author."""
     try:
+        if contents.edition > len(EDITIONS):
+            return LevelResult.unchecked(UPGRADE)
         found = check()
     except TouchstoneError as error:
         found = LevelResult.unless(error.problems, "")
     problems = (
-        replace(each, path=each.path and each.path.removeprefix(f"{directory}/"), remedy=GET_IT_AGAIN)
+        replace(
+            each, path=each.path and each.path.removeprefix(f"{contents.directory}/"), remedy=GET_IT_AGAIN
+        )
         for each in found.problems
     )
     return LevelResult(found.result, found.detail, tuple(problems))

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from touchstone.bundle.record import RunRecord
+from touchstone.compare.caveats import planned_keys
 from touchstone.compare.compute import check_settings, compute_comparison
-from touchstone.compare.findings import planned_keys
 from touchstone.compare.sides import ROLES, Input
 from touchstone.contracts import names
 from touchstone.contracts.comparison import Comparison, ComparisonSettings

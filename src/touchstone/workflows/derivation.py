@@ -13,6 +13,8 @@ from touchstone.contracts.estimates import Estimates
 from touchstone.contracts.ledger import Harvest
 from touchstone.contracts.prior import Prior
 from touchstone.contracts.scorecard import Scorecard
+from touchstone.errors import TouchstoneError
+from touchstone.figures.editions import Edition, current, numbered
 from touchstone.figures.spreadsheet import estimates_csv
 from touchstone.files.reader import read_text
 from touchstone.verify.contents import Contents
@@ -38,6 +40,14 @@ class Recomputed(Contents):
 
     @cached_property
     def estimates(self) -> Estimates | None:
+        stored = self.stored_estimates
+        return self._estimated(numbered(stored.edition) if stored else current())
+
+    def estimates_under(self, edition: Edition) -> Estimates | None:
+        stored = self.stored_estimates
+        return self.estimates if stored and stored.edition == edition.number else self._estimated(edition)
+
+    def _estimated(self, edition: Edition) -> Estimates | None:
         """From the rows, under the recorded settings or else the plan's. None for a comparison."""
         if self.kind == "comparison":
             return None
@@ -47,46 +57,71 @@ class Recomputed(Contents):
 
         stored, by = self.stored_estimates, self.estimates_head.grouped_by if self.estimates_head else None
         settings = stored.settings if stored else settings_for(self.record, by=by)
-        return compute_estimates(self.items, self.record, settings, kept_gold(self.record))
+        return compute_estimates(self.items, self.record, settings, kept_gold(self.record), edition=edition)
 
     @cached_property
     def scorecard(self) -> Scorecard | None:
         """From the recomputed estimates. None unless Touchstone graded the run."""
-        if self.stored_scorecard is None or self.estimates is None:
-            return None
+        return self._graded(self.estimates, self.stored_prior) if self.stored_scorecard else None
+
+    def _graded(self, estimates: Estimates | None, prior: Prior | None) -> Scorecard | None:
         from touchstone.grade.stored import recompute_scorecard
 
-        return recompute_scorecard(self.record, self.estimates, self.stored_scorecard)
+        stored = self.stored_scorecard
+        return recompute_scorecard(self.record, estimates, stored, prior) if estimates and stored else None
 
     @cached_property
     def comparison(self) -> Comparison | None:
+        return self._compared(numbered(self.edition)) if self.stored_comparison else None
+
+    def _compared(self, edition: Edition) -> Comparison | None:
         """From its two runs if both are among the inputs, and otherwise as stored."""
-        given = [each for source in self.sources if (each := self.input_for(source))]
-        if self.stored_comparison is None or len(given) < len(self.sources):
-            return self.stored_comparison
+        stored, given = (
+            self.stored_comparison,
+            [each for source in self.sources if (each := self.input_for(source))],
+        )
+        if stored is None or len(given) < len(self.sources):
+            return stored
         from touchstone.compare.compute import compute_comparison
         from touchstone.compare.sides import Input
 
-        stored = self.stored_comparison
         # An input that was sealed only afterwards is taken as it was then.
         base, candidate = (
             Input(side.name, run.record, run.items, run.verification if side.bundle_sha256 else None)
             for side, run in zip((stored.base, stored.candidate), given, strict=True)
         )
-        return compute_comparison(base, candidate, stored.settings)
+        return compute_comparison(base, candidate, stored.settings, edition=edition)
 
     @cached_property
     def prior(self) -> Prior | None:
+        return self._prior_to(self.estimates) if self.stored_prior else None
+
+    def _prior_to(self, now: Estimates | None) -> Prior | None:
         """From the prior run if that is among the inputs, and otherwise as stored."""
         earlier = self.input_for(self.sources[0]) if self.stored_prior else None
-        if earlier is None or earlier.estimates is None or self.estimates is None:
+        if not (earlier and now and (before := earlier.estimates_under(numbered(now.edition)))):
             return self.stored_prior
         from touchstone.cards.reader import read_card
         from touchstone.grade.priors import take_prior
 
         card = read_card(read_text(self.directory / names.SCORE_CARD), names.SCORE_CARD).value
-        sealed_as = self.sources[0].bundle_sha256
-        return take_prior(card, self.record, self.estimates, earlier.record, earlier.estimates, sealed_as)
+        return take_prior(card, self.record, now, earlier.record, before, self.sources[0].bundle_sha256)
+
+    def superseded(self) -> list[str]:
+        if numbered(self.edition) is current():
+            return []
+        from touchstone.grade.stored import lost_grades
+
+        gate = self.stored_comparison.gate if self.stored_comparison else None
+        try:
+            if gate and gate.result == "met" and (now := self._compared(current())) and now.gate:
+                return [f"Today's rules would not meet the gate. {now.gate.reason}"] * (
+                    now.gate.result != "met"
+                )
+            estimates = self.estimates_under(current()) if self.scorecard else None
+            return lost_grades(self.scorecard, self._graded(estimates, self._prior_to(estimates)))
+        except TouchstoneError as error:
+            return [f"Today's rules would refuse to award this. {error.problems[0].message}"]
 
     def table(self, estimates: Estimates) -> bytes:
         return estimates_csv(estimates)

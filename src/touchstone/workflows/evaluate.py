@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from touchstone.bundle.record import RunRecord
 from touchstone.bundle.record_reader import read_record
 from touchstone.cards.reader import read_audit, read_card
 from touchstone.cards.scope import check_against_lock, groupings
@@ -21,6 +22,7 @@ from touchstone.contracts.seal import Sealed
 from touchstone.contracts.tabular import Tabular
 from touchstone.contracts.verification import Verification
 from touchstone.errors import Problem, TouchstoneError, raise_errors
+from touchstone.figures.choices import settings_for
 from touchstone.files.atomic import PARTIAL_SUFFIX, refuse_sealed
 from touchstone.files.digest import walk
 from touchstone.files.reader import read_text, require_file
@@ -153,6 +155,7 @@ def _check_destination(source: Path, out: Location | None) -> Path:
 def _check_late_steps(steps: Steps, lock: Lock | None) -> _Grading:
     """Checked first, so that a mistake in a late step's options costs no run."""
     choices = steps.grade
+    settings_for(RunRecord(), figures=steps.estimate.get("figures", ()))
     for path in filter(None, (steps.estimate.get("gold"), steps.seal.sign)):
         require_file(Path(path))
     text = read_text(Path(choices.score_card)) if choices.score_card else lock.score_card if lock else None

@@ -15,6 +15,7 @@ from touchstone.contracts.estimates import Estimates
 from touchstone.contracts.prior import Prior
 from touchstone.contracts.scorecard import Scorecard
 from touchstone.errors import Problem, TouchstoneError, raise_errors
+from touchstone.figures.editions import current, numbered
 from touchstone.figures.freshness import record_sha256
 from touchstone.figures.scorecard_store import sha256_if_present, store
 from touchstone.files.atomic import is_sealed, refuse_sealed
@@ -55,6 +56,15 @@ def grade_run(run: Location, options: GradeOptions, out: Location | None = None)
     source = estimates_path(directory, destination)
     content = _estimates_bytes(source, directory)
     estimates = _fresh(content, source, record, directory)
+    if numbered(estimates.edition) is not current():  # no new grade is given under earlier rules
+        from touchstone.workflows.estimate import estimate_in_full
+
+        gold = source.with_name(names.GOLD) if estimates.gold_sha256 else None
+        choices: dict[str, Any] = structs.asdict(estimates.settings) | {
+            "gold": gold if gold and gold.exists() else None
+        }
+        estimates, (written, *_), _ = estimate_in_full(directory, out=destination, **choices)
+        content = read_bytes(written, limits.JSON_BYTES)
     earlier = None if prior is None else _prior(Path(prior), card_text, card_path, record, estimates)
     scorecard = compute_scorecard(
         estimates,
@@ -137,11 +147,11 @@ def _prior(path: Path, card_text: str, card_path: str, record: RunRecord, estima
         if same_place or (record.chained and record.ledger and record.ledger == earlier.record.ledger):
             cause = "The prior is the very run that is being graded."
             raise TouchstoneError.of("prior_is_this_bundle", cause, "Give an earlier run.", path=path)
-        if earlier.estimates is None:
+        if (before := earlier.estimates_under(current())) is None:
             cause = "The prior is a comparison, not a run."
             raise TouchstoneError.of("score_card_error", cause, "Give an earlier run.", path=path)
         seal = earlier.verification.sha256 if earlier.verification else None
-        return take_prior(document.value, record, estimates, earlier.record, earlier.estimates, seal)
+        return take_prior(document.value, record, estimates, earlier.record, before, seal)
 
 
 def _grade_in_memory(

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 from touchstone.contracts.arguments import Location
 from touchstone.contracts.power import SampleSize
+from touchstone.figures.editions import current
 from touchstone.power import answers
 from touchstone.power.pilots import pilot_of
 from touchstone.power.request import Request, refused
@@ -23,8 +24,8 @@ def sample_size(
 
     with ExitStack() as stack:
         first, *others = (stack.enter_context(opened(path)) for path in pilots)
-        pilot = pilot_of(first.record, first.estimates, pack, metric)
+        pilot = pilot_of(first.record, first.estimates_under(current()), pack, metric)
         if not others:
             return answers.from_pilot(request, pilot)
-        second = pilot_of(others[0].record, others[0].estimates, pack, pilot.figure.metric)
+        second = pilot_of(others[0].record, others[0].estimates_under(current()), pack, pilot.figure.metric)
         return answers.from_two_pilots(request, pilot, second, (first.items, others[0].items))

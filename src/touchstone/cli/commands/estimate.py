@@ -11,7 +11,15 @@ from touchstone.contracts import limits, names
 
 _SLOW_FROM = 100 * limits.MIB
 
+figure_option = click.option(
+    "--figure",
+    "figures",
+    multiple=True,
+    metavar="NAME=DEFINITION",
+    help="Add a figure, as in 'wer=ratio(errors, words)'.",
+)
 estimating_options = shared(
+    figure_option,
     click.option("-b", "--by", multiple=True, metavar="KEY", help="Group by this stratum key. Repeatable."),
     click.option(
         "-c", "--calibrate", multiple=True, metavar="OUTCOME", help="The outcome that confidence is about."

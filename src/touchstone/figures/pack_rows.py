@@ -29,6 +29,7 @@ class Expected:
     emits_items: bool = True
     calibrates: str | None = None
     metrics: Mapping[str, MetricDeclaration] = field(default_factory=dict)
+    figures: Mapping[str, str] = field(default_factory=dict)  # definitions by name
     strata: Mapping[str, tuple[str, ...] | None] = field(default_factory=dict)
 
 
@@ -59,6 +60,7 @@ def _planned(pack: LockedPack, record: RunRecord) -> Expected:
         emits_items=pack.emits_items,
         calibrates=pack.calibrates,
         metrics=pack.metrics,
+        figures=pack.figures,
         strata=pack.strata,
     )
 
@@ -88,6 +90,9 @@ class Tally:
     mean: Floats  # NaN where nothing was observed
     observed: Ints
     missing: Ints | None  # None if no item that has rows lacks a value
+    # Of the rows: those with a value, and those that ought to have one.
+    seen: Bools | slice = field(default_factory=lambda: slice(None))
+    due: Bools | slice = field(default_factory=lambda: slice(None))
 
     def filled(self, value: float) -> Floats:
         """Each item's mean if all its missing values were `value`."""
@@ -211,10 +216,12 @@ class PackRows:
         """A blank is missing unless its row is `excused`, which an error row or an absent one never is."""
         blank = np.isnan(values)
         observed, missing = self.rows, self.shortfall.by_item
+        rows: dict[str, Any] = {}
         if blank.any():
+            rows = {"seen": ~blank, "due": ~blank | self.error | np.logical_not(excused)}
             values = np.where(blank, 0, values)
             observed = self.rows - self.count(blank)
-            lacking = self.count(blank & (self.error | np.logical_not(excused)))
+            lacking = self.count(blank & rows["due"])
             missing = lacking if missing is None else lacking + missing
         total = np.bincount(self.item, values, len(self.rows)).astype(np.float64, copy=False)
         with np.errstate(invalid="ignore"):
@@ -222,7 +229,9 @@ class PackRows:
             if np.isinf(total).any():
                 mean = np.bincount(self.item, values / observed[self.item]).astype(np.float64, copy=False)
         any_missing = missing is not None and missing.any()
-        return Tally(total=total, mean=mean, observed=observed, missing=missing if any_missing else None)
+        return Tally(
+            total=total, mean=mean, observed=observed, missing=missing if any_missing else None, **rows
+        )
 
     def missing(self, tally: Tally) -> int:
         """All the values that the metric lacks."""

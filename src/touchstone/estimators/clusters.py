@@ -1,4 +1,4 @@
-"""Items to independent units: the one clustering step behind every statistic."""
+"""Items as independent clusters, which is what every statistic is computed from."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,13 +13,13 @@ _SPLIT = 1.5 * 2.0**28  # adding it rounds to a multiple of 2^-24
 
 
 @dataclass(frozen=True, kw_only=True)
-class Units:
-    """A unit is a cluster where one is declared, else an item. It lies in one cell."""
+class Clusters:
+    """An item in no declared cluster is one by itself. Each cluster lies in one cell."""
 
-    value: Floats  # the mean of the unit's item means
+    value: Floats  # the mean of the cluster's item means
     cell: Ints
-    size: Floats | None  # items in each unit; None when every unit is one item
-    copies: Floats | None = None  # how many alike units each stands for; set by `padded`
+    size: Floats | None  # items in each cluster; None when every cluster is one item
+    copies: Floats | None = None  # how many alike clusters each stands for; set by `padded`
     # For each cell:
     rows: Ints
     items: Ints
@@ -34,7 +34,7 @@ class Units:
         return totals(self.cell, each if self.copies is None else each * self.copies, self.cells)
 
     def spread(self, by_cell: NDArray[Any]) -> NDArray[Any]:
-        """A figure of each cell, at each of its units."""
+        """A figure of each cell, at each of its clusters."""
         if self.cells == 1:
             return np.broadcast_to(by_cell, self.value.shape)
         return by_cell[self.cell]
@@ -51,12 +51,12 @@ class Units:
         return (self.total(coarse) + self.total(fine)) / np.where(self.items > 0, self.items, np.nan) * scale
 
     def weighted(self, each: Floats) -> Floats:
-        """Each unit's figure times its share of the cell's items."""
+        """Each cluster's figure times its share of the cell's items."""
         shared: Floats = (each if self.size is None else each * self.size) / self.spread(self.items)
         return shared
 
     def variance(self, mean: Floats) -> Floats:
-        """Of one independent unit, about each cell's mean."""
+        """Of one independent cluster, about each cell's mean."""
         return self.independent * self.total(self.weighted(self.value - self.spread(mean)) ** 2)
 
     def largest(self, each: Floats) -> Floats:
@@ -72,31 +72,60 @@ class Units:
 
     @cached_property
     def independent(self) -> Floats:
-        """Kish's count of units: fewer than `count` where their sizes differ."""
+        """Kish's count of clusters: fewer than `count` where their sizes differ."""
         items = self.items.astype(np.float64)
         return items if self.size is None else items**2 / np.maximum(self.total(self.size**2), 1)
 
 
-def padded(units: Units, count: ArrayLike, value: float, rows: int = 1) -> Units:
-    """Add `count` items (a number, or one for each cell) of one value, each a unit with `rows` rows.
+@dataclass(frozen=True, kw_only=True)
+class Sums:
+    """For a statistic of several columns: each item's mean of them, summed within its cluster."""
+
+    x: Floats  # a row for each column, and a column for each cluster
+    cell: Ints
+    copies: Floats | None = None
+    items: Ints  # in each cell
+
+    @property
+    def cells(self) -> int:
+        return len(self.items)
+
+    def of(self, *rows: Floats) -> "Sums":
+        return replace(self, x=np.stack(rows))
+
+    def total(self, each: Floats) -> Floats:
+        return totals(self.cell, each if self.copies is None else each * self.copies, self.cells)
+
+
+def to_sums(x: Floats, cell: Ints, cells: int, cluster: Ints | None = None) -> Sums:
+    """`x` has a column for each item."""
+    items = np.bincount(cell, minlength=cells)
+    if cluster is not None:
+        number, cell = group(_own_cluster_if_none(cluster), cell)
+        x = np.stack([np.bincount(number, row, len(cell)).astype(np.float64) for row in x])
+    return Sums(x=x, cell=cell, items=items)
+
+
+def padded(clusters: Clusters, count: ArrayLike, value: float, rows: int = 1) -> Clusters:
+    """Add `count` items (a number, or one for each cell) of one value, each a cluster with `rows` rows.
 
     For bounding missing values with `rates`, `ranged` and `paired_rates`. The cost ignores `count`.
     """
-    added = np.broadcast_to(np.asarray(count, dtype=np.int64), units.items.shape)
-    # A few stand alone, since a rate's limits look at single units.
+    added = np.broadcast_to(np.asarray(count, dtype=np.int64), clusters.items.shape)
+    # A few stand alone, since a rate's limits look at single clusters.
     copies = np.stack([added > 0, added > 1, added > 2, np.maximum(added - 3, 0)]).astype(np.float64)
     cell = np.nonzero(copies)[1]
     return replace(
-        units,
-        value=np.append(units.value, np.full(len(cell), value)),
-        cell=np.append(units.cell, cell),
-        size=None if units.size is None else np.append(units.size, np.ones(len(cell))),
+        clusters,
+        value=np.append(clusters.value, np.full(len(cell), value)),
+        cell=np.append(clusters.cell, cell),
+        size=None if clusters.size is None else np.append(clusters.size, np.ones(len(cell))),
         copies=np.append(
-            np.ones(len(units.cell)) if units.copies is None else units.copies, copies[copies > 0]
+            np.ones(len(clusters.cell)) if clusters.copies is None else clusters.copies, copies[copies > 0]
         ),
-        rows=units.rows + added * rows,
-        items=units.items + added,
-        inverse_rows=units.inverse_rows + added / rows,
+        rows=clusters.rows + added * rows,
+        items=clusters.items + added,
+        inverse_rows=clusters.inverse_rows + added / rows,
     )
 
 
@@ -131,14 +160,14 @@ def group(code: Ints, cell: Ints) -> tuple[Ints, Ints]:
     return number, pairs // width
 
 
-def to_units(
+def to_clusters(
     values: ArrayLike,
     *,
     cell: ArrayLike | None = None,
     cells: int | None = None,
     cluster: ArrayLike | None = None,
     rows: ArrayLike | None = None,
-) -> Units:
+) -> Clusters:
     """Average items within clusters. Each value is an item's mean over `rows` rows; NaN is left out.
 
     `cell` and `cluster` hold an integer code for each item, and a negative cluster means none.
@@ -150,9 +179,8 @@ def to_units(
     cells = int(home.max(initial=0)) + 1 if cells is None else cells
     value, home = value[keep], home[keep]
     repeats = None if rows is None else np.asarray(rows, dtype=np.float64)[keep]
-    clusters = None if cluster is None else _codes(cluster)[keep]
     items = np.array([len(value)]) if cells == 1 else np.bincount(home, minlength=cells)
-    units = Units(
+    clusters = Clusters(
         value=value,
         cell=home,
         size=None,
@@ -160,7 +188,7 @@ def to_units(
         rows=items if repeats is None else totals(home, repeats, cells).astype(np.int64),
         inverse_rows=items.astype(np.float64) if repeats is None else totals(home, 1 / repeats, cells),
     )
-    return units if clusters is None else _clustered(units, clusters)
+    return clusters if cluster is None else _clustered(clusters, _codes(cluster)[keep])
 
 
 def _own_cluster_if_none(cluster: Ints) -> Ints:
@@ -168,7 +196,7 @@ def _own_cluster_if_none(cluster: Ints) -> Ints:
     return np.where(alone, cluster.max(initial=0) + np.cumsum(alone), cluster) if alone.any() else cluster
 
 
-def _clustered(items: Units, cluster: Ints) -> Units:
+def _clustered(items: Clusters, cluster: Ints) -> Clusters:
     number, home = group(_own_cluster_if_none(cluster), items.cell)
     if len(home) == len(number):
         return items

@@ -1,17 +1,20 @@
 """One run's estimates, indexed once, so that a large card costs little to look up."""
 
 import shlex
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
 from touchstone.cards import references
-from touchstone.cards.references import UNIT_RANGE, CardMistake, Range, Use
+from touchstone.cards.references import CardMistake, Range, Use
 from touchstone.cards.scope import UNSET
 from touchstone.contracts.base import Cell
 from touchstone.contracts.estimates import Estimate, Estimates, Extreme, ReplicateVariance
-from touchstone.contracts.figure import PackFigure
+from touchstone.contracts.figure import Figure, PackFigure
 from touchstone.contracts.scorecard import UngradedCause
+from touchstone.figures import editions
+from touchstone.figures.findings import BLOCKS, OF_ONE_FIGURE, Finding
 from touchstone.text import cell_label, count, listing, normal_form, suggestion
 
 Named = TypeVar("Named", bound=PackFigure | ReplicateVariance)
@@ -19,15 +22,18 @@ CellKey = tuple[tuple[str, str | None], ...]
 Which = Literal["lowest", "highest", "gap"]
 
 
-class Figures:
+class FigureIndex:
     def __init__(
-        self, estimates: Estimates, *, prior_to: "Figures | None" = None, directory: str = "DIR"
+        self, estimates: Estimates, *, prior_to: "FigureIndex | None" = None, directory: str = "DIR"
     ) -> None:
         self.estimates = estimates
         self._later = prior_to
         self.run = "the prior run" if prior_to else "this run"
         self.facts = {(each.pack_id, each.metric): each for each in estimates.metrics}
-        self._rows_altered = any(each.code == "rows_altered" for each in estimates.caveats)
+        self.edition = editions.numbered(estimates.edition)
+        self._codes: defaultdict[str | None, list[str]] = defaultdict(list)  # of the caveats, by pack
+        for caveat in estimates.caveats:
+            self._codes[caveat.pack_id].append(caveat.code)
         self._directory = directory
         self._groups: dict[tuple[str | None, str, tuple[str, ...]], list[Estimate]] = {}
         for each in estimates.estimates:
@@ -58,16 +64,21 @@ class Figures:
                 "unfinished",
                 f"The pack {pack} did not finish in {run}, and a part of a test earns no grade.",
             )
-        if self._rows_altered:
+        if "rows_altered" in self._codes[None]:
             yield "rows_altered", f"The rows of {run} have been changed since they were recorded."
         if (facts := self.facts.get((pack, metric))) and facts.outside_range:
             values = count(facts.outside_range, "value")
             yield "outside_range", f"In {run}, {metric} has {values} outside its declared range."
 
+    def blockers(self, use: Use, figure: Figure) -> tuple[Finding, ...]:
+        """The findings, of the figure or of its run, that keep a rule on it from being awarded."""
+        of_run = (
+            code for code in (*self._codes[None], *self._codes[self.pack(use)]) if code not in OF_ONE_FIGURE
+        )
+        return self.edition.findings((*figure.flags, *of_run), BLOCKS)
+
     def metric_range(self, use: Use) -> Range | None:
         key = (self.pack(use), use.name)
-        if use.ref.source != "cost" and any(each.kind == "rate" for each in self._groups.get((*key, ()), ())):
-            return UNIT_RANGE
         return self.facts[key].range if key in self.facts else None
 
     def group(self, use: Use) -> list[Estimate]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from touchstone.bundle import provenance
-from touchstone.compare.metrics import Metric
+from touchstone.compare.metrics import ComparedMetric
 from touchstone.compare.pairing import Pairing
 from touchstone.compare.sides import ROLES, Input
 from touchstone.contracts.caveats import Caveat
@@ -89,7 +89,9 @@ def planned_keys(inputs: Sequence[Input]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(key for side in inputs for key in frozen_settings(side.record).by))
 
 
-def about_choices(inputs: Sequence[Input], by: Sequence[str], metrics: Sequence[Metric]) -> Iterator[Caveat]:
+def about_choices(
+    inputs: Sequence[Input], by: Sequence[str], metrics: Sequence[ComparedMetric]
+) -> Iterator[Caveat]:
     if added := [key for key in by if key not in planned_keys(inputs)]:
         yield Caveat("grouping_chosen_later", f"Grouping by {listing(added)} was chosen after the runs.")
     for metric in metrics:

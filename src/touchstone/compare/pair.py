@@ -1,0 +1,138 @@
+"""One figure's two samples, item by item: what the paired form of an estimator is given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from touchstone.compare.pairing import Pairing
+from touchstone.estimators.clusters import Clusters, Sums, to_clusters
+from touchstone.estimators.differences import paired_clusters
+from touchstone.estimators.intervals import Bools, Floats, Intervals, Ints, Range, combined
+from touchstone.figures.cells import Grouping
+from touchstone.figures.pack_rows import PackRows, Tally
+from touchstone.figures.sample import Sample
+
+
+class Matching:
+    """Which items have a value on each side. In a pairing, one that only one side has is missing on the other."""
+
+    def __init__(self, pairing: Pairing, tallies: list[Tally]) -> None:
+        self.pairing, self.tallies, self.strays = pairing, tallies, 0
+        if pairing.paired:
+            sides = list(zip(pairing.sides, map(pairing.unanswered, (0, 1)), strict=True))
+            self.tallies = [_lacking(*side, tally) for side, tally in zip(sides, tallies, strict=True)]
+            self.strays = sum(
+                max(s.shortfall.stray - int(rows.sum()), s.shortfall.open_ended) for s, rows in sides
+            )
+        self.means = [pairing.spread(at, tally.mean, np.nan) for at, tally in enumerate(self.tallies)]
+        self.seen = [~np.isnan(mean) for mean in self.means]
+        lacking = [
+            pairing.spread(at, tally.expected - tally.observed, side.shortfall.replicates)
+            for at, (side, tally) in enumerate(zip(pairing.sides, self.tallies, strict=True))
+        ]
+        self.applies: Bools = self.seen[0] | self.seen[1] | (lacking[0] + lacking[1] > 0)
+        missing = sum(
+            np.maximum(lacks, self.applies & ~has) for lacks, has in zip(lacking, self.seen, strict=True)
+        )
+        # All that finding the gaps needs: which items have any value, and how many each lacks.
+        self.tally = Tally(
+            total=self.means[0],
+            mean=self.means[0],
+            observed=(self.seen[0] | self.seen[1]).astype(np.intp),
+            missing=np.asarray(missing, dtype=np.intp),
+        )
+
+    def dependent(self) -> bool:
+        """Whether items with neighbouring ids change alike, or if unpaired are alike on either side."""
+        sides = zip(self.pairing.checks, self.pairing.places, self.tallies, strict=True)
+        if not self.pairing.paired:
+            return any(checks.neighbours_alike(tally.mean) for checks, _, tally in sides)
+        change = self.means[1] - self.means[0]
+        return all(checks.neighbours_alike(change[place]) for checks, place, _ in sides)
+
+
+def _lacking(side: PackRows, unanswered: Ints, tally: Tally) -> Tally:
+    """An optional metric applies to an item that has a value, so its other rows are not excused."""
+    due = np.where(tally.observed > 0, side.due, tally.expected) + unanswered
+    missing = due - tally.observed
+    return replace(tally, missing=missing if missing.any() else None)
+
+
+@dataclass(frozen=True)
+class Pair:
+    matching: Matching
+    grouping: Grouping
+    tail: float
+
+    @cached_property
+    def both(self) -> Sample:
+        """The items of either side."""
+        union = self.matching.pairing.union
+        return Sample(
+            pack=union,
+            tally=self.matching.tally,
+            grouping=self.grouping,
+            cluster=union.cluster,
+            tail=self.tail,
+        )
+
+    @cached_property
+    def base(self) -> Sample:
+        return self._side(0)
+
+    @cached_property
+    def candidate(self) -> Sample:
+        return self._side(1)
+
+    @property
+    def missing(self) -> Ints:
+        if self.matching.pairing.paired:
+            return self.both.gaps.missing + self.matching.strays
+        return self.base.gaps.missing + self.candidate.gaps.missing
+
+    def changes(self, before: Floats, after: Floats) -> tuple[Clusters, Floats, Floats]:
+        """From each side's number for each of its items: the differences, and each side's mean over the pairs."""
+        listed = [self.matching.pairing.spread(at, each, np.nan) for at, each in enumerate((before, after))]
+        unpaired, cell, cells = np.isnan(listed[0]) | np.isnan(listed[1]), self.grouping.cell, self.both.cells
+        sides = [to_clusters(np.where(unpaired, np.nan, each), cell=cell, cells=cells) for each in listed]
+        found = paired_clusters(*listed, cell=cell, cells=cells, cluster=self.both.cluster)
+        return found, sides[0].mean(sides[0].value), sides[1].mean(sides[1].value)
+
+    def sums(self, before: Floats, after: Floats) -> Sums:
+        """From each side's columns: those of the base and then those of the candidate, over the pairs."""
+        means = (self.base.item_means(before), self.candidate.item_means(after))
+        listed = [
+            self.matching.pairing.spread(at, row, np.nan) for at, side in enumerate(means) for row in side
+        ]
+        return self.both.summed(np.stack(listed), self.matching.seen[0] & self.matching.seen[1])
+
+    def at_end(
+        self, before: Floats, after: Floats, span: Range, end: int, estimate: Callable[[Clusters], Intervals]
+    ) -> Intervals:
+        """As `Sample.at_end`, for differences. Each side's numbers have their own missing values filled."""
+        matching, reach = self.matching, (span[0] - span[1], span[1] - span[0])
+        filled = [
+            matching.pairing.spread(at, np.where(matching.tallies[at].observed > 0, each, value), value)
+            for at, (each, value) in enumerate(((before, span[1 - end]), (after, span[end])))
+        ]
+        change = np.where(matching.applies, filled[1] - filled[0], np.nan)
+        found = self.both.at_end(change, None, reach, end, estimate, neutral=0, more=matching.strays)
+        # A row of an unknown item was counted as a new item. As a repeat instead, it moves an item by half.
+        open_ended = any(side.shortfall.open_ended for side in matching.pairing.sides)
+        pairs = self.both.total(matching.seen[0] & matching.seen[1])
+        shift = reach[end] * (2 if open_ended else matching.strays / 2 / np.maximum(pairs, 1))
+        return replace(combined(lambda each: np.clip(each + shift, *reach), found), effective=found.effective)
+
+    def _side(self, side: int) -> Sample:
+        matching, pairing = self.matching, self.matching.pairing
+        unmatched = self.both.total(matching.applies & ~pairing.has[side]) if pairing.paired else 0
+        return Sample(
+            pack=pairing.sides[side],
+            tally=matching.tallies[side],
+            grouping=pairing.own_grouping(side, self.grouping),
+            cluster=pairing.sides[side].cluster,
+            unmatched=unmatched,
+            tail=self.tail,
+        )

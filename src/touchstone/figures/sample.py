@@ -1,0 +1,172 @@
+"""Items by cell: the one owner of replicates, clusters and gaps, so that no estimator sets them up."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+
+import numpy as np
+
+from touchstone.estimators.clusters import Clusters, Sums, padded, to_clusters, to_sums, totals
+from touchstone.estimators.intervals import TAIL, Bools, Floats, Intervals, Ints, Range, further
+from touchstone.estimators.rates import to_share
+from touchstone.figures.cells import Grouping
+from touchstone.figures.gaps import Gaps, with_strays, worst_placing
+from touchstone.figures.pack_rows import PackRows, Tally
+
+_ROUNDING = 1e-6  # of an item
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sample:
+    pack: PackRows
+    tally: Tally  # of the figure: which rows have all that it needs
+    grouping: Grouping
+    cluster: Ints | None  # of each item, -1 for one in none
+    unmatched: Ints | int = 0  # in each cell, items that only the other side of a pair has
+    tail: float = TAIL
+    seed: int = 0
+    resamples: int | None = None
+
+    @property
+    def cells(self) -> int:
+        return len(self.grouping.cells)
+
+    @property
+    def has_strays(self) -> bool:
+        """Some absent rows may be of any item, seen or not."""
+        return self.pack.shortfall.stray > 0
+
+    def total(self, by_item: Floats | Ints | Bools) -> Ints:
+        """A count, for each cell."""
+        return totals(self.grouping.cell, by_item.astype(np.float64, copy=False), self.cells).astype(np.int64)
+
+    def clusters(self, means: Floats, rows: Ints | None = None) -> Clusters:
+        """From each item's mean over `rows` rows. An item with NaN is left out."""
+        return to_clusters(means, cell=self.grouping.cell, cells=self.cells, cluster=self.cluster, rows=rows)
+
+    @cached_property
+    def observed(self) -> Clusters:
+        return self.clusters(self.tally.mean, self.tally.observed)
+
+    def items_by_cell(self, chosen: Bools | None = None) -> list[Ints]:
+        items = np.arange(len(self.pack.rows)) if chosen is None else np.flatnonzero(chosen)
+        return _split(items, self.grouping.cell[items], self.cells)
+
+    def rows_by_cell(self) -> Iterator[tuple[Ints | slice, Ints | None, Ints | None]]:
+        """Each cell's rows, with their items if those repeat, and their clusters if there are any."""
+        item, repeated = self.pack.item, len(self.pack.rows) < len(self.pack.item)
+        whole = self.cells == 1
+        for rows in (
+            [slice(None)] if whole else _split(np.arange(len(item)), self.grouping.cell[item], self.cells)
+        ):
+            yield (
+                rows,
+                item[rows] if repeated else None,
+                None if self.cluster is None else self.cluster[item[rows]],
+            )
+
+    @cached_property
+    def gaps(self) -> Gaps:
+        grouping, shortfall, tally = self.grouping, self.pack.shortfall, self.tally
+        unset = False if grouping.unset is None else grouping.unset
+        missing = np.zeros(len(self.pack.rows), np.intp) if tally.missing is None else tally.missing
+        blank = (missing > 0) & (tally.observed == 0)
+        homeless = blank & unset
+        loose = homeless | (blank & (False if self.cluster is None else self.cluster < 0))
+        none = np.zeros(self.cells, np.int64)
+        return Gaps(
+            placed=(none if tally.missing is None else self.total(missing * ~homeless)) + self.unmatched,
+            unplaced=shortfall.unplaced + int(missing[homeless].sum()),
+            unstated=none if unset is False else grouping.from_unset(tally.observed > 0).astype(np.int64),
+            loose=loose,
+            loose_items=np.bincount(grouping.cell[loose & ~homeless], minlength=self.cells)
+            + (shortfall.items + int(homeless.sum()) + self.unmatched),
+            loose_rows=int(missing[loose].min(initial=shortfall.replicates)),
+        )
+
+    def at_end(
+        self,
+        means: Floats,
+        rows: Ints | None,
+        span: Range,
+        end: int,
+        estimate: Callable[[Clusters], Intervals],
+        *,
+        neutral: float | None = None,
+        more: int = 0,
+    ) -> Intervals:
+        """Every cell's interval for a mean, with all that is missing, and `more` items, at one end of the span.
+
+        `means` are the items' means over `rows` rows, with their own missing values already there.
+        An item that lacks a key joins a cell as far as it lies from `neutral`, by default the other end.
+        """
+        gaps, shortfall, value = self.gaps, self.pack.shortfall, span[end]
+        known = np.where(gaps.loose, np.nan, means)
+        seen, start = self.clusters(known, rows), span[1 - end] if neutral is None else neutral
+        joining, each = (
+            np.zeros_like(gaps.unstated),
+            1 if shortfall.stray or rows is None else gaps.loose_rows,
+        )
+        if gaps.unstated.any():
+            # In a cluster any item does harm, by making the clusters less even.
+            pull = (
+                np.clip(to_share(known, (start, value)), 0, 1) if self.cluster is None else ~np.isnan(known)
+            )
+            joining = np.ceil(self.grouping.from_unset(np.nan_to_num(pull)) - _ROUNDING).astype(np.int64)
+            joining, each = np.maximum(joining, (seen.items == 0) & (gaps.unstated > 0)), 1
+        loose = gaps.loose_items + more + joining
+        added = loose + shortfall.stray
+        grown = padded(seen, added, value, each) if added.any() else seen
+        tried = [estimate(grown)]
+        if (idle := np.maximum(gaps.unstated - joining, 0)).any():
+            tried.append(estimate(padded(grown, idle, start)))
+        if self.cluster is not None:
+            tried += worst_placing(seen, added, each, span, end, estimate)
+        found = reduce(lambda one, other: further(one, other, end), tried)
+        return with_strays(found, seen, loose, shortfall, end) if shortfall.stray else found
+
+    def item_means(self, columns: Floats, unknown: Floats | None = None) -> Floats:
+        """From a row for each column, the same with an entry for each item; NaN for one with no value.
+
+        With `unknown`, the values of an absent row, missing rows count too, as `columns` has filled them.
+        """
+        tally, item = self.tally, self.pack.item
+        rows, size = (tally.seen, tally.observed) if unknown is None else (tally.due, tally.expected)
+        sums = np.stack([np.bincount(item[rows], each[rows], len(size)) for each in columns]).astype(
+            np.float64
+        )
+        if unknown is not None:
+            absent = size - np.bincount(item[rows], minlength=len(size))
+            sums += np.where(absent > 0, unknown[:, None] * absent, 0)
+        with np.errstate(invalid="ignore"):
+            return np.asarray(sums / size)
+
+    def sums(self, columns: Floats, unknown: Floats | None = None) -> Sums:
+        """As `item_means`, summed within clusters. Whatever may belong to a cell joins it as `unknown`."""
+        means = self.item_means(columns, unknown)
+        if unknown is None:
+            return self.summed(means, self.tally.observed > 0)
+        found = self.summed(means, (self.tally.expected > 0) & ~self.gaps.loose)
+        added = self.gaps.loose_items + self.gaps.unstated + self.pack.shortfall.stray
+        cell = np.flatnonzero(added)
+        # Together they do most harm, so with clusters they form one. A stray row could move any item.
+        size, copies = (
+            (np.ones(len(cell)), added[cell]) if self.cluster is None else (added[cell], np.ones(len(cell)))
+        )
+        extra = unknown[:, None] * (np.nan * size if self.has_strays else size)
+        return replace(
+            found,
+            x=np.hstack([found.x, extra]),
+            cell=np.append(found.cell, cell),
+            copies=np.append(np.ones(len(found.cell)), copies),
+        )
+
+    def summed(self, by_item: Floats, chosen: Bools) -> Sums:
+        cluster = None if self.cluster is None else self.cluster[chosen]
+        return to_sums(by_item[:, chosen], self.grouping.cell[chosen], self.cells, cluster)
+
+
+def _split(members: Ints, cell: Ints, cells: int) -> list[Ints]:
+    return np.split(
+        members[np.argsort(cell, kind="stable")], np.cumsum(np.bincount(cell, minlength=cells))[:-1]
+    )
