@@ -70,7 +70,7 @@ def score_difference(rng, runs, items, shape, design):
         if design == "unpaired":
             return unpaired(means(as_cells(base), seed=seed), means(as_cells(candidate), seed=seed))
         declared = (0, span[1]) if design == "ranged" else None
-        return paired_scores(as_cells(candidate - base), declared, seed=seed)
+        return paired_scores(as_cells(candidate - base), declared)
 
     return score(*_in_batches(rng, runs, 100, interval), -0.1 * truth)
 

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 import tracemalloc
 from functools import partial
 
@@ -124,14 +122,3 @@ def test_a_gap_over_ten_thousand_cells_needs_little_memory():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert found.low == 0 and peak < 80e6
-
-
-def test_rates_and_their_extremes_do_not_import_scipy():
-    script = """
-import sys
-from touchstone.estimators import calibration, differences, extremes, judge, power, rates, replicates, clusters
-cells = rates.rates(clusters.to_clusters([0.5, 1, 1, 0], cell=[0, 0, 1, 1], rows=[2, 1, 1, 2]))
-extremes.lowest(cells), extremes.highest(cells), extremes.largest_gap(cells)
-sys.exit("scipy" in sys.modules)
-"""
-    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -43,7 +43,8 @@ def compute_comparison(
     check_settings(settings)
     edition = edition or editions.current()
     inputs, packs = (base, candidate), chosen_packs(base, candidate, settings)
-    comparable = metrics.Comparable(packs, settings, edition)
+    labels = [side.labels(pack) for side, pack in zip(inputs, packs, strict=True)]
+    comparable = metrics.Comparable(packs, settings, edition, labels)
     measured = comparable.compared()
     planned = caveats.planned_keys(inputs)
     keys = tuple(dict.fromkeys([*settings.by, *planned]))
@@ -98,7 +99,7 @@ def compute_comparison(
                     for found in gate_blockers.about_cells(pairing, each)
                 ),
                 *gate_blockers.about_costs(gated),
-                *gate_blockers.about_judges(inputs, pairing, overall, loss),
+                *gate_blockers.about_judges(labels, pairing, overall, loss),
             ]
         )
         blockers = tuple(each for each in blockers if edition.effect(each.code) in (BLOCKS, VOIDS))

@@ -1,25 +1,24 @@
 """Why a gate cannot be met, whatever the differences show. It can still fail."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from touchstone.compare.metrics import ComparedMetric
 from touchstone.compare.pairing import Pairing
-from touchstone.compare.sides import ROLES, Input
+from touchstone.compare.sides import ROLES
 from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.comparison import Difference
 from touchstone.contracts.definitions import Definition
 from touchstone.contracts.estimates import Settings
 from touchstone.estimators.clusters import to_clusters
+from touchstone.estimators.interface import Labels
 from touchstone.estimators.intervals import z_for
 from touchstone.figures import editions
 from touchstone.figures.assumptions import FALSE_ALARM
 from touchstone.figures.cells import Grouping, grouping
-from touchstone.figures.labels import match_labels
 from touchstone.figures.pack_figures import PackFigures
 from touchstone.figures.pack_rows import PackRows
-from touchstone.figures.run_files import kept_gold
 from touchstone.text import cell_label, count, figure, listing
 
 
@@ -71,10 +70,10 @@ def about_costs(gated: Sequence[ComparedMetric]) -> Iterator[Caveat]:
 
 
 def about_judges(
-    inputs: Sequence[Input], pairing: Pairing, overall: Sequence[Difference], margin: float
+    labels: Sequence[Mapping[str, Labels]], pairing: Pairing, overall: Sequence[Difference], margin: float
 ) -> Iterator[Caveat]:
     """The differences are those of the judge's verdicts, which trusted labels may contradict."""
-    corrected = [_corrected_rates(*each) for each in zip(inputs, pairing.sides, strict=True)]
+    corrected = [_corrected_rates(*each) for each in zip(labels, pairing.sides, strict=True)]
     for each in overall:
         labelled = [role for role, rates in zip(ROLES, corrected, strict=True) if each.metric in rates]
         if not labelled or each.base is None or each.candidate is None:
@@ -88,10 +87,7 @@ def about_judges(
             )
 
 
-def _corrected_rates(side: Input, pack: PackRows) -> dict[str, float]:
-    gold = kept_gold(side.record)
-    labels = match_labels(gold, list(map(side.rows, side.packs))) if gold else {}
-    own = {name: each for (pack_id, name), each in labels.items() if pack_id == pack.pack_id}
+def _corrected_rates(own: Mapping[str, Labels], pack: PackRows) -> dict[str, float]:
     figures = PackFigures(pack, [grouping(pack, ())], Settings(), own, editions.current())
     found = (
         figures.whole(figures.measure(Definition(name, "judge_corrected", (f"outcome.{name}",))))[0]

@@ -10,7 +10,7 @@ from touchstone.contracts.comparison import ComparisonSettings
 from touchstone.contracts.definitions import Definition, parse_definition
 from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.errors import Problem, TouchstoneError
-from touchstone.estimators.interface import Column, Estimator
+from touchstone.estimators.interface import Column, Estimator, Labels
 from touchstone.estimators.intervals import Range
 from touchstone.figures.editions import Edition
 from touchstone.figures.measures import (
@@ -50,7 +50,14 @@ class ComparedMetric:
 class Comparable:
     """Every figure that two packs can be compared on. A name that either side has is among them."""
 
-    def __init__(self, sides: Sides, settings: ComparisonSettings, edition: Edition) -> None:
+    def __init__(
+        self,
+        sides: Sides,
+        settings: ComparisonSettings,
+        edition: Edition,
+        labels: Sequence[Mapping[str, Labels]] = ({}, {}),
+    ) -> None:
+        self._labels = labels
         self._sides, self._settings, self._edition = sides, settings, edition
         self.fields = _fields(sides)
         self._columns = cache(self._shared_columns)
@@ -146,8 +153,8 @@ class Comparable:
             for side in self._sides
         ]
         columns = [
-            Columns(side)(f"{each}.{name}" if each else name)
-            for side, each in zip(self._sides, own, strict=True)
+            Columns(side, (), labels)(f"{each}.{name}" if each else name)
+            for side, labels, each in zip(self._sides, self._labels, own, strict=True)
         ]
         span = (
             (0.0, 1.0)

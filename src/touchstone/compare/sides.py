@@ -7,7 +7,10 @@ from touchstone.bundle.record import RunRecord
 from touchstone.contracts.comparison import ComparisonSettings, Side
 from touchstone.contracts.verification import Verification
 from touchstone.errors import Problem, raise_errors
+from touchstone.estimators.interface import Labels
+from touchstone.figures.labels import match_labels
 from touchstone.figures.pack_rows import Expected, PackRows, expectations
+from touchstone.figures.run_files import kept_gold
 from touchstone.items.table import Items
 from touchstone.text import listing, suggestion
 
@@ -31,6 +34,12 @@ class Input:
         return PackRows(
             pack_id, self.items.of_pack(pack_id), expectations(self.record).get(pack_id, Expected())
         )
+
+    def labels(self, pack: PackRows) -> dict[str, Labels]:
+        """The trusted labels kept with the run, by outcome."""
+        gold = kept_gold(self.record)
+        found = match_labels(gold, list(map(self.rows, self.packs))) if gold else {}
+        return {name: each for (pack_id, name), each in found.items() if pack_id == pack.pack_id}
 
     def side(self, pack: PackRows) -> Side:
         return Side(

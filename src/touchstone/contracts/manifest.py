@@ -64,6 +64,6 @@ class Manifest(Model, frozen=True, kw_only=True):
     resources: Resources = Resources()
     command: tuple[str, ...] = ()
     metrics: dict[str, MetricDeclaration] = {}
-    figures: dict[str, str] | tuple[str, ...] = {}  # definitions by name, or each as NAME=DEFINITION
+    figures: dict[str, str] = {}  # definitions by name
     shardable: bool = False
     stand_in: bool = False

@@ -41,7 +41,7 @@ class PlannedPack(Model, frozen=True, kw_only=True):
 
 class Analysis(Model, frozen=True, kw_only=True):
     by: tuple[Name, ...] = ()
-    figures: dict[str, str] | tuple[str, ...] = {}  # as in a manifest, for every pack that has the columns
+    figures: dict[str, str] = {}  # as in a manifest, for every pack that has the columns
 
 
 class Plan(Model, frozen=True, kw_only=True):

@@ -2,11 +2,12 @@
 
 import math
 from bisect import bisect_left
+from dataclasses import replace
 from statistics import NormalDist
 from typing import NamedTuple
 
 from touchstone.contracts.card import Rule
-from touchstone.figures.decision import UNKNOWN, Span, order
+from touchstone.figures.decision import UNKNOWN, Decision, Span, order
 from touchstone.grade.evidence import Basis, Evidence
 from touchstone.text import count, rounded_up
 
@@ -26,6 +27,9 @@ _AT_THRESHOLD = Outlook(None, "no number of items would settle it while the figu
 
 
 def outlook(rule: Rule, evidence: Evidence) -> Outlook:
+    if evidence.blockers and replace(evidence, blockers=()).decide(rule) is Decision.MET:
+        causes = (f"{each.message}. {each.remedy}".rstrip(". ") for each in evidence.blockers)
+        return Outlook(None, f"it is not awarded because {'. Also, '.join(causes)}")
     point, sample = evidence.point, evidence.sample
     if evidence.noisy and not evidence.incomplete:
         point = Span.of(evidence.value, evidence.value)

@@ -22,7 +22,7 @@ from msgspec.structs import replace
 from touchstone.contracts import limits, names
 from touchstone.contracts.verification import LEVELS, Verification
 from touchstone.errors import TouchstoneError
-from touchstone.figures.editions import EDITIONS
+from touchstone.figures.editions import current
 from touchstone.files.atomic import is_sealed
 from touchstone.files.digest import walk
 from touchstone.files.json_documents import GET_IT_AGAIN
@@ -86,7 +86,7 @@ def not_intact(failure: LevelResult, files: int = 0) -> Verification:
 def _attempt(check: Callable[[], LevelResult], contents: Contents) -> LevelResult:
     """Each problem is placed within the bundle, and loses advice that is meant for its author."""
     try:
-        if contents.edition > len(EDITIONS):
+        if contents.edition > current().number:
             return LevelResult.unchecked(UPGRADE)
         found = check()
     except TouchstoneError as error:

@@ -1,0 +1,4 @@
+.PHONY: findings
+
+findings: $(SETUP)
+	$(BIN)/python tests/docs/test_catalogue.py
