@@ -112,7 +112,7 @@ def test_copies_in_one_cluster_add_little_certainty(function):
 @pytest.mark.parametrize("absent", [False, True])
 def test_what_is_missing_never_narrows_the_limits(function, absent):
     records = rows()
-    for at in (3, 2, 64, 65):
+    for at in (3, 17, 65, 101):
         records[at] = {key: records[at][key] for key in ("item_id", "replicate", "stratum")} | {
             "error": "timeout"
         }
