@@ -1,5 +1,6 @@
 """Every flag and bound, in every output."""
 
+import csv
 import itertools
 import random
 import re
@@ -25,6 +26,7 @@ from touchstone.present.sections.verdicts import scorecard_digest
 from touchstone.text import interval
 
 OUTPUTS = ["terminal", "notebook", ".html", ".md", pytest.param(".pdf", marks=pytest.mark.outside_tools)]
+FIGURES = {"wer": "ratio(errors, words)"}
 VARIABLES = {name: {"name": "correct", "stratum": {"language": name}} for name in ("yo", "en")}
 CARD = card(
     indicator(id="accuracy"),
@@ -46,7 +48,7 @@ def untidy(seed):
         row["stratum"] = {"language": "ha" if item < 5 else "yo" if item % 2 else "en"}
         answer = {
             "outcome": {"correct": chance.random() < 0.8},
-            "score": {"quality": chance.gauss(5, 2)},
+            "score": {"quality": chance.gauss(5, 2), "errors": chance.randrange(4), "words": 5 + item % 9},
             "confidence": chance.random(),
         }
         yield row | ({"error": "timed out"} if item % 14 == 3 and replicate else answer)
@@ -60,8 +62,10 @@ def results(tmp_path_factory):
         "item_id,correct\n" + "".join(f"q{n},{n % 3 > 0}\n" for n in range(0, 60, 4))
     )
     (root / "card.yaml").write_text(CARD)
-    comparison = api.compare(base, run, by="language")
-    estimates = api.estimate(run, by="language", calibrate="correct", gold=root / "gold.csv", csv=True)
+    comparison = api.compare(base, run, by="language", figures=FIGURES)
+    estimates = api.estimate(
+        run, by="language", calibrate="correct", gold=root / "gold.csv", csv=True, figures=FIGURES
+    )
     return estimates, api.grade(run, root / "card.yaml"), comparison, run
 
 
@@ -235,3 +239,30 @@ def test_frames_have_the_flags(results, stamp):
     )
     found = [each.to_polars().select("flags", "missing").row(0) for each in stamped]
     assert found == [("f1", 7001), ("f2", 7002), ("f3", 7003)]
+
+
+def test_the_spreadsheet_has_every_figure_with_its_flags_and_bounds(results):
+    estimates, _, _, run = results
+    with (run / "estimates.csv").open(encoding="utf-8-sig") as stream:
+        rows = list(csv.DictReader(stream))
+    assert any("few_clusters" in row["flags"] for row in rows)
+    for row, (_, each) in zip(rows, estimates.figures(), strict=True):
+        ends = [float(row[name]) for name in ("low_with_missing", "high_with_missing") if row[name]]
+        assert (tuple(row["flags"].split()), int(row["missing"])) == (each.flags, each.missing)
+        assert ends == ([each.bounds.low, each.bounds.high] if each.bounds else [])
+
+
+@pytest.mark.parametrize("output", OUTPUTS)
+def test_a_defined_figure_shows_with_its_definition(results, output):
+    estimates, scorecard, comparison, _ = results
+    [facts] = (each for each in estimates.metrics if each.metric == "wer")
+    wer = next(each for each in estimates.estimates if each.metric == "wer")
+    change = next(each for each in comparison.differences if each.metric == "wer")
+    assert "errors" in facts.definition and "errors" in change.definition
+    expected = [facts.definition, interval(wer.low, wer.high), "wer by language"]
+    assert absent(expected, shown(output, estimates)) == []
+    assert absent([change.definition], shown(output, comparison=comparison)) == []
+    variables = scorecard.indicators[-1].measured
+    assert all(each.variable in each.definition for each in variables)
+    expected = [f"where {each.variable} is" for each in variables] + [each.definition for each in variables]
+    assert absent(expected, shown(output, estimates, scorecard)) == []

@@ -89,4 +89,5 @@ class Glossary:
 
     def definition(self, pack_id: str | None, metric: str) -> str:
         """Empty for a metric that is simply a field of the rows."""
-        return getattr(self._facts.get((pack_id, metric)), "definition", "")
+        facts = self._facts.get((pack_id, metric))
+        return facts.definition if facts else ""
