@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 
 from tests.support.runs import CANARY, caveat_codes, codes, files, traces_of
 from touchstone.contracts import limits
+from touchstone.contracts.credentials import holds_a_credential
 from touchstone.files.zip_members import zstd
 from touchstone.run.logs import UnitLog
 from touchstone.run.secret_search import Search
@@ -56,6 +57,71 @@ def test_every_likely_spelling_is_found_and_masked(value, spelling):
     assert secrets.found_in(text.encode()) == "KEY"
     before, after = secrets.mask(text).split("[secret KEY]")
     assert before.startswith("before") and after.endswith("after") and len(before + after) < 30
+
+
+KEY = "sk-ant-api03-Zq7xW2_mK9vB4tLr-8YhN3cJd6FgS1pQa5UeT0oIw"
+JWT_START = "eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9.eyJpc3MiOiJleGFtcGxlLm9yZyJ9."
+PEM_START = "-----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQ"
+
+
+@pytest.mark.parametrize(
+    "value", [KEY, CANARY, "correct horse battery staple", 'p&!s w"#d/é+1%^x(q)[z]~-_=k']
+)
+def test_any_20_characters_are_found_and_masked_in_every_spelling(value):
+    secrets = Secrets({"KEY": value})
+    for start in range(len(value) - 19):
+        for name, spelled in SPELLINGS.items():
+            if name == "spaced hex" and value.startswith("correct"):
+                continue  # words are held to their spacing
+            text = f"{'.' * start}<{spelled(value[start : start + 20])}>"
+            assert secrets.found_in(text.encode()) == "KEY", (start, name)
+            assert secrets.mask(text).count("[secret KEY]") == 1
+
+
+def test_a_part_is_masked_from_end_to_end_and_a_shorter_one_is_left():
+    secrets = Secrets({"KEY": KEY})
+    assert secrets.mask(f"key {KEY[:-3]}... and {KEY[15:40]}!") == "key [secret KEY]... and [secret KEY]!"
+    assert secrets.found_in(KEY[-17:].encode()) is None
+    assert secrets.found_in(KEY[:18].encode()) is None
+
+
+@pytest.mark.parametrize(
+    ("shape", "honest"),
+    [
+        ("sk-ant-api03-{}", "sk-ant-api03-"),
+        ("acme-gateway-production-key-{}", "acme-gateway-production-key"),
+        ("ABSKQmVkcm9ja0FQSUtleS{}", "ABSKQmVkcm9ja0FQSUtleS"),
+        (JWT_START + "{}", JWT_START),
+        (PEM_START + "Cab{}\n-----END PRIVATE KEY-----", PEM_START),
+        ("https://hooks.chat.example.com/services/{}", "https://hooks.chat.example.com/services/"),
+        (
+            "postgresql://app:{}@database.internal.example:5432/results",
+            "database.internal.example:5432/results",
+        ),
+        (
+            '{{"project_id": "evaluations-4471-europe", "private_key": "{}"}}',
+            '"project_id": "evaluations-4471-europe"',
+        ),
+    ],
+)
+def test_what_a_key_shares_with_others_of_its_kind_is_no_leak(shape, honest):
+    own, other = "Zq7xW2mK9vB4tLr8YhN3cJd6Fg", "Bd5nR8sV1yC7kM2wXe9PjT4hLu"
+    secrets = Secrets({"KEY": shape.format(own)})
+    for text in (honest, shape.format(other), json.dumps(shape.format(other))):
+        assert secrets.found_in(text.encode()) is None
+    assert secrets.found_in(own[3:23].encode()) == "KEY"
+
+
+def test_the_words_of_a_placeholder_may_stand_in_prose():
+    secrets = Secrets({"KEY": "this-is-a-placeholder-for-the-local-server"})
+    assert secrets.found_in(b"This is a placeholder for the answer.") is None
+
+
+@pytest.mark.parametrize(
+    "key", [KEY, "AIzaSyZq7xW2mK9vB4tLr8Y", "github_pat_11Zq7xW2mK9vB4", "sk_live_Zq7xW2mK9vB4tLr8Y"]
+)
+def test_the_first_20_characters_of_a_provider_s_key_are_known_by_their_shape(key):
+    assert holds_a_credential(f"refused: {key[:20]}...")
 
 
 def found_in_file(tmp_path, content, value=CANARY):
@@ -123,6 +189,7 @@ def test_a_secret_is_found_in_a_compressed_file(tmp_path, packing):
     packed = PACKINGS[packing](filler + CANARY.encode() + filler)
     assert Secrets({"KEY": CANARY}).found_in(packed) is None
     assert found_in_file(tmp_path, packed) == "KEY"
+    assert found_in_file(tmp_path, PACKINGS[packing](filler + CANARY[9:29].encode() + filler)) == "KEY"
     assert found_in_file(tmp_path, PACKINGS[packing](filler)) is None
     assert found_in_file(tmp_path, packed[:40] + bytes(99)) is None
 
@@ -197,6 +264,8 @@ def test_a_key_reaches_only_its_own_pack_and_no_file(project, work):
     "leak",
     [
         "rows(note=key)",
+        "rows(note=key[:-3])",
+        "rows(); Path('trace').write_text(key[8:28])",
         "rows(); Path('trace').write_bytes(__import__('base64').b64encode(key.encode()))",
         "rows(); Path(key.replace('/', '_')).touch()",
         "rows(); os.makedirs(key); Path(key, 'file').touch()",

@@ -32,10 +32,11 @@ _SHAPES = re.compile(
     r"""
     (?<![\w-]) (?:
         (?:sk|xai|pplx|nvapi|glpat|xox[abprs])- (?: [\w-]{0,40}[A-Za-z0-9]{12} | (?=[\w-]{0,40}\d\d) [\w-]{12} )
-      | (?:hf|gh[pousr]|gsk|r8|sk_live|sk_test)_ [A-Za-z0-9]{16}
-      | github_pat_ \w{16}
+      | (?:hf|gh[pousr]|gsk|r8)_ [A-Za-z0-9]{16}
+      | sk_(?:live|test)_ [A-Za-z0-9]{12}
+      | github_pat_ (?: \w{16} | \d\w{8} )
       | (?:AKIA|ASIA) [A-Z0-9]{16}
-      | AIza [\w-]{30}
+      | AIza (?: [\w-]{30} | Sy[\w-]{14} )
       | eyJ [\w-]{8,400} \. eyJ [\w-]{8}
       | Bearer \x20 (?=[\w.~+/-]{0,40}\d) [\w.~+/-]{12}
     )
