@@ -15,11 +15,12 @@ READ_WITH_INSPECT = "import sys; from inspect_ai.log import read_eval_log; read_
 COLUMNS = (
     "--id id --outcome correct --score quality --stratum language --stratum topic --confidence confidence"
 )
-TABLES = ("csv", "parquet", "xlsx")
+TABLES = ("csv", "parquet", "jsonl", "xlsx")
 # Each is also timed at a tenth of this.
 ROWS = {
     "csv": 10**6,
     "parquet": 10**6,
+    "jsonl": 10**6,
     "xlsx": 500_000,
     "lm_eval": 150_000,
     "promptfoo": 100_000,

@@ -39,6 +39,10 @@ def parquet(rows, home):
     frame(rows).write_parquet(home / "table.parquet")
 
 
+def jsonl(rows, home):
+    frame(rows).write_ndjson(home / "table.jsonl")
+
+
 def xlsx(rows, home):
     table = frame(rows)
     write_workbook(home / "table.xlsx", Results=[table.columns, *table.rows()])
@@ -125,5 +129,5 @@ def helm(rows, home):
 
 
 if __name__ == "__main__":
-    writers = {each.__name__: each for each in (csv, parquet, xlsx, lm_eval, promptfoo, helm)}
+    writers = {each.__name__: each for each in (csv, parquet, jsonl, xlsx, lm_eval, promptfoo, helm)}
     writers[sys.argv[1]](int(sys.argv[2]), Path(sys.argv[3]))

@@ -244,3 +244,12 @@ def test_a_key_given_twice_is_seen_where_keys_come_in_any_order(refusals, twice)
     rows = [{"item_id": n, "outcome": dict.fromkeys(Random(n).sample("aébc", 4), True)} for n in range(2000)]
     (problem,) = refusals([*map(json.dumps, rows), f'{{"item_id": 2000, "outcome": {{{twice}}}}}'])
     assert (problem.line, problem.message.endswith("twice.")) == (2001, True)
+
+
+def test_many_rare_names_that_cannot_fit_in_memory_are_refused_before_they_are_read(tmp_path, monkeypatch):
+    path = tmp_path / "items.jsonl"
+    path.write_text("".join(f'{{"item_id": {n}, "score": {{"m{n % 200}": 1}}}}\n' for n in range(400)))
+    assert len(read_items(path).scores) == 200
+    monkeypatch.setattr("touchstone.items.memory._memory", lambda: 400 * 200 * 8)
+    with pytest.raises(TouchstoneError, match="400 rows with 200 names"):
+        read_items(path)

@@ -22,7 +22,7 @@ class _History(NamedTuple):
 
 def caveats(record: RunRecord) -> list[Caveat]:
     found = list(_origin(record))
-    if record.lock:
+    if record.lock and not record.lock.imports:
         histories = _histories(record, record.lock)
         for pack in record.lock.packs:
             history = histories[pack.id]
@@ -42,7 +42,11 @@ def _origin(record: RunRecord) -> Iterator[Caveat]:
         yield Caveat(
             "imported",
             f"The rows were imported from {producers}. Touchstone did not run or contain this evaluation, "
-            "and no plan was frozen before it.",
+            + (
+                "so only a timestamp or an earlier copy of the plan's hash can show that the plan came first."
+                if record.lock
+                else "and no plan was frozen before it."
+            ),
         )
         for pack in imported.packs:
             if not pack.complete:

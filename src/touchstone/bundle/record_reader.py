@@ -60,6 +60,7 @@ def _check_coherent(lock: Lock, path: Path) -> None:
     """`freeze` writes none of these, but a lock may come from anyone."""
     causes = {
         "Two packs have one id.": len({pack.id for pack in lock.packs}) < len(lock.packs),
+        "Only some packs are imports.": not lock.imports and any(pack.imported for pack in lock.packs),
         "A pack names a system that the lock does not define.": any(
             system not in lock.systems for pack in lock.packs for system in pack.systems.values()
         ),

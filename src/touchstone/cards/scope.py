@@ -90,7 +90,8 @@ def _stratum_mistakes(use: Use, pack: LockedPack) -> Iterator[CardMistake]:
     for at, key, value in places:
         if normal_form(key) not in scope:
             cause = f"The pack {pack.id!r} declares no stratum {key!r}."
-            remedy = suggestion(key, scope) if scope else "Declare it under `strata` in the pack's manifest."
+            place = "`stratum` in its import" if pack.imported else "`strata` in the pack's manifest"
+            remedy = suggestion(key, scope) if scope else f"Declare it under {place}."
             yield CardMistake((*use.at, *at), "stratum_undeclared", cause, remedy)
             continue
         values = scope[normal_form(key)]
@@ -110,7 +111,7 @@ def _doubts(use: Use, pack: LockedPack) -> Iterator[CardMistake]:
         remedy = "Use a condition on the figure itself, such as greater_equal."
         yield use.mistake("name", "interval_condition_without_interval", cause, remedy)
     needed = 2 if use.ref.source == "replicate_variance" else use.ref.k or 1
-    if len(pack.seeds) < needed:
+    if len(pack.seeds) < needed and not pack.imported:
         cause = f"This needs {needed} replicates, and the plan gives the pack {pack.id!r} {len(pack.seeds)}."
         remedy = "Raise `replicates`, unless the pack repeats its items itself."
         yield use.mistake("source", "too_few_replicates", cause, remedy)

@@ -6,6 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
+from touchstone.contracts.booleans import SUCCESSES
 from touchstone.contracts.comparison import ComparisonSettings
 from touchstone.contracts.definitions import Definition, parse_definition
 from touchstone.contracts.manifest import MetricDeclaration
@@ -29,11 +30,6 @@ from touchstone.text import listing, suggestion
 Sides = Sequence[PackRows]
 
 _LARGEST = 1e305
-# Any other name could count a harm, as `toxic` or `attack_success` does.
-_SUCCESSES = frozenset(
-    {"correct", "is_correct", "right", "ok", "pass", "passed", "success", "solved", "resolved"}
-    | {"acc", "acc_norm", "accuracy", "accurate", "match", "exact_match", "em", "valid"}
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,7 +102,7 @@ class Comparable:
             source = "flag against manifest" if stated - {direction} else "flag"
         elif len(stated) == 1:
             direction, source = stated.pop(), "manifest"
-        elif lone and not stated and name.casefold() in _SUCCESSES:
+        elif lone and not stated and name.casefold() in SUCCESSES:
             direction, source = True, "assumption"
         return ComparedMetric(
             name=name,

@@ -18,3 +18,8 @@ MARKS = ANSWERS | _words(
 CASED_LITERALS = {
     spelling: meaning for word, meaning in LITERALS.items() for spelling in (word, word.title(), word.upper())
 }
+# Outcomes that plainly count successes. Any other name could count a harm, as `toxic` or `attack_success` does.
+SUCCESSES = frozenset(
+    {"correct", "is_correct", "right", "ok", "pass", "passed", "success", "solved", "resolved"}
+    | {"acc", "acc_norm", "accuracy", "accurate", "match", "exact_match", "em", "valid"}
+)

@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from touchstone.contracts.base import Cell, Id, Model, Name, Positive
 
-Condition = Literal[
+RuleCondition = Literal[
     "greater_equal",
     "greater_than",
     "less_equal",
@@ -33,7 +33,7 @@ Source = Literal[
 
 class Rule(Model, frozen=True, kw_only=True):
     level: Name
-    condition: Condition
+    condition: RuleCondition
     threshold: float
     description: str | None = None
 

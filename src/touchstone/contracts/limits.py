@@ -40,9 +40,11 @@ PROOF_BYTES = 4 * MIB
 
 # Other tools' logs, and tables.
 LOG_SAMPLE_BYTES = 1 * GIB
+IMPORTED_TRACES = 1_000_000  # of one pack
 TABLE_BYTES = 2 * GIB
 GOLD_BYTES = 256 * MIB
 TABLE_COLUMNS = 16_384
+TABLE_SYSTEMS = 1_000
 TABLE_CELLS = 500_000_000
 WORKBOOK_CELLS = 50_000_000  # up to a sheet's last row and column
 UNWRITTEN_CELLS = 30_000_000  # left off the ends of a CSV file's rows; they still take memory

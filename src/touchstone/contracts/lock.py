@@ -4,12 +4,13 @@ import hashlib
 from collections.abc import Iterator
 from typing import Annotated, Any, NamedTuple
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from touchstone.contracts.base import FileName, Id, Model, Positive, Sha256
 from touchstone.contracts.destinations import Destination, is_egress_host, parse_endpoint
 from touchstone.contracts.manifest import MetricDeclaration, Resources
 from touchstone.contracts.plan import SECRET_IN_ARGV, Analysis, System
+from touchstone.contracts.recipe import PlannedImport
 
 # Formats 1 to 5 are touchstone-dqi's. They read as this one with its additions left out.
 LOCK_FORMAT = 7
@@ -33,6 +34,7 @@ class LockedPack(Model, frozen=True, kw_only=True):
     description: str | None = None
     image: PinnedImage | None = None
     directory: PinnedPath | None = None
+    imported: PlannedImport | None = field(default=None, name="import")
     command: tuple[str, ...] = ()
     systems: dict[str, str] = {}
     params: dict[str, Any] = {}
@@ -58,8 +60,8 @@ class LockedPack(Model, frozen=True, kw_only=True):
         # A lock can be edited by hand, and these values go into a proxy's configuration.
         if not all(map(is_egress_host, self.egress)) or not all(map(parse_endpoint, self.endpoints)):
             raise ValueError("egress takes host names only, and endpoints take http(s)://name:port")
-        if (self.image is None) == (self.directory is None):
-            raise ValueError("a pack has either an image or a directory")
+        if (self.image, self.directory, self.imported).count(None) != 2:
+            raise ValueError("a pack has one of an image, a directory and an import")
 
     @property
     def destinations(self) -> tuple[Destination, ...]:
@@ -96,6 +98,11 @@ class Lock(Model, frozen=True, kw_only=True):
     analysis: Analysis = Analysis()
     score_card: str | None = None  # the card's text
 
+    @property
+    def imports(self) -> bool:
+        """Its packs are imports, and so it has no units."""
+        return all(pack.imported for pack in self.packs)
+
     def pack(self, pack_id: str | None) -> LockedPack | None:
         return next((pack for pack in self.packs if pack.id == pack_id), None)
 
@@ -104,6 +111,7 @@ class Lock(Model, frozen=True, kw_only=True):
         return [
             Unit(pack, replicate, shard)
             for pack in self.packs
+            if not pack.imported
             for replicate in range(len(pack.seeds))
             for shard in range(pack.shards)
         ]

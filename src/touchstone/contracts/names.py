@@ -11,6 +11,7 @@ RUNS = "runs"
 ITEMS = "items.jsonl"
 RESULT = "result.json"
 IMPORT = "import.json"
+TRACES = "traces"  # of an import
 GOLD = "gold.csv"
 ESTIMATES = "estimates.json"
 ESTIMATES_CSV = "estimates.csv"

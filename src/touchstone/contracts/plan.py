@@ -3,9 +3,10 @@
 import re
 from typing import Annotated, Any
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from touchstone.contracts.base import FileName, Id, Model, Name, Positive, VariableName
+from touchstone.contracts.recipe import PlannedImport
 
 # As a parameter's value, {secret_in_argv: NAME} stands for the value of that variable.
 SECRET_IN_ARGV = "secret_in_argv"
@@ -29,6 +30,7 @@ class PlannedPack(Model, frozen=True, kw_only=True):
     id: Id
     image: Name | None = None
     path: Name | None = None
+    imported: PlannedImport | None = field(default=None, name="import")
     systems: dict[str, str] = {}
     params: dict[str, Any] = {}
     replicates: Positive = 1
@@ -48,7 +50,7 @@ class Plan(Model, frozen=True, kw_only=True):
     plan_name: Name
     access_tier: Name
     seed: int | None = None
-    systems: dict[str, System]
+    systems: dict[str, System] = {}
     packs: Annotated[tuple[PlannedPack, ...], Meta(min_length=1)]
     score_card: Name | None = None
     analysis: Analysis = Analysis()

@@ -27,8 +27,8 @@ def settings_for(
     resamples: int | None = None,
 ) -> Settings:
     """The frozen analysis with later choices added. A frozen grouping is never dropped."""
-    frozen = frozen_settings(record)
-    keys = normal_names(by or ()) or frozen.by
+    frozen, imported = frozen_settings(record), None if record.lock else record.imported
+    keys = normal_names(by or ()) or frozen.by or (imported.strata if imported else ())
     covered = groupings(Settings(by=keys))
     wanted = [
         *covered,

@@ -46,7 +46,7 @@ _DECLARE = "Declare the score's range, in the manifest or with `import --range`.
 _MORE = "Test more items."
 
 # Where the rows came from.
-_("imported", _INFORMS, "the rows came from another tool, with no plan frozen before")
+_("imported", _INFORMS, "the rows came from another tool, and not from a run that Touchstone contained")
 _("unknown_origin", _INFORMS, "there is no record of the run that produced the rows")
 _("foreign_run", _INFORMS, "touchstone-dqi made the run, and its ledger has no hash chain")
 _("incomplete", _VOIDS, "the pack did not finish", "Finish it with `run --resume`.")
@@ -87,6 +87,11 @@ _("metrics_left_out", _INFORMS, "metrics that are not a mean over items were lef
 _("epochs_averaged", _INFORMS, "epochs were averaged, though the tool reduced them in another way")
 _("ids_by_position", _INFORMS, "items were numbered by their position")
 _("sheets_left_out", _INFORMS, "other sheets of the workbook were not read")
+_("packs_left_out", {2: INFORMS}, "the source's other packs were not taken")
+_("rows_left_out", {2: QUALIFIES}, "--where left out some of the table's rows")
+_("picked_by_result", {2: BLOCKS}, "rows were kept or left out by their own result", "Import them all, and mark failed calls with --error.")
+_("columns_ignored", {2: INFORMS}, "a column was set aside with --ignore")
+_("spellings_merged", {2: INFORMS}, "values that differ only in spelling were read as one group")
 
 # What the rows show.
 _("values_missing", _WIDENS, "some values are missing", "Run the failed and absent items again.")

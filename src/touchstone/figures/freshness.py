@@ -7,5 +7,6 @@ from touchstone.files.json_documents import canonical_json
 
 def record_sha256(record: RunRecord) -> str:
     """A hash of all that decides the figures, beside the rows, the gold labels and the settings."""
-    deciding = [record.plan_hash, sorted(record.finished), record.summaries, record.imported]
+    imported = record.imported and record.imported.as_hashed()
+    deciding = [record.plan_hash, sorted(record.finished), record.summaries, imported]
     return sha256_bytes(canonical_json(deciding))

@@ -35,7 +35,7 @@ class Expected:
 
 def expectations(record: RunRecord) -> dict[str | None, Expected]:
     """For each pack that the record names. Any other pack takes `Expected()`."""
-    if record.lock:
+    if record.lock and not record.lock.imports:
         return {pack.id: _planned(pack, record) for pack in record.lock.packs}
     return {
         pack.id: Expected(
@@ -44,6 +44,7 @@ def expectations(record: RunRecord) -> dict[str | None, Expected]:
             open_ended=not pack.complete and pack.items is None,
             calibrates=pack.calibrates,
             metrics=pack.metrics,
+            strata=pack.strata,
         )
         for pack in (record.imported.packs if record.imported else ())
     }

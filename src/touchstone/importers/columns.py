@@ -7,6 +7,7 @@ from itertools import chain
 import polars as pl
 
 from touchstone.contracts.credentials import holds_a_credential, names_a_credential
+from touchstone.contracts.recipe_options import options_for_tables
 from touchstone.errors import Problem, TouchstoneError, raise_errors, warning
 from touchstone.importers.credential_screen import screened
 from touchstone.importers.model import Label, Pack, Request, Row
@@ -24,18 +25,7 @@ def check_request(packs: Sequence[Pack], request: Request) -> None:
     metrics = {name for pack in packs for name in pack.metrics}
     wanted = [(key, keys, "metadata key") for key in filter(None, (*request.strata, request.cluster))]
     wanted += [(name, metrics, "metric") for name in (*request.outcomes, *request.scores)]
-    for_tables = {
-        "--id": request.id,
-        "--confidence": request.confidence,
-        "--replicate": request.replicate,
-        "--sheet": request.sheet,
-        "--decimal": request.decimal,
-    }
-    problems = [
-        Problem("import_error", f"{flag} is for a table, and these are logs.", "Leave it out.")
-        for flag, given in for_tables.items()
-        if given
-    ]
+    problems = list(options_for_tables(request))
     problems += (
         Problem("import_error", f"No row has a {what} named {name!r}.", suggestion(name, known), subject=name)
         for name, known, what in wanted

@@ -1,34 +1,25 @@
 """What the user asks of an importer, and what every importer gives back."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 from msgspec import Struct
 
+from touchstone.contracts.imported import TableUse
 from touchstone.contracts.manifest import MetricDeclaration
+from touchstone.contracts.recipe import Recipe
 from touchstone.errors import Problem
 
 # A value of an item's metadata. Bytes are the digest of one that is too long or too nested to be a label.
 Label = str | int | float | bool | bytes
 
 
-@dataclass(frozen=True, kw_only=True)
-class Request:
-    """The options of `import`. They name a table's columns, or a log's metadata keys and metrics."""
+class Request(Recipe, frozen=True, kw_only=True):
+    """The options of `import`."""
 
-    id: str | None = None
-    outcomes: tuple[str, ...] = ()
-    scores: tuple[str, ...] = ()
-    strata: tuple[str, ...] = ()
-    confidence: str | None = None
-    replicate: str | None = None
-    cluster: str | None = None
-    sheet: str | None = None
-    decimal: str | None = None
-    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
-    out: Path = Path("DIR")  # for suggesting a command
+    out: Path = Path("DIR")
 
 
 class Row(Struct, gc=False):
@@ -41,6 +32,7 @@ class Row(Struct, gc=False):
     metadata: dict[str, Label] = {}
     error: bool = False
     cluster: str | None = None
+    trace: dict[str, Any] | None = None  # the prompt and the reply, under --traces
 
 
 @dataclass(kw_only=True)
@@ -53,6 +45,8 @@ class Pack:
     description: str | None = None
     rows: list[Row] = field(default_factory=list)
     frame: pl.DataFrame | None = None  # `line`, and a column for each field, as in `outcome.correct`
+    traces: pl.DataFrame | None = None  # for each row of `frame`, under the table's own headings
+    has_lines: bool = True  # False where `line` is only the row's number
     items: int | None = None
     replicates: int | None = None
     complete: bool = True
@@ -75,3 +69,4 @@ class Reading:
     producer: str
     files: list[Path]
     packs: list[Pack]
+    table: TableUse | None = None

@@ -110,7 +110,9 @@ def _per_item(frame: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, Problem]]:
     varying = {}
     for name in sorted(name for name in frame.columns if kind_of(name) in ("stratum", "cluster")):
         column = frame[name] if name == "cluster" else _stated(frame[name])
-        if column.null_count() < frame.height:
+        if column.null_count() < frame.height and int(item.max()) + 1 == frame.height:
+            frame = frame.with_columns(column)
+        elif column.null_count() < frame.height:
             stating = column.is_not_null().arg_true().to_numpy()[::-1]
             source = np.empty(int(item.max()) + 1, np.uint32)
             source[item] = np.arange(len(item), dtype=np.uint32) if column.has_nulls() else 0

@@ -45,9 +45,19 @@ def _first_with_like_hash(keys: pl.DataFrame) -> NDArray[np.uint32]:
 
 def dense_codes(keys: pl.DataFrame) -> pl.Series:
     """From 0, in order of first appearance."""
+    if keys.width == 1 and keys.height > _FEW and _all_differ(keys.to_series()):
+        return pl.int_range(keys.height, dtype=pl.UInt32, eager=True)
     first = first_rows(keys)
     opens = first == np.arange(len(first), dtype=np.uint32)
     return as_series(opens.cumsum(dtype=np.uint32)[first] - np.uint32(1))
+
+
+def _all_differ(column: pl.Series) -> bool:
+    """As ids mostly do, which is quicker to show than to number them."""
+    if column.head(_FEW).n_unique() < _FEW:
+        return False
+    hashes = np.sort(column.hash().to_numpy())
+    return bool((hashes[1:] != hashes[:-1]).all())
 
 
 def enumerated(column: pl.Series) -> pl.Series:

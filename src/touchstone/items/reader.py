@@ -16,6 +16,7 @@ from touchstone.items.blocks import blocks
 from touchstone.items.bulk_reader import BlockReader
 from touchstone.items.fields import MOST_PROBLEMS, Part
 from touchstone.items.line_reader import PADDING, refuse_too_many_names
+from touchstone.items.memory import WidthGuard
 from touchstone.items.table import Items
 from touchstone.items.threads import in_order
 
@@ -35,8 +36,9 @@ def read_rows(path: Path, *, observe: Callable[[bytes], object] | None = None, t
     problems: list[Problem] = []
     unknown: set[str] = set()
     columns: set[str] = set()
-    rows = 0
+    rows, guard = 0, WidthGuard(path)
     try:
+        guard(guard.first_keys())
         for parts in in_order(BlockReader(), blocks(path, observe), _MOST_THREADS):
             for part in parts:
                 frames.append(part.frame if traces else part.frame.drop("trace_ref", strict=False))
@@ -45,6 +47,7 @@ def read_rows(path: Path, *, observe: Callable[[bytes], object] | None = None, t
                 columns.update(part.frame.columns)
                 rows += part.frame.height
             refuse_too_many_names(columns)
+            guard(columns)
             _refuse_too_many_values(rows, len(columns - {"fingerprint"}))
             if len(problems) > MOST_PROBLEMS:
                 break

@@ -64,7 +64,7 @@ def write_lock(
         from touchstone.notary.services import lock_stamps
 
         files |= lock_stamps(content, files[names.PLAN_HASH], anchor=anchor, timestamp_url=timestamp)
-    if any(pack.directory or pack.inputs for pack in lock.packs):
+    if any(pack.directory or pack.inputs or pack.imported for pack in lock.packs):
         origin = Path(os.path.relpath(plan_directory.resolve(), out.resolve())).as_posix()
         write_json(out / names.PLAN_ORIGIN, PlanOrigin(plan_directory=origin))
     for name, file in files.items():

@@ -9,6 +9,7 @@ from touchstone.errors import Problem
 from touchstone.files.yaml_documents import Document
 from touchstone.files.yaml_problems import At
 from touchstone.plan.definitions import check_definitions
+from touchstone.plan.planned_imports import check_import
 from touchstone.plan.secrets import check_secrets
 from touchstone.text import repeated, suggestion
 
@@ -38,11 +39,13 @@ def unit_count(plan: Plan) -> int:
 
 
 def _check_pack(document: Document[Plan], pack: PlannedPack, at: At) -> Iterator[Problem]:
-    if (pack.image is None) == (pack.path is None):
+    if pack.imported:
+        yield from check_import(document, int(at[-1]))
+    elif (pack.image is None) == (pack.path is None):
         yield document.problem(
             at,
             "pack_source",
-            f"Pack {pack.id!r} needs one of `image` and `path`.",
+            f"Pack {pack.id!r} needs one of `image`, `path` and `import`.",
             "Give `image: NAME:TAG` for a container, or `path: DIRECTORY` for a directory.",
         )
     elif pack.image and not IMAGE_REFERENCE.fullmatch(pack.image):

@@ -17,6 +17,7 @@ from touchstone.plan.bindings import check_analysis, check_binding
 from touchstone.plan.lock_builder import check_lock, inputs_of, lock_pack, lock_plan
 from touchstone.plan.parameters import read_parameters, with_chosen_strata
 from touchstone.plan.plan_checks import check_plan
+from touchstone.plan.planned_imports import lock_import, manifest_of
 from touchstone.plan.sources import FoundPack, Sources
 
 
@@ -38,13 +39,15 @@ class _Resolver:
 
     def resolve(self) -> Resolved:
         plan = self._document.value
-        packs = [found for index in range(len(plan.packs)) if (found := self._pack(index))]
-        if len(packs) == len(plan.packs):
-            self._problems += check_analysis(self._document, [found.manifest.value for found, _ in packs])
+        imports = [pack for pack in plan.packs if pack.imported]
+        packs = [] if imports else [found for index in range(len(plan.packs)) if (found := self._pack(index))]
+        manifests = [*map(manifest_of, imports), *(found.manifest.value for found, _ in packs)]
+        if len(manifests) == len(plan.packs):
+            self._problems += check_analysis(self._document, manifests)
         if any(problem.severity == "error" for problem in self._problems):
             self._score_card(None)
             raise_errors(self._problems)
-        locked = [
+        locked = [lock_import(plan, pack) for pack in imports] or [
             lock_pack(plan, pack, found, params, self._hashes)
             for pack, (found, params) in zip(plan.packs, packs, strict=True)
         ]

@@ -32,7 +32,7 @@ def run_report(
         *([examples.errors(glossary, items)] if items else []),
         *diagnostics.further_figures(glossary, _MOST_ROWS, every_k=True),
         results.strata(glossary, scorecard),
-        *([examples.failing_items(glossary, dossier.record, items)] if items else []),
+        *([examples.failing_items(glossary, dossier, items)] if items else []),
         diagnostics.assumptions(glossary),
         checklist(practices),
         subject.setup(dossier.record),

@@ -21,6 +21,7 @@ class RunResult(NamedTuple):
     problems: list[Problem]  # an error for each cause of failure, and warnings
     reused: int  # units that had finished before this sitting
     logs: Path | None  # where the packs' stdout and stderr are, if they printed anything
+    imported_rows: int = 0
 
     @property
     def complete(self) -> bool:
@@ -28,7 +29,7 @@ class RunResult(NamedTuple):
 
     @property
     def items(self) -> int:
-        return sum(end.harvest.rows for end in self.record.finished.values())
+        return self.imported_rows or sum(end.harvest.rows for end in self.record.finished.values())
 
     @property
     def caveats(self) -> list[Caveat]:
@@ -45,6 +46,11 @@ def run_units(lock_dir: Path, out: Path, options: Options, *, resume: bool) -> R
     lock, plan_hash = read_lock(lock_dir)
     with claiming(out):
         ledger = admit(out, lock_dir, lock, plan_hash, resume=resume)
+        if lock.imports:
+            from touchstone.run.planned_imports import import_planned
+
+            rows, warnings = import_planned(lock, plan_hash, lock_dir, out, options.plan_dir)
+            return RunResult(out, read_record(out), warnings, 0, None, rows)
         before = RunRecord(directory=out, lock=lock, plan_hash=plan_hash, ledger=ledger.events)
         if before.closed and not before.unfinished:
             return RunResult(out, read_record(out), [], len(before.finished), None)

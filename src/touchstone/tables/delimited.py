@@ -15,7 +15,7 @@ from touchstone.contracts import limits
 from touchstone.errors import TouchstoneError, raise_errors
 from touchstone.files.reader import decode_text
 from touchstone.items.fields import MOST_PROBLEMS
-from touchstone.tables.grid import LINE, TITLE_ROWS, Grid, check_size, likeness, under_header
+from touchstone.tables.grid import FILLED, LINE, TITLE_ROWS, Grid, check_size, likeness, under_header
 
 _DELIMITERS = ",;\t|"
 _SAMPLE_CHARACTERS = 1 << 20
@@ -23,22 +23,32 @@ _SPARE = 2  # columns read past the widest row at the top, to see a row that ove
 
 
 def parse_delimited(content: bytes, path: Path, wanted: Collection[str]) -> Grid:
-    text = decode_text(content, path).replace("\r", "\n")
+    if not content.isascii() or b"\r" in content:
+        content = decode_text(content, path).replace("\r", "\n").encode()
     csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_BYTES))
-    samples = {each: _sample(text, each) for each in _DELIMITERS}
+    top = content[: 4 * _SAMPLE_CHARACTERS].decode(errors="ignore")[:_SAMPLE_CHARACTERS]
+    samples = {each: _sample(top, each) for each in _DELIMITERS}
     delimiter = max(samples, key=lambda each: _fit(samples[each], wanted))
     width = max(map(len, samples[delimiter]), default=0) + _SPARE
     # Short rows are filled out to the header's width, so a small file could ask for any amount of room.
-    check_size(path, text.count("\n"), width, min(limits.TABLE_CELLS, len(text) + limits.UNWRITTEN_CELLS))
-    cells = _regular(text, delimiter, width)
-    grid = under_header(path, _irregular(text, delimiter, width, path) if cells is None else cells, wanted)
+    check_size(
+        path, content.count(b"\n"), width, min(limits.TABLE_CELLS, len(content) + limits.UNWRITTEN_CELLS)
+    )
+    cells = _regular(content, delimiter, width)
+    grid = under_header(
+        path, _irregular(content.decode(), delimiter, width, path) if cells is None else cells, wanted
+    )
     _refuse_overflow(grid, delimiter)
     # Semicolons are what a spreadsheet saves where the comma is the decimal mark.
-    return replace(grid, decimal=None if delimiter == ";" else ".")
+    grid = replace(grid, decimal=None if delimiter == ";" else ".", delimiter=delimiter)
+    if grid.cells.select(FILLED.all()).item():
+        return grid
+    lines = pl.Series([content.decode()]).str.split("\n")[0]
+    return replace(grid, empty_lines=(lines.str.strip_chars(" ") == "").arg_true() + 1)
 
 
 def _sample(text: str, delimiter: str) -> list[list[str]]:
-    stream = io.StringIO(text[:_SAMPLE_CHARACTERS], newline="")
+    stream = io.StringIO(text, newline="")
     return list(
         islice(filter(any, csv.reader(stream, delimiter=delimiter, skipinitialspace=True)), TITLE_ROWS)
     )
@@ -54,25 +64,26 @@ def _fit(rows: list[list[str]], wanted: Collection[str]) -> tuple[int, int, int]
     return named, alike, len(header)
 
 
-def _regular(text: str, delimiter: str, width: int) -> pl.DataFrame | None:
+def _regular(content: bytes, delimiter: str, width: int) -> pl.DataFrame | None:
     """Polars takes a stray quote for the start of a cell, and would swallow the rows below it."""
     mark = re.escape(delimiter) if delimiter != "\t" else r"\t"
     cell = rf'(?:"(?:[^"]|"")*"|[^"\n{mark}]*)'
-    quoted = '"' in text
-    if not text.strip() or (
-        quoted and not pl.Series([text]).str.contains(rf"\A{cell}(?:[\n{mark}]{cell})*\z")[0]
+    quoted = b'"' in content
+    if not content or (
+        quoted
+        and not pl.Series([content]).cast(pl.String).str.contains(rf"\A{cell}(?:[\n{mark}]{cell})*\z")[0]
     ):
         return None
     cells = pl.read_csv(
         # Polars takes the number of columns from the first line.
-        (delimiter * (width - 1) + "\n" + text).encode(),
+        (delimiter * (width - 1) + "\n").encode() + content,
         has_header=False,
         separator=delimiter,
         schema={str(at): pl.String for at in range(width)},
         truncate_ragged_lines=True,
     ).slice(1)
     line = pl.int_range(1, pl.len() + 1, dtype=pl.UInt32)
-    if quoted and cells.height != text.count("\n") + (not text.endswith("\n")):
+    if quoted and cells.height != content.count(b"\n") + (not content.endswith(b"\n")):
         inside = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
         line += inside.cum_sum().shift(fill_value=0)
     return cells.select(line.alias(LINE), pl.all())

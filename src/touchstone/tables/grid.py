@@ -1,8 +1,9 @@
 """A table as cells of text under a header, whatever kind of file it came from."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import polars as pl
@@ -16,13 +17,18 @@ from touchstone.text import normal_form
 TITLE_ROWS = 50
 LINE = "line"
 FILLED = pl.any_horizontal(pl.exclude(LINE).is_not_null())
+ABOVE_THE_LAST = pl.col(LINE) <= pl.col(LINE).filter(FILLED).max()
 
+_LARGEST_EXACT = 2.0**53
 _FIGURE = re.compile("|".join([r"[-+]?[\d.,]+%?", *LITERALS]), re.IGNORECASE)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Grid:
-    """`cells` has `line`, and a column of trimmed text for each heading, named by its place. Blank is null."""
+    """`cells` has `line`, and a column for each heading that was read, named by its place.
+
+    A column is trimmed text, or the numbers or booleans that the file stores. Blank is null.
+    """
 
     path: Path
     headings: list[str]
@@ -33,39 +39,80 @@ class Grid:
     sheet: str | None = None
     decimal: str | None = "."  # how 1.234 reads, if the kind of file says
     numeric: Collection[int] = ()  # the columns that the file stores as numbers
+    nested: Collection[int] = ()  # those that hold lists or objects, here as JSON
+    delimiter: str | None = None
+    empty_lines: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.UInt32))  # not even a delimiter
+    has_lines: bool = True  # False where `line` is only the row's number
+    reread: Callable[[Callable[[str], bool]], "Grid"] | None = None  # where only some columns were read
+
+    def stored(self, at: int) -> pl.Series:
+        found = self.cells.get_column(str(at), default=None)
+        return pl.Series(str(at), dtype=pl.String).clear(self.cells.height) if found is None else found
 
     def column(self, at: int) -> pl.Series:
-        return self.cells[str(at)]
+        return as_text(self.stored(at))
 
     def places(self, name: str, *, exact_first: bool = True) -> list[int]:
         """The columns that `name` spells, exactly or else give or take case and spaces."""
-        exact = [at for at, heading in enumerate(self.headings) if exact_first and heading == name]
-        return exact or [
-            at for at, heading in enumerate(self.headings) if folded(heading) == folded(name) != ""
-        ]
+        alike = self._places.get(folded(name), [])
+        exact = [at for at in alike if self.headings[at] == name]
+        return exact if (exact and exact_first) or not folded(name) else alike
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for at, heading in enumerate(self.headings):
+            found.setdefault(folded(heading), []).append(at)
+        return found
+
+    def at(self, name: str) -> int:
+        return self.places(name)[0]
+
+    def filtered(self, keep: pl.Series | pl.Expr) -> "Grid":
+        return replace(self, cells=self.cells.filter(keep))
+
+    def having(self, places: Collection[int]) -> "Grid":
+        """With those columns read, if they were not."""
+        unread = {self.headings[at] for at in places if str(at) not in self.cells}
+        if not (unread and self.reread):
+            return self
+        more = self.reread(unread.__contains__).cells.filter(pl.col(LINE).is_in(self.cells[LINE].implode()))
+        return replace(self, cells=self.cells.with_columns(more))
 
     def problem(
         self, code: str, message: str, remedy: str, line: int | None, at: int | None = None
     ) -> Problem:
+        if line is not None and not self.has_lines:
+            message, line = f"Row {line:,}: {message}", None
         return Problem(
             code,
             f"Sheet {self.sheet!r}: {message}" if self.sheet else message,
             remedy,
             path=str(self.path),
             line=line,
-            column=None if at is None or line is None else at + self.first_column,
+            column=None if at is None or line is None or not self.header_line else at + self.first_column,
         )
 
     def refusals(self, at: int, wrong: pl.Series, code: str, why: str, remedy: str) -> Iterator[Problem]:
         """A problem for each of the first few cells that are `wrong`."""
         for row in wrong.arg_true().head(MOST_PROBLEMS + 1):
-            cell = self.column(at)[row]
+            cell = as_text(self.stored(at).slice(row, 1))[0]
             shown = "The cell" if cell is None else brief(cell)
             yield self.problem(
                 code, f"{shown} under {self.headings[at]!r} {why}.", remedy, self.cells[LINE][row], at
             )
 
 
+def as_text(column: pl.Series) -> pl.Series:
+    if column.dtype.is_float():
+        # pandas turns whole numbers into floats as soon as one is missing, and the id 7 is not 7.0.
+        wide = column.cast(pl.Float64)  # Polars does not round a Float16
+        if ((wide == wide.floor()) & (wide.abs() < _LARGEST_EXACT)).all():
+            column = wide.cast(pl.Int64)
+    return column.cast(pl.String)
+
+
+@lru_cache(maxsize=limits.TABLE_COLUMNS)
 def folded(heading: str) -> str:
     return "".join(re.split(r"[\s_-]+", normal_form(heading).casefold()))
 
@@ -90,10 +137,16 @@ def check_size(path: Path, rows: int, columns: int, most: int | None = None) -> 
 
 
 def trimmed(cells: pl.DataFrame) -> pl.DataFrame:
-    # Few columns need it, and searching is quicker than copying.
-    untidy = (each.name for each in cells.drop(LINE, strict=False) if each.str.contains(r"^\s|\s$|^$").any())
-    texts = (pl.col(name).str.strip_chars() for name in untidy)
-    return cells.with_columns(pl.when(text != "").then(text) for text in texts)
+    # Few columns need it, and looking is quicker than copying.
+    texts = {
+        each.name: pl.col(each.name).str.strip_chars()
+        for each in cells
+        if each.dtype == pl.String and each.count()
+    }
+    sizes = {name: pl.col(name).str.len_bytes() for name in texts}
+    changes = ((texts[name].str.len_bytes() < size.clip(1)).any() for name, size in sizes.items())
+    untidy = [each.name for each in cells.lazy().select(changes).collect() if each[0]]
+    return cells.with_columns(pl.when(texts[name] != "").then(texts[name]) for name in untidy)
 
 
 def under_header(path: Path, cells: pl.DataFrame, wanted: Collection[str]) -> Grid:
@@ -114,14 +167,14 @@ def under_header(path: Path, cells: pl.DataFrame, wanted: Collection[str]) -> Gr
     )
 
 
-def without_fillers(grid: Grid) -> Grid:
-    """Without empty rows, and headers that are repeated further down."""
-    headed = [at for at, heading in enumerate(grid.headings) if heading]
-    filled = FILLED
+def without_fillers(grid: Grid, kept: pl.Expr | None = None) -> Grid:
+    """Without empty rows, but for those `kept`, and without headers that are repeated further down."""
     if grid.header_line is None:
         return grid
-    if len(headed) == 1:
+    headed = [at for at, heading in enumerate(grid.headings) if heading]
+    if kept is None:
         # In a lone column, an empty row between others is an item that has no value.
-        filled = pl.col(LINE) <= pl.col(LINE).filter(filled).max()
+        kept = ABOVE_THE_LAST if len(headed) == 1 else pl.lit(False)
     repeated = pl.all_horizontal(pl.col(str(at)).eq_missing(grid.headings[at]) for at in headed)
-    return replace(grid, cells=grid.cells.filter(filled & ~repeated))
+    keep = grid.cells.select((FILLED | kept) & ~repeated).to_series()
+    return grid if keep.all() else grid.filtered(keep)

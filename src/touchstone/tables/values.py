@@ -8,14 +8,13 @@ from touchstone.contracts.booleans import MARKS
 from touchstone.errors import Problem
 from touchstone.tables.grid import Grid
 
-_NOTHING = r"(?i)^(n/?a|n\.a\.|<na>|nan|null|none|\\N|[-–—]|#(n/a|nv|name\?|(div/0|value|ref|num|null|spill|calc)!))$"
+NOTHING = r"(?i)^(n/?a|n\.a\.|<na>|nan|null|none|\\N|[-–—]|#(n/a|nv|name\?|(div/0|value|ref|num|null|spill|calc)!))$"
 
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _DOUBTFUL = r"^[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$"  # 1,234 and 1.234
 _FRACTION = r"^[-+]?\d*[{mark}]\d+([eE][-+]?\d+)?$"
 _GROUPED = r"^[-+]?[1-9]\d{{0,2}}([{group}]\d{{2,3}})*[{group}]\d{{3}}([{mark}]\d+)?$"
 _SPACED = r"^[-+]?\d{1,3}([\s'’]\d{3})+([.,]\d+)?$"
-_EXACT_DIGITS = 15
 _OTHER = {".": ",", ",": "."}
 
 
@@ -25,17 +24,19 @@ class Read(NamedTuple):
 
 
 def _observed(column: pl.Series) -> pl.Series:
-    return _where(~column.str.contains(_NOTHING), column, None)
+    return chosen(~column.str.contains(NOTHING), column, None)
 
 
 def outcomes(grid: Grid, at: int) -> Read:
+    if grid.stored(at).dtype == pl.Boolean:
+        return Read(grid.stored(at), [])
     column = grid.column(at)
     spellings = _observed(column.unique()).drop_nulls()
     words = spellings.str.to_lowercase().str.replace(r"^([01])[.,]0+$", "$1")
     meanings = words.replace_strict(MARKS, default=None, return_dtype=pl.Boolean)
     passes, unknown = spellings.filter(meanings), spellings.filter(meanings.is_null())
     known = spellings.filter(meanings.is_not_null())
-    values = _where(column.is_in(known.implode()), column.is_in(passes.implode()), None)
+    values = chosen(column.is_in(known.implode()), column.is_in(passes.implode()), None)
     remedy = "Write true or false (or 1 or 0, yes or no), or leave it blank."
     wrong = column.is_in(unknown.implode())
     return Read(
@@ -43,46 +44,9 @@ def outcomes(grid: Grid, at: int) -> Read:
     )
 
 
-def equality(grid: Grid, one: int, other: int, operator: str) -> Read:
-    """Missing where either is blank. Not the words for nothing: "None" may be a label, or a wrong answer."""
-    left, right = (
-        grid.column(at).str.normalize("NFC").str.replace(r"^(-?\d+)[.,]0+$", "$1") for at in (one, other)
-    )
-    if operator == "===":
-        return Read(left == right, [])
-    alike = (left.str.to_lowercase() == right.str.to_lowercase()) | _same_value(grid, one, other)
-    beside = f"the cell under {grid.headings[one]!r}"
-    checks = [
-        (
-            alike & left.str.contains(_NOTHING) & (left.str.to_lowercase() != "none"),
-            f"would count as a pass for being like {beside}, though both may mean that nothing was observed",
-            "Leave both blank if so. If it is a label, compare with ===.",
-        ),
-        (
-            alike & (left != right) & (operator == "=="),
-            f"differs only in letter case or notation from {beside}",
-            "Write ~= in place of == if that does not matter, and === if it does.",
-        ),
-    ]
-    refused = (list(grid.refusals(other, wrong, "table_ambiguous", *said))[:3] for wrong, *said in checks)
-    return Read(alike, [problem for each in refused for problem in each])
-
-
-def _same_value(grid: Grid, one: int, other: int) -> pl.Series:
-    """As 1 and TRUE in two columns of outcomes, or 0.5 and .50."""
-    left, right = (outcomes(grid, at) for at in (one, other))
-    if not (left.problems or right.problems):
-        return (left.values == right.values).fill_null(False)
-    first, second = (
-        _where(column.str.len_bytes() <= _EXACT_DIGITS, column, None).cast(pl.Float64, strict=False)
-        for column in map(grid.column, (one, other))
-    )
-    return (first == second).fill_null(False)
-
-
 def numbers(grid: Grid, at: int, decimal: str | None) -> Read:
-    column = grid.column(at)
-    decimal = "." if at in grid.numeric else decimal
+    column = grid.stored(at)
+    decimal = "." if at in grid.numeric or column.dtype != pl.String else decimal
     plain = column.cast(pl.Float64, strict=False)
     if (
         (decimal or grid.decimal) == "."
@@ -90,15 +54,15 @@ def numbers(grid: Grid, at: int, decimal: str | None) -> Read:
         and plain.is_finite().all()
     ):
         return Read(plain, [])
-    text = _observed(column).str.replace("−", "-", literal=True).str.strip_prefix("'")
+    text = _observed(grid.column(at)).str.replace("−", "-", literal=True).str.strip_prefix("'")
     percent = text.str.ends_with("%")
     text = text.str.strip_suffix("%").str.strip_chars_end()
-    text = _where(text.str.contains(_SPACED), text.str.replace_all(r"[\s'’]", ""), text)
+    text = chosen(text.str.contains(_SPACED), text.str.replace_all(r"[\s'’]", ""), text)
     # A workbook's numbers have a point whatever its language, and cannot be told from its text.
     maybe_stored = text.str.contains(_DOUBTFUL.format(mark=".")) & bool(grid.sheet and decimal == ",")
     text, doubtful = _with_points(text, decimal, grid.decimal)
-    text = _where(percent & ~text.str.contains("[eE]"), text + "e-2", text)
-    values = _where(text.str.contains(_PLAIN), text, None).cast(pl.Float64, strict=False)
+    text = chosen(percent & ~text.str.contains("[eE]"), text + "e-2", text)
+    values = chosen(text.str.contains(_PLAIN), text, None).cast(pl.Float64, strict=False)
     unreadable = text.is_not_null() & ~values.is_finite().fill_null(False) & ~doubtful
     checks = [
         (
@@ -141,15 +105,15 @@ def _with_points(text: pl.Series, given: str | None, usual: str | None) -> tuple
     for each in [given] if given else _OTHER:
         fits = (fraction[each] | grouped[each]) & (~either | (each == mark))
         pointed = text.str.replace_all(_OTHER[each], "", literal=True).str.replace(",", ".", literal=True)
-        result = _where(fits, pointed, result)
+        result = chosen(fits, pointed, result)
     if given:
         # Under --decimal , a stray 0.5 is no number.
-        return _where(fraction[_OTHER[given]] & ~either, text + "?", result), either & False
+        return chosen(fraction[_OTHER[given]] & ~either, text + "?", result), either & False
     if mark:
         # Thousands are taken as such only where the column has a number that cannot be anything else.
         unsettled = doubtful[_OTHER[mark]] & (not (grouped[mark] & ~either).any())
     return result, unsettled.fill_null(False)
 
 
-def _where(condition: pl.Series, then: pl.Series, otherwise: pl.Series | None) -> pl.Series:
+def chosen(condition: pl.Series, then: pl.Series, otherwise: pl.Series | None) -> pl.Series:
     return pl.select(pl.when(condition).then(then).otherwise(otherwise)).to_series()

@@ -85,7 +85,7 @@ def authenticity(
     """Whatever the reader asked for must hold. A timestamp can fail a bundle, and never makes one authentic."""
     found, signer = _hash_and_signer(seal, trust)
     times, problems = _trusted_times(seal, contents, trust.tsa_cert)
-    if consistent and contents.kind == "run":
+    if consistent and contents.kind in ("run", "import"):
         problems += _anchor_problems(contents)
     if errors := [problem for problem in problems if problem.severity == "error"]:
         found = LevelResult.unless([*found.problems, *errors], "")

@@ -40,9 +40,13 @@ from touchstone.verify.levels import LevelResult, with_those_raised
 
 _SHOWN = {
     "run": "The lock, the ledger, the units' files, the rows and the inputs agree.",
-    "import": "The rows are those that the import recorded. Its sources are not in the bundle.",
+    "import": "The rows are those that the import recorded. To check them against its sources, add --input.",
     "comparison": "The runs given are those that were compared.",
 }
+_FROM_SOURCES = "The sources given are those that were imported, and the recipe turns them into these rows."
+_WITHOUT_RECIPE = (
+    "The sources given are those that were imported. No recipe was stored to derive the rows by."
+)
 _CANNOT_BE_SHOWN = {
     "rows": "The bundle holds bare rows, with no lock or ledger to hold them against.",
     "foreign": "It is in touchstone-dqi's format, which has no hash chain to tie the files together.",
@@ -65,6 +69,8 @@ def consistency(seal: Seal, contents: Contents, derived: Derivation) -> LevelRes
     found = LevelResult.unless(_disagreements(seal, contents, derived), _SHOWN.get(contents.kind, ""))
     if found.result == "failed":
         return found
+    if contents.originals:
+        return LevelResult("passed", _FROM_SOURCES if derived.imported else _WITHOUT_RECIPE)
     if contents.kind == "comparison" and contents.sources_not_given:
         return LevelResult.unchecked("A comparison can be held only against the two runs that it compares.")
     return (
@@ -90,6 +96,7 @@ def _disagreements(seal: Seal, contents: Contents, derived: Derivation) -> Itera
         yield from run_problems(contents.record, files, derived)  # 6 to 15
     else:
         yield from changed_rows(contents.record, files)  # 5
+        yield from _misstated_import(contents, files, derived)  # 5 and 6
 
 
 def run_problems(record: RunRecord, files: Files, derived: Derivation) -> Iterator[Problem]:
@@ -187,6 +194,31 @@ def changed_rows(record: RunRecord, files: Files) -> Iterator[Problem]:
     if recorder and recorder.items_sha256 != (files[names.ITEMS].sha256 if names.ITEMS in files else None):
         message = f"These are not the rows that the {'run' if closing else 'import'} recorded."
         yield Problem("items_mismatch", message, "Restore them, or make them again.", path=names.ITEMS)
+
+
+def _misstated_import(contents: Contents, files: Files, derived: Derivation) -> Iterator[Problem]:
+    """5. An import's recipes are those of its lock, and turn the sources given into its record and its traces."""
+    record, lock = contents.record.imported, contents.record.lock
+    if record and lock:
+        yield from _plan_hash_copies(contents.directory, files)
+        frozen = [(pack.id, pack.imported and pack.imported.options()) for pack in lock.packs]
+        used = [
+            (pack.id, recipe.options()) for pack, recipe in zip(record.packs, record.recipes, strict=False)
+        ]
+        if used != frozen or not len(record.packs) == len(record.recipes) == len(frozen):
+            yield _disagreement(
+                "recipe_mismatch", names.IMPORT, "This is not the import that the plan froze."
+            )
+    if record and contents.originals and (found := derived.imported):
+        traces = {path: each.sha256 for path, each in files.items() if path.startswith(f"{names.TRACES}/")}
+        stated, again = record.facts() | {"traces": traces}, found[0].facts() | {"traces": found[1]}
+        if wrong := [name for name in stated if stated[name] != again[name]]:
+            message = f"Its recipe makes other {' and '.join(wrong)} of these sources."
+            if record.touchstone_version != found[0].touchstone_version:
+                message += (
+                    f" Version {record.touchstone_version[:20]} imported them, and may read them otherwise."
+                )
+            yield _disagreement("import_mismatch", names.IMPORT, message)
 
 
 def _plan_hash_copies(directory: Path, files: Files) -> Iterator[Problem]:

@@ -86,6 +86,7 @@ class Contents:
     inputs: Sequence[Self] = ()  # the runs that a comparison or a prior was drawn from
     verification: Verification | None = None  # None for a directory that is not sealed
     name: str = ""  # the path as it was given, which for an archive is not `directory`
+    originals: Sequence[Path] = ()  # the files that an import was made from
 
     @cached_property
     def record(self) -> RunRecord:
@@ -93,7 +94,7 @@ class Contents:
 
     @cached_property
     def kind(self) -> Kind:
-        if lock := self.record.lock:
+        if (lock := self.record.lock) and not (lock.imports and self.record.imported):
             return "run" if self.record.chained or lock.lock_format >= FIRST_OWN_LOCK_FORMAT else "foreign"
         if self.record.imported:
             return "import"
@@ -104,7 +105,9 @@ class Contents:
     def unaccounted(self, paths: Iterable[str]) -> list[str]:
         """The files that neither the format nor the run's own record explains."""
         allowed = {names.ATTACHMENTS, *_folders(self.record)}
-        return [path for path in paths if path not in _FILES[self.kind] and not _within(path, allowed)]
+        planned = self.kind == "import" and self.record.lock
+        files = _FILES[self.kind] | (_RUN - {names.ENVIRONMENT, names.LEDGER} if planned else set())
+        return [path for path in paths if path not in files and not _within(path, allowed)]
 
     @cached_property
     def estimates_head(self) -> EstimatesHead | None:
@@ -179,6 +182,8 @@ class Contents:
 
 
 def _folders(record: RunRecord) -> Iterator[str]:
+    if record.imported and record.imported.has_traces:
+        yield names.TRACES
     for event in record.ledger:
         if isinstance(event, UnitStarted):
             yield names.unit_directory(event.run_id)

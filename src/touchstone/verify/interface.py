@@ -5,6 +5,7 @@ from typing import Protocol
 
 from touchstone.contracts.comparison import Comparison
 from touchstone.contracts.estimates import Estimates
+from touchstone.contracts.imported import ImportRecord
 from touchstone.contracts.ledger import Harvest
 from touchstone.contracts.prior import Prior
 from touchstone.contracts.scorecard import Scorecard
@@ -15,6 +16,10 @@ class Derivation(Protocol):
 
     def unit_rows(self) -> tuple[Mapping[str, Harvest], str]:
         """Each finished unit's harvest by run id, and the hash of their merged rows."""
+
+    @property
+    def imported(self) -> tuple[ImportRecord, Mapping[str, str]] | None:
+        """The import made again from the sources given, and the hash of each trace. None if it has no recipe."""
 
     @property
     def estimates(self) -> Estimates | None: ...

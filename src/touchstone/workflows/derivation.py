@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from touchstone.contracts import names
 from touchstone.contracts.comparison import Comparison
 from touchstone.contracts.estimates import Estimates
+from touchstone.contracts.imported import ImportRecord
 from touchstone.contracts.ledger import Harvest
 from touchstone.contracts.prior import Prior
 from touchstone.contracts.scorecard import Scorecard
@@ -31,6 +32,12 @@ class Recomputed(Contents):
         if items is not None:
             self.items = items  # so that the figures need no second reading
         return harvests, sha256
+
+    @cached_property
+    def imported(self) -> tuple[ImportRecord, Mapping[str, str]] | None:
+        from touchstone.importers.derivation import derive_again
+
+        return derive_again(self.record.imported, self.originals) if self.record.imported else None
 
     @cached_property
     def items(self) -> "Items":

@@ -81,12 +81,21 @@ def evaluate_source(source: Path, out: Location | None, steps: Steps) -> Evaluat
     run = None
     problems: list[Problem] = []
     if source.is_dir():
-        grading = _check_late_steps(steps, read_record(directory).lock)
+        record = read_record(directory)
+        grading = _check_late_steps(steps, record.lock)
+        if record.lock and record.lock.imports and not record.imported:
+            run = run_units(directory, directory, steps.run, resume=False)
+            problems += run.problems
     else:
         lock, problems = pin_plan(source, "podman" if steps.run.backend == "podman" else "docker")
         grading = _check_late_steps(steps, lock)
-        # A resumed run keeps the timestamp that came before it.
-        timestamp = None if (directory / names.LEDGER).exists() else steps.seal.timestamp
+        frozen = lock.imports and (directory / names.LOCK).exists()
+        if frozen and read_record(directory).lock != lock:
+            cause = "The plan or its card has changed since it was frozen here."
+            remedy = f"To use what was frozen: touchstone evaluate {shlex.quote(str(directory))}"
+            raise TouchstoneError.of("lock_changed", cause, remedy, path=directory)
+        # A resumed run, or an import that was frozen earlier, keeps the timestamp that came before it.
+        timestamp = None if frozen or (directory / names.LEDGER).exists() else steps.seal.timestamp
         write_lock(lock, source.parent, directory, timestamp=timestamp)
         run = run_units(directory, directory, steps.run, resume=steps.resume)
         problems += run.problems

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from touchstone.contracts import names
 from touchstone.contracts.arguments import Location, Locations, path_list
 from touchstone.contracts.verification import Verification
 from touchstone.errors import Problem, TouchstoneError
@@ -44,6 +45,13 @@ def _open_all(inputs: Locations, stack: ExitStack) -> list[Recomputed]:
     return [stack.enter_context(opened(path)) for path in path_list(inputs)]
 
 
+def _is_a_run(path: Path) -> bool:
+    """Or nothing at all, which `opened` will say."""
+    if path.is_file():
+        return path.name == names.MANIFEST or path.suffix.lower() == names.ARCHIVE_SUFFIX
+    return not path.is_dir() or is_sealed(path) or (path / names.ITEMS).exists()
+
+
 def _verify(
     source: Path, trust: Trust, inputs: Locations, stack: ExitStack
 ) -> tuple[Verification, Recomputed | None]:
@@ -52,5 +60,8 @@ def _verify(
         seal = open_seal(source, stack)
     except TouchstoneError as error:
         return not_intact(LevelResult.unless(error.problems, "")), None
-    bundle = Recomputed(seal.directory, seal.files, _open_all(inputs, stack), name=str(source))
+    given = path_list(inputs)
+    originals = [path for path in given if names.IMPORT in seal.files and not _is_a_run(path)]
+    runs = _open_all([path for path in given if path not in originals], stack)
+    bundle = Recomputed(seal.directory, seal.files, runs, name=str(source), originals=originals)
     return examine(seal, contents=bundle, derived=bundle, trust=trust), bundle

@@ -32,7 +32,7 @@ class Explained(ApiFields, frozen=True):
     message: str = ""
 
 
-class Condition(Explained, frozen=True):
+class KubeCondition(Explained, frozen=True):
     type: str = ""
     status: str = ""
 
@@ -65,7 +65,7 @@ class PodStatus(
 ):
     phase: str = ""
     pod_ip: str = ""
-    conditions: tuple[Condition, ...] = ()
+    conditions: tuple[KubeCondition, ...] = ()
     init: tuple[ContainerStatus, ...] = ()
     main: tuple[ContainerStatus, ...] = ()
 
@@ -102,7 +102,7 @@ class Pod(Resource, frozen=True):
     def state(self, container: str) -> State:
         return self.states.get(container, State())
 
-    def condition(self, kind: str, status: str) -> Condition | None:
+    def condition(self, kind: str, status: str) -> KubeCondition | None:
         return next((it for it in self.status.conditions if (it.type, it.status) == (kind, status)), None)
 
 

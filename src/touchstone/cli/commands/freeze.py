@@ -22,7 +22,7 @@ def command(plan: Path, out: Path, engine: str, timestamp: str | None, anchor: b
     return Outcome(
         {"path": frozen.path, "plan_hash": frozen.plan_hash, "packs": pins},
         [
-            *(f"Pinned {name} to {pin}" for name, pin in pins.items()),
+            *(f"Pinned {name} to {pin or 'its recipe'}" for name, pin in pins.items()),
             f"Wrote {frozen.path}",
             f"Plan hash {frozen.plan_hash}",
         ],

@@ -1,3 +1,5 @@
+from collections.abc import Callable
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -6,6 +8,20 @@ import click
 
 from touchstone.cli.frame import DIRECTORY, EXISTING, Outcome, framed
 
+_Command = Callable[..., Any]
+
+
+def _repeatable(flag: str, metavar: str, help: str) -> Callable[[_Command], _Command]:
+    return click.option(flag, multiple=True, metavar=metavar, help=f"{help} Repeatable.")
+
+
+def _label_and_number(text: str) -> tuple[str, float]:
+    label, sign, number = text.rpartition("=")
+    with suppress(ValueError):
+        if sign:
+            return label, float(number)
+    raise click.BadParameter(f"{text!r} is not LABEL=NUMBER.", param_hint="--value")
+
 
 @click.command("import")
 @click.argument("files", nargs=-1, required=True, type=EXISTING)
@@ -13,14 +29,20 @@ from touchstone.cli.frame import DIRECTORY, EXISTING, Outcome, framed
     "-o", "--out", type=DIRECTORY, default="imported", show_default=True, help="Write the run here."
 )
 @click.option("--id", metavar="COLUMN", help="The column that names each item.")
-@click.option(
-    "--outcome", multiple=True, metavar="COLUMN", help="A pass or fail column, or A==B. Repeatable."
-)
-@click.option("--score", multiple=True, metavar="COLUMN", help="A column of numbers. Repeatable.")
-@click.option("--stratum", multiple=True, metavar="COLUMN", help="A column that groups items. Repeatable.")
+@_repeatable("--outcome", "COLUMN", "A pass or fail column, or NAME=CONDITION, as in 'ok=score>=5'.")
+@_repeatable("--score", "COLUMN", "A column of numbers.")
+@_repeatable("--cost", "COLUMN", "A column of tokens, time or money.")
+@_repeatable("--stratum", "COLUMN", "A column that groups items.")
 @click.option("--confidence", metavar="COLUMN", help="The system's confidence, from 0 to 1.")
 @click.option("--replicate", metavar="COLUMN", help="The column that tells an item's repeats apart.")
+@click.option("--repeats", is_flag=True, help="Rows with one id are repeats, and no column numbers them.")
 @click.option("--cluster", metavar="COLUMN", help="What related items share, such as a passage.")
+@click.option("--system", metavar="COLUMN", help="The column that names the system. Each gets a pack.")
+@_repeatable("--error", "COLUMN", "A column or condition that marks rows on which nothing was observed.")
+@_repeatable("--where", "CONDITION", "Take only these rows, and count the others in the report.")
+@_repeatable("--asked", "COLUMN", "What was asked, by which copies of an item are known.")
+@_repeatable("--ignore", "COLUMN", "A column that is not what its heading suggests.")
+@click.option("--items", type=int, metavar="N", help="How many items each pack should have.")
 @click.option(
     "--range",
     "ranges",
@@ -29,26 +51,56 @@ from touchstone.cli.frame import DIRECTORY, EXISTING, Outcome, framed
     metavar="SCORE LOW HIGH",
     help="A score's scale.",
 )
-@click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
+@_repeatable("--higher-is-better", "METRIC", "More of this is better.")
+@_repeatable("--lower-is-better", "METRIC", "Less of this is better.")
+@click.option(
+    "--stratum-values",
+    multiple=True,
+    type=(str, str),
+    metavar="STRATUM A,B",
+    help="A stratum's values, as spelt.",
+)
+@_repeatable("--value", "LABEL=NUMBER", "What a log's own label is worth.")
+@click.option("--traces", is_flag=True, help="Copy the prompts and replies, screened for credentials.")
+@_repeatable("--reply", "COLUMN", "A column of replies, for --traces.")
+@click.option("--blank-rows", type=click.Choice(["missing", "skip"]), help="What a wholly blank row is.")
+@click.option("--sheet", metavar="NAME", help="The sheet of a workbook, or the key of a list in JSON.")
 @click.option(
     "--decimal", type=click.Choice([".", ","]), help="The decimal mark, where 1,234 leaves it open."
 )
-@click.option("--pack", metavar="ID", help="The pack's id.  [default: from the task or the file]")
+@click.option("--encoding", metavar="NAME", help="Such as cp1252 or utf-16.  [default: UTF-8]")
+@click.option(
+    "--pack",
+    metavar="ID",
+    help="The pack's id, or which of several to take.  [default: from the task or the file]",
+)
 @framed
-def command(files: tuple[Path, ...], ranges: tuple[tuple[str, float, float], ...], **options: Any) -> Outcome:
+def command(
+    files: tuple[Path, ...],
+    ranges: tuple[tuple[str, float, float], ...],
+    stratum_values: tuple[tuple[str, str], ...],
+    value: tuple[str, ...],
+    **options: Any,
+) -> Outcome:
     """Turn another tool's results, or a table, into an unsealed run.
 
     FILES are logs of Inspect, lm-evaluation-harness, promptfoo or HELM, or directories of them, and
     need no options. For a log, --stratum and --cluster name metadata keys.
 
-    For a table (CSV, TSV, xlsx or Parquet), name its columns. With none named, the columns are listed
-    and a command is suggested.
+    For a table (CSV, TSV, xlsx, Parquet, JSON Lines or JSON), name its columns. With none named, the
+    columns are listed and a command is suggested. A nested field is named as in scores.accuracy.
     """
     from touchstone.api.import_results import import_results
     from touchstone.cli.terminal import caveat_lines
     from touchstone.cli.views.imported import imported_lines
 
-    imported = import_results(files, ranges={name: (low, high) for name, low, high in ranges}, **options)
+    imported = import_results(
+        files,
+        ranges={name: (low, high) for name, low, high in ranges},
+        stratum_values={name: values.split(",") for name, values in stratum_values},
+        values=dict(map(_label_and_number, value)),
+        **options,
+    )
     result = {
         "path": imported.path,
         "sources": imported.record.sources,

@@ -23,7 +23,7 @@ verifying_options = shared(
         "inputs",
         type=EXISTING,
         multiple=True,
-        help="A run that a comparison or a --prior was drawn from. Repeatable.",
+        help="An import's source, or a run that a comparison or a --prior was drawn from. Repeatable.",
     ),
 )
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from touchstone.cli.terminal import Heading
 from touchstone.contracts.imported import Imported, PackSummary
+from touchstone.present.recipes import readings
 from touchstone.text import count, listing
 
 
@@ -18,6 +19,11 @@ def imported_lines(imported: Imported) -> Iterator[str]:
         if pack.totals_matched:
             yield f"  The rows match {pack.totals_matched:,} of the producer's own totals."
         yield ""
+    for title, facts in readings(imported.record):
+        if any(source.table for source in imported.record.sources):
+            yield Heading(title)
+            yield from (f"  {label}: {text}" for label, text in facts)
+            yield ""
     yield f"Wrote {imported.path}. Next: touchstone evaluate {shlex.quote(str(imported.path))}"
 
 

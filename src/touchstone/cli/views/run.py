@@ -31,6 +31,9 @@ def run_summary(result: RunResult) -> dict[str, Any]:
 def run_lines(result: RunResult) -> Iterator[str]:
     """Without the caveats."""
     record, environment = result.record, result.record.environment
+    if record.imported:
+        yield Heading(f"{result.path}: {count(result.items, 'row')} imported")
+        return
     units = count(len(record.finished) + len(record.unfinished), "unit")
     earlier = f" ({result.reused:,} earlier)" if result.reused else ""
     yield Heading(

@@ -28,7 +28,9 @@ _REMEDY = "Delete the row. If it is an item, give it a name like the others'."
 def stray_rows(grid: Grid, id_at: int | None, measured: Sequence[int]) -> list[Problem]:
     """`measured` are the columns of outcomes, scores and confidence."""
     first = _first_filled(grid)
-    found = [*_above_header(grid, measured), *_totals(grid, first if id_at is None else id_at)]
+    found = list(_above_header(grid, measured))
+    if grid.stored(labels := first if id_at is None else id_at).dtype == pl.String:
+        found += _totals(grid, labels)
     if id_at is None and grid.header_line:
         found += _unlabelled_total(grid, first, measured)
     return found or list(_notes(grid, first, measured))
@@ -87,7 +89,7 @@ def _holds_totals(grid: Grid, row: int, scores: Mapping[int, pl.Series], *, name
 
 
 def _first_filled(grid: Grid) -> int:
-    return next((at for at in range(len(grid.headings)) if grid.column(at).count()), 0)
+    return next((at for at in range(len(grid.headings)) if grid.stored(at).count()), 0)
 
 
 def _last_digit(cell: str) -> float:
@@ -98,7 +100,10 @@ def _last_digit(cell: str) -> float:
 
 def _totals(grid: Grid, at: int) -> Iterator[Problem]:
     column = grid.column(at)
-    wrong = column.str.contains(_TOTAL)
+    # Looking for the words alone is several times quicker, and nearly always enough.
+    wrong = column.str.contains_any(["total", "totaal", "gesamt", "合"], ascii_case_insensitive=True)
+    if wrong.any():
+        wrong = column.str.contains(_TOTAL)
     foot = column.tail(_FOOT_ROWS)
     for word in foot.filter(foot.str.contains(_SUMMARY)):
         # A label, or the id of an item with repeats, is on other rows too.
@@ -112,7 +117,7 @@ def _totals(grid: Grid, at: int) -> Iterator[Problem]:
 
 def _unlabelled_total(grid: Grid, first: int, measured: Sequence[int]) -> Iterator[Problem]:
     """With no id to be blank, a last row of sums or means would pass for an item."""
-    if grid.cells.height < 3:
+    if grid.cells.height < 3 or all(grid.stored(at)[-1] is None for at in measured):
         return
     others = [
         at for at in range(len(grid.headings)) if at not in measured and grid.column(at).head(-1).count()

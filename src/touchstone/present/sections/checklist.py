@@ -83,7 +83,7 @@ def _costs(dossier: Dossier) -> _Judgement:
 
 
 def _images(dossier: Dossier) -> _Judgement:
-    if (lock := dossier.record.lock) is None:
+    if (lock := dossier.record.lock) is None or lock.imports:
         return "not met", "There is no lock that names the code."
     private = ("localhost/", "localhost:", "127.", "sha256:")
     if local := [p.id for p in lock.packs if "/" not in (p.image or "") or str(p.image).startswith(private)]:

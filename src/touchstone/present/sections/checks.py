@@ -25,6 +25,7 @@ def how_to_check(dossier: Dossier) -> Section:
             for check in verification.checks
         ]
         verify = f"touchstone verify {name}{' --input BASE --input CANDIDATE' if dossier.comparison else ''}"
+        verify += " --input SOURCE" * bool(dossier.record.imported and dossier.record.imported.recipes)
         blocks += [
             Table([Column("Check"), Column("Result", "short")], rows),
             Paragraph(

@@ -1,14 +1,16 @@
 """A few failing items, with the traces that the pack kept of them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any
 
 import polars as pl
 
-from touchstone.bundle.record import RunRecord
 from touchstone.bundle.traces import TraceFinder
+from touchstone.contracts.booleans import SUCCESSES
+from touchstone.contracts.scorecard import Scorecard
 from touchstone.items.reader import fetch_rows
 from touchstone.items.table import Items
+from touchstone.present.dossier import Dossier
 from touchstone.present.model import Block, Column, Listing, Paragraph, Section, Table, Text
 from touchstone.present.wording import Glossary
 from touchstone.text import cell_label, count, figure
@@ -18,6 +20,18 @@ _GROUPS = 8
 _TRACE_BYTES = 1500
 _ERRORS_READ = 200
 _ERROR_LENGTH = 200
+_ON_THE_RATE = (
+    "estimate",
+    "worst_stratum",
+    "judge_corrected",
+    "pass_at_k",
+    "pass_all_k",
+    "paired_difference",
+)
+_UNDIRECTED = (
+    "Where nothing says which value of an outcome is the failure, both are shown. "
+    "Declare it in the pack's manifest, or import with --higher-is-better or --lower-is-better."
+)
 
 
 def errors(glossary: Glossary, items: Items) -> Section:
@@ -37,36 +51,57 @@ def errors(glossary: Glossary, items: Items) -> Section:
     return Section("Errors", blocks)
 
 
-def failing_items(glossary: Glossary, record: RunRecord, items: Items) -> Section:
+def failing_items(glossary: Glossary, dossier: Dossier, items: Items) -> Section:
     if items.path is None:
         return Section("Failing items", [])
+    wanted = {
+        pack_id: _good_values(glossary, dossier.scorecard, items.of_pack(pack_id), pack_id)
+        for pack_id in items.packs
+    }
     groups = [
-        group for pack_id in items.packs for group in _groups(glossary, items.of_pack(pack_id), pack_id)
+        group
+        for pack_id, good in wanted.items()
+        for group in _groups(glossary, items.of_pack(pack_id), pack_id, good)
     ]
     rows = fetch_rows(items.path, [line for _, lines in groups[:_GROUPS] for line in lines])
-    finder = TraceFinder(record)
-    blocks: list[Block] = []
+    finder = TraceFinder(dossier.record)
+    undirected = any(None in good.values() for good in wanted.values())
+    blocks: list[Block] = [Paragraph(_UNDIRECTED)] if undirected and groups else []
     for summary, lines in groups[:_GROUPS]:
         blocks.append(Paragraph(summary))
         blocks += [Listing(_title(rows[line]), _trace(finder, line, rows[line])) for line in lines]
     if len(groups) > _GROUPS:
-        blocks.append(
-            Paragraph(f"items.jsonl holds {count(len(groups) - _GROUPS, 'further kind')} of failure.")
-        )
-    return Section("Failing items", blocks, in_brief=False)
+        blocks.append(Paragraph(f"items.jsonl holds {count(len(groups) - _GROUPS, 'further kind')} of row."))
+    return Section("Example items" if undirected else "Failing items", blocks, in_brief=False)
 
 
-def _groups(glossary: Glossary, items: Items, pack_id: str | None) -> list[tuple[str, list[int]]]:
-    wanted = {f"{glossary.label(pack_id, 'error')}: no answer came on": pl.col("error")}
-    directed = [name for name in items.outcomes if glossary.higher_is_better(pack_id, name) is not None]
+def _good_values(
+    glossary: Glossary, scorecard: Scorecard | None, items: Items, pack_id: str | None
+) -> dict[str, bool | None]:
+    """For each outcome to show: as declared, or as the card's rules ask, or as its name plainly says."""
+    asked: defaultdict[str | None, set[int]] = defaultdict(set)
+    for verdict in scorecard.indicators if scorecard else ():
+        for each in () if verdict.expression else verdict.measured:
+            if each.pack_id == pack_id and each.ref.source in _ON_THE_RATE:
+                asked[each.ref.name].update(rule.direction for rule in verdict.rules if rule.direction)
+
+    def good(name: str) -> bool | None:
+        if (declared := glossary.higher_is_better(pack_id, name)) is not None:
+            return declared
+        return asked[name] == {1} if len(asked[name]) == 1 else name.lower() in SUCCESSES or None
+
+    found = {name: good(name) for name in items.outcomes}
     # Beside outcomes that have a direction, one without, such as `selected`, has no failing value.
-    for name in directed or items.outcomes:
-        good = glossary.higher_is_better(pack_id, name)
-        if good is None:
-            # With no stated direction, the rarer value of one outcome among several is the one to look at.
-            good = len(items.outcomes) == 1 or items.frame[f"outcome.{name}"].sum() * 2 >= len(items)
-        summary = f"{glossary.label(pack_id, name)} was {'false' if good else 'true'} on"
-        wanted[summary] = pl.nth(items.frame.get_column_index(f"outcome.{name}")) != good
+    return {name: each for name, each in found.items() if each is not None} or found
+
+
+def _groups(
+    glossary: Glossary, items: Items, pack_id: str | None, good: dict[str, bool | None]
+) -> list[tuple[str, list[int]]]:
+    wanted = {f"{glossary.label(pack_id, 'error')}: no answer came on": pl.col("error")}
+    for name, value in ((name, value) for name in good for value in (True, False) if value != good[name]):
+        summary = f"{glossary.label(pack_id, name)} was {str(value).lower()} on"
+        wanted[summary] = pl.nth(items.frame.get_column_index(f"outcome.{name}")) == value
     groups = []
     for summary, failed in wanted.items():
         rows = items.frame.lazy().filter(failed).select("line", "item", "confidence").collect()

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Iterator
+from itertools import chain, islice
 
 from touchstone.bundle.record import RunRecord
 from touchstone.contracts.credentials import literal_credentials
 from touchstone.contracts.lock import Lock, LockedPack
 from touchstone.present.dossier import Dossier
 from touchstone.present.model import Block, Column, Section, Table, Text
+from touchstone.present.recipes import readings, rows_left_out
 from touchstone.present.sections.verdicts import origin
 from touchstone.text import count, listing
 
@@ -21,6 +23,7 @@ def facts(dossier: Dossier) -> list[tuple[str, str]]:
     if record.ledger:
         tier = f", access tier {record.lock.access_tier}" if record.lock else ""
         found["Run"] = f"{record.ledger[0].utc.replace('T', ' ').replace('Z', ' UTC')}{tier}"
+    found["Left out"] = rows_left_out(record.imported)
     if card:
         found["Score card"] = f"{card.score_card_name}, {origin(card)}"
     return [(label, text) for label, text in found.items() if text]
@@ -28,12 +31,14 @@ def facts(dossier: Dossier) -> list[tuple[str, str]]:
 
 def setup(record: RunRecord) -> Section:
     blocks: list[Block] = []
-    if lock := record.lock:
+    if (lock := record.lock) and not record.imported:
         blocks += [_pairs(f"Pack {pack.id}", _pack_facts(pack, lock)) for pack in lock.packs[:50]]
         blocks.append(_pairs("The run", _run_facts(record)))
     elif imported := record.imported:
         sources = ((each.name, f"{each.producer}, SHA-256 {each.sha256}") for each in imported.sources)
-        blocks.append(_pairs("Imported from", sources))
+        frozen = [("Plan hash", record.plan_hash)] if record.plan_hash else []
+        blocks.append(_pairs("Imported from", chain(sources, frozen)))
+        blocks += [_pairs(title, iter(said)) for title, said in islice(readings(imported), 50)]
     return Section("How it was run", blocks, in_brief=False)
 
 
@@ -43,7 +48,7 @@ def _some(entries: list[str]) -> str:
 
 def systems(record: RunRecord, pack_id: str | None = None) -> str:
     """What one pack questioned, or all of them did. Empty if that was not recorded."""
-    if record.lock is None:
+    if record.lock is None or (record.imported and not record.lock.systems):
         imported = record.imported.packs if record.imported else ()
         return _some(list(dict.fromkeys(p.system for p in imported if p.system and pack_id in (None, p.id))))
     packs = (pack for pack in record.lock.packs if pack_id in (None, pack.id))
