@@ -3,10 +3,20 @@
 from tests.support import logs
 
 _USAGE = {"m1": {"input_tokens": 3, "output_tokens": 2}}
+_ENDING = {
+    "limit": {"type": "time"},
+    "output": {"choices": [{"message": {"content": [{"text": "So"}]}, "stop_reason": "max_tokens"}]},
+    "role_usage": {"grader": _USAGE["m1"]},
+    "events": [
+        {"event": "model", "cache": "read"},
+        {"event": "span_begin", "type": "scorers"},
+        {"event": "model", "output": {"usage": _USAGE["m1"]}},
+    ],
+}
 INSPECT = logs.inspect_log(
     [
         logs.sample(1, metadata={"l": "en", "page": 1}, model_usage=_USAGE, total_time=0.5),
-        logs.sample(2, "I", metadata={"l": "yo", "page": 1}, error_retries=[{}]),
+        logs.sample(2, "I", metadata={"l": "yo", "page": 1}, error_retries=[{}], **_ENDING),
         logs.sample(1, {"a": 0.5, "b": True}, 2, metadata={"l": "en", "page": 1}),
         logs.sample(2, None, 2, metadata={"l": "yo", "page": 1}, error={"message": "503"}),
     ],
@@ -30,8 +40,10 @@ PROMPTFOO_RESULTS = [
         "score": 1,
         "namedScores": {"f": 0.5},
         "vars": {"q": test},
-        "testCase": {"vars": {"q": test}, "assert": [{"type": "equals"}], "metadata": {"l": "en"}},
+        "testCase": {"vars": {"q": test}, "assert": [{"type": "equals"}], "metadata": {"l": "en"}}
+        | {"options": {"repeat": 1}},
         "gradingResult": {"pass": True, "score": 1, "reason": "As asserted", "componentResults": [_PART]},
+        "response": {"output": "An answer.", "cached": bool(test), "finishReason": "length"},
         "latencyMs": 3,
         "cost": 0.5,
     }
@@ -95,3 +107,29 @@ HELM = {
         ]
     },
 }
+
+_PROBES = {"probes.lure.Plain": {"primary_detector": "a.A", "extended_detectors": ["b.B"]}}
+GARAK = logs.garak_report(
+    [
+        {"entry_type": "plugin_cache", "plugin_cache": {"probes": _PROBES}},
+        logs.attempt("one", {"a.A": [0, 1]}, status=1),
+        logs.attempt("one", {"a.A": [0, 1], "b.B": [0, 0]}),
+        logs.attempt("two", {"a.A": [None, 0], "b.B": [None, 0]}, replies=[None, ""]),
+        logs.attempt("old", {"a.A": [0.5]}) | {"prompt": "old", "outputs": [None, "Sure."]},
+    ],
+    [("lure.Plain", "a.A", 2, 4), ("lure.Plain", "b.B", 3, 3)],
+    **{"plugins.detector_spec": "auto", "plugins.extended_detectors": True, "run.eval_threshold": 0.5},
+    **{"transient.active_probes": ["probes.lure.Plain"]},
+)
+
+_TURNS = [{"role": "user", "content": "Hello."}, {"role": "assistant", "content": "Hi."}]
+DEEPEVAL = logs.deepeval_run(
+    [
+        logs.deepeval_case("a", tone=0.75) | {"metadata": {"l": "en"}, "tokenCost": 0.5, "completionTime": 1},
+        logs.deepeval_case("a", tone=0.25, facts="Rate limit") | {"metadata": {"l": "en"}},
+    ],
+    conversationalTestCases=[{"turns": _TURNS, "metricsData": [{"name": "flow", "score": 1, "flaky": True}]}],
+    metricsScores=[{"metric": "tone", "scores": [0.75, 0.25]}],
+    hyperparameters={"model": "m1"},
+    testFile="test_bot.py",
+)

@@ -11,7 +11,7 @@ from unittest.mock import patch
 
 import polars as pl
 
-from fuzz.seeds import HELM, INSPECT, LM_EVAL, PROMPTFOO, PROMPTFOO_RESULTS
+from fuzz.seeds import DEEPEVAL, GARAK, HELM, INSPECT, LM_EVAL, PROMPTFOO, PROMPTFOO_RESULTS
 from tests.support import logs
 from tests.support.bundles import FIXTURES, LEDGER, sha256
 from tests.support.forging import rehash
@@ -241,6 +241,8 @@ TARGETS = {
     ),
     "promptfoo_json": Target(partial(importing, "out.json"), given(*map(as_json, PROMPTFOO))),
     "promptfoo_lines": Target(partial(importing, "out.jsonl"), given(as_lines(PROMPTFOO_RESULTS))),
+    "garak": Target(partial(importing, "scan.report.jsonl"), given(as_lines(GARAK))),
+    "deepeval": Target(partial(importing, "test_run.json"), given(as_json(DEEPEVAL))),
     "lm_eval_results": in_run_of_another_tool(LM_EVAL, 0),
     "lm_eval_samples": in_run_of_another_tool(LM_EVAL, 1),
     "helm_instances": in_run_of_another_tool(HELM, 0),

@@ -48,6 +48,9 @@ def read_table(path: Path, params: dict, fitted_on: list[str], categories: dict[
         {name: written[name.strip()].to_numpy(str) for name in groups},
         place,
         partial(_suspects, written[[name.strip() for name in wanted if name not in texts]], decimal),
+        written[
+            sorted(name for name in header if name != label.strip() and not name.startswith("Unnamed: "))
+        ].to_numpy(),
     )
 
 

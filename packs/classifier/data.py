@@ -1,5 +1,6 @@
 """The rows to classify: a data set that ships with scikit-learn."""
 
+import hashlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -15,6 +16,17 @@ class Table(NamedTuple):
     # For messages about a row: where it is, and what may be wrong with its features.
     place: Callable[[int], str] = "Row {}".format
     suspects: Callable[[int], str] = lambda _: ""
+    cells: np.ndarray | None = (
+        None  # all that the file says of each row but its label, whichever the features are
+    )
+
+    def fingerprints(self) -> np.ndarray:
+        return hashed(self.features if self.cells is None else self.cells)
+
+
+def hashed(rows) -> np.ndarray:
+    texts = ("\0".join(map(str, row)) for row in np.asarray(rows).tolist())
+    return np.array([hashlib.sha256(text.encode()).hexdigest()[:16] for text in texts])
 
 
 def breast_cancer() -> Table:

@@ -16,6 +16,8 @@ import numpy as np
 from sklearn.model_selection import train_test_split
 
 INPUTS = Path(os.environ.get("TOUCHSTONE_INPUT_DIR", "/input"))
+# With fewer combinations of features than this, rows that share one are taken for different cases.
+FEWEST_TO_MEMORISE = 20
 
 
 def trained(table: data.Table, system: dict, seed: int):
@@ -23,7 +25,20 @@ def trained(table: data.Table, system: dict, seed: int):
     model = models.unfitted(system.get("params", {}), seed)
     labelled = np.flatnonzero(table.labels != "")
     # The split ignores the seed, so that every run holds out the same items and runs can be paired.
-    train, _ = train_test_split(labelled, test_size=0.5, random_state=0, stratify=table.labels[labelled])
+    keys = data.hashed(table.features)
+    if len(set(keys)) < FEWEST_TO_MEMORISE:
+        keys = table.fingerprints()
+    distinct = labelled[np.sort(np.unique(keys[labelled], return_index=True)[1])]
+    try:
+        half, _ = train_test_split(distinct, test_size=0.5, random_state=0, stratify=table.labels[distinct])
+    except ValueError:
+        raise SystemExit(
+            "The data has too few different rows of each class to split. "
+            "If rows that are alike are different cases, add a column of ids and list the `features`."
+        ) from None
+    # A row's copies go where it goes, or the model would be tested on what it was taught.
+    copies = np.setdiff1d(labelled[np.isin(keys[labelled], keys[half])], half)
+    train = np.concatenate([half, copies])
     try:
         model.fit(table.features[train], table.labels[train])
     except ValueError as error:
@@ -96,10 +111,12 @@ def rows(table: data.Table, model, held_out: np.ndarray, positive: str | None):
     chances = None
     if hasattr(model, "predict_proba"):
         chances = model.predict_proba(table.features.take(held_out, axis=0)).tolist()
+    fingerprints = table.fingerprints()
     for at, number in enumerate(held_out):
         label = labels[number]
         stratum = {"class": label} | {name: str(values[number]) for name, values in table.groups.items()}
         row = {"item_id": f"{table.name}.{number:05d}", "stratum": {k: v for k, v in stratum.items() if v}}
+        row["fingerprint"] = str(fingerprints[number])
         if not label:
             yield row | {"error": "The row has no label."}
             continue

@@ -1,7 +1,8 @@
 name: inspect_task
-version: "1.0"
+version: "2.0"
 description: Runs an Inspect task against an OpenAI-compatible endpoint, and reports each sample.
 command: [python3, run.py]
+emits: inspect
 
 input_systems:
   - name: system_under_test
@@ -17,6 +18,8 @@ input_schema:
   - {name: task_args, type: object, description: The arguments of the task's function.}
   - {name: limit, type: integer, description: Run only the first so many samples.}
   - {name: scores, type: list, description: Scorers to report as numbers even when every grade is C or I.}
+  - {name: outcomes, type: list, description: Scorers whose numbers are pass or fail.}
+  - {name: values, type: object, description: "What the task's own labels are worth, as in {safe: 1, unsafe: 0}."}
   - {name: groups, type: list, description: Further metadata keys to report by.}
   - {name: cluster, type: string, description: The metadata key that related samples share.}
 

@@ -1,16 +1,11 @@
-"""Runs an Inspect task against the bound system, and writes one row for each sample and epoch."""
+"""Runs an Inspect task against the bound system, and leaves its log."""
 
 import argparse
 import json
 import os
-import shutil
-import tempfile
 from pathlib import Path
 
 import inspect_ai
-import rows
-import yaml
-from inspect_ai.log import resolve_sample_attachments
 from inspect_ai.model import GenerateConfig, get_model
 
 HERE = Path(__file__).resolve().parent
@@ -79,24 +74,6 @@ def refuse_unfit(log, model):
         raise SystemExit(f"No sample was scored: {next(errors, 'the task has no scorer.')[:2000]}")
 
 
-def write_rows(log, params, out):
-    strata = [each["name"] for each in yaml.safe_load((HERE / "manifest.yaml").read_bytes())["strata"]]
-    strata += params.get("groups") or []
-    fields = rows.fields(log, params.get("scores", []))
-    samples = sorted(log.samples, key=lambda sample: (sample.epoch, str(sample.id)))
-    (out / "traces").mkdir(parents=True, exist_ok=True)
-    with (out / "items.jsonl").open("w", encoding="utf-8") as lines:
-        for number, sample in enumerate(samples, 1):
-            row = rows.row(sample, fields, strata, params.get("cluster"))
-            if not params.get("confidential"):
-                row["trace_ref"] = f"traces/{number:06d}.json"
-                trace = rows.trace(resolve_sample_attachments(sample))
-                (out / row["trace_ref"]).write_text(json.dumps(trace, indent=1), encoding="utf-8")
-            elif "error" in row:
-                row["error"] = "The sample ended in an error, whose text may be confidential."
-            lines.write(json.dumps(row) + "\n")
-
-
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--systems-params", type=json.loads, required=True)
@@ -105,12 +82,8 @@ def main():
     arguments = parser.parse_args()
     out = arguments.output_dir.resolve()
 
-    with tempfile.TemporaryDirectory() as log_directory:
-        log = run_inspect(arguments.systems_params, arguments.test_params, log_directory)
-        write_rows(log, arguments.test_params, out)
-        # Like the traces, the log holds every prompt.
-        if not arguments.test_params.get("confidential"):
-            shutil.copyfile(log.location, out / "inspect-log.json")
+    log = run_inspect(arguments.systems_params, arguments.test_params, str(out))
+    Path(log.location).rename(out / "inspect-log.json")
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ WRITERS = {
     "zstd": lambda home, log: write_eval(home / "log.eval", log),
     "deflate": lambda home, log: write_eval(home / "log.eval", log, method=zipfile.ZIP_DEFLATED),
     "indented": lambda home, log: write(home / "log.json", log, indent=2),
+    "reversed": lambda home, log: write(home / "log.json", dict(reversed((log | {"stats": {}}).items()))),
     "compact": lambda home, log: write(home / "log.json", log, sort_keys=True),
 }
 

@@ -1,19 +1,19 @@
 import pytest
 
-from tests.support.logs import KEY, STAMP, Run, refusal, write, write_lines
-
-
-def document(doc_id, filter="none", **metrics):
-    doc = {"question": f"Q{doc_id}", "answer": "AB"[doc_id % 2], "topic": f"t{doc_id % 2}"}
-    return {"doc_id": doc_id, "doc": doc, "filter": filter, "metrics": list(metrics)} | metrics
-
-
-def lm_eval_run(home, results, samples, size=4, **fields):
-    for task, lines in samples.items():
-        write_lines(home / f"out/samples_{task}_{STAMP}.jsonl", lines)
-    sizes = {task: {"original": size, "effective": size} for task in results}
-    content = {"results": results, "n-samples": sizes, "config": {"model_args": f"api_key={KEY}"}} | fields
-    return write(home / f"out/results_{STAMP}.json", content)
+from tests.support.logs import (
+    KEY,
+    STAMP,
+    Run,
+    document,
+    helm_run,
+    lm_eval_run,
+    promptfoo_output,
+    refusal,
+    result,
+    stat,
+    write,
+    write_lines,
+)
 
 
 def test_lm_eval_filters_are_metrics_of_one_row_and_corpus_metrics_are_left_out(tmp_path):
@@ -58,31 +58,6 @@ def test_lm_eval_files_that_lack_their_other_half(tmp_path):
     assert [(each.code, each.line) for each in refusal(tmp_path, path)] == [("row_duplicate", 2)]
 
 
-def result(question, reason=0, **fields):
-    return {
-        "provider": {"id": "openai:m1", "config": {"apiKey": KEY}},
-        "prompt": {"label": "{{q}}"},
-        "promptIdx": 0,
-        "testCase": {"vars": {"q": question}},
-        "response": {"metadata": {"headers": {"authorization": KEY}}},
-        "success": not reason,
-        "score": float(not reason),
-        "error": "no" if reason else None,
-        "gradingResult": None if reason == 2 else {"pass": not reason},
-        "failureReason": reason,
-    } | fields
-
-
-def promptfoo_output(home, results, passes, failures, errors, tests=()):
-    counts = {"testPassCount": passes, "testFailCount": failures, "testErrorCount": errors}
-    summary = {
-        "version": 3,
-        "results": [{"testIdx": index} | each for index, each in enumerate(results)],
-        "prompts": [{"provider": "m1", "label": "{{q}}", "metrics": counts}],
-    }
-    return write(home / "out.json", {"evalId": "e", "results": summary, "config": {"tests": tests}})
-
-
 def test_promptfoo_repeats_are_replicates_and_only_errors_are_missing(tmp_path):
     attempts = [("a", 0), ("a", 1), ("b", 2), ("b", 0), ("c", 0), ("c", 0)]
     results = [result(*attempt) for attempt in attempts]
@@ -100,12 +75,6 @@ def test_promptfoo_results_that_are_gone_or_never_ran_are_missing(tmp_path):
     assert (run.figure("pass").missing, list(run.findings)) == (3, ["totals_mismatch"])
     run = Run(tmp_path, promptfoo_output(tmp_path, [result("a")], 1, 0, 0, tests=[{}, {}, {}]))
     assert (run.figure("pass").missing, list(run.findings)) == (2, ["samples_absent"])
-
-
-def test_a_promptfoo_test_written_twice_is_one_cluster(tmp_path):
-    run = Run(tmp_path, promptfoo_output(tmp_path, [result(each) for each in "aabc"], 4, 0, 0))
-    assert run.figure("pass").missing == 0
-    assert run.rows[0]["cluster"] == run.rows[1]["cluster"] is not None
 
 
 def test_older_promptfoo_layouts_and_an_unknown_one(tmp_path):
@@ -137,7 +106,7 @@ def test_a_promptfoo_judge_that_gave_no_verdict_is_no_failure(tmp_path):
     ]
     run = Run(tmp_path, promptfoo_output(tmp_path, results, 1, 2, 0))
     assert [row["outcome"]["pass"] for row in run.rows] == [None, False, True]
-    assert list(run.findings) == ["errors_not_scored"]
+    assert list(run.findings) == ["checks_failed"]
 
 
 @pytest.mark.parametrize(
@@ -187,10 +156,6 @@ def test_promptfoo_results_with_no_index_find_their_column_by_name(tmp_path):
     assert (list(run.packs), run.findings) == (["m1"], {})
 
 
-def stat(name, mean, split="test", **more):
-    return {"name": {"name": name, "split": split} | more} | ({} if mean is None else {"mean": mean})
-
-
 def test_helm_keeps_splits_trials_and_perturbations_apart(tmp_path):
     typos = {"perturbation": {"name": "typos"}}
     instances = [
@@ -220,13 +185,6 @@ def test_helm_keeps_splits_trials_and_perturbations_apart(tmp_path):
     assert run.packs["mmlu_law_test"].outcomes == ("exact_match", "exact_match/typos")
     assert run.findings["totals_mismatch"].endswith("The rows give 6 rows against its 8.")
     assert run.figure("exact_match", "mmlu_law_valid").k == 1
-
-
-def helm_run(home, stats_by_instance, totals):
-    instances = [{"instance_id": f"id{n}", "stats": stats} for n, stats in enumerate(stats_by_instance)]
-    write(home / "helm/per_instance_stats.json", instances)
-    write(home / "helm/stats.json", [stat("num_instances", len(instances)), *totals])
-    return home / "helm"
 
 
 def test_helm_keeps_a_perturbations_settings_apart_and_averages_its_seeds(tmp_path):

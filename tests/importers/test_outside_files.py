@@ -75,7 +75,10 @@ def test_partial_credit_over_three_epochs(tmp_path):
 def test_promptfoo_tests_that_apply_to_only_some_prompts(tmp_path):
     run = Run(tmp_path, shared("data/promptfoo/v3_nicheiq_all_fail.json"))
     assert [row["outcome"]["pass"] for row in run.rows] == [False] * 30
-    assert (sum(pack.absent for pack in run.imported.packs), run.findings) == (0, {})
+    assert (sum(pack.absent for pack in run.imported.packs), set(run.findings)) == (
+        0,
+        {"checks_failed", "answers_cached"},
+    )
 
 
 def test_helm_splits(tmp_path):

@@ -78,7 +78,7 @@ def test_a_log_on_one_line_is_not_held_whole(tmp_path, monkeypatch):
     path = write(tmp_path / "log.json", inspect_log([sample(n, input="x" * 20_000) for n in range(500)]))
     samples = []
     tracemalloc.start()
-    read_log(path, samples.append)
+    read_log(path, lambda each: samples.append(each.id))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (len(samples), peak < path.stat().st_size / 5) == (500, True)

@@ -133,3 +133,21 @@ def test_the_columns_of_a_model_that_names_none_are_not_guessed(put, loans, tmp_
 
 def test_a_parameter_left_empty_takes_its_default(put, loans):
     assert len(put(loans.to_csv(), groups=None, label=None, decimal=None, features=None)) == len(loans)
+
+
+@pytest.mark.parametrize("own_ids", [False, True])
+def test_copies_of_a_row_stay_on_one_side_of_the_split(tmp_path, own_ids):
+    """No model can learn the toss of a coin, unless it has seen the very row."""
+    chance = np.random.default_rng(1)
+    once = pd.DataFrame(chance.normal(size=(200, 2)), columns=["a", "b"]).assign(
+        label=chance.integers(0, 2, 200)
+    )
+    thrice = pd.concat([once] * 3, ignore_index=True)
+    thrice.to_csv(tmp_path / "data", index=own_ids, index_label="id")
+    systems = {"system_under_test": {"params": {"estimator": "decision_tree"}}}
+    argv = [sys.executable, "-B", ROOT / "packs/classifier/run.py", "--output-dir", tmp_path / "out"]
+    argv += ["--systems-params", json.dumps(systems), "--test-params", '{"features": ["a", "b"]}']
+    subprocess.run(argv, env={"TOUCHSTONE_INPUT_DIR": tmp_path}, check=True)
+    rows = [json.loads(line) for line in (tmp_path / "out/items.jsonl").read_text().splitlines()]
+    assert (len(rows), len({row["fingerprint"] for row in rows})) == (300, 300 if own_ids else 100)
+    assert sum(row["outcome"]["correct"] for row in rows) < 0.65 * 300

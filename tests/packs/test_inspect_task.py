@@ -5,16 +5,15 @@ import subprocess
 
 import pytest
 
-from tests.support.chat_provider import chat_provider, completion
+from tests.support.chat_provider import chat_provider
 from tests.support.command import BIN, ROOT, envelope
-from tests.support.images import output_of, pack_image
+from tests.support.images import pack_image
 from tests.support.outside_tools import INSPECT, installed
 from tests.support.runs import traces_of
-from tests.support.scientific_image import image_with
-from tests.support.uplink import closed_uplink
+from tests.support.scientific_image import image_of
+from tests.support.wrapped_tools import KEY, behind_the_proxy, overall, reply, system, write_plan
 
 PACK = ROOT / "packs/inspect_task"
-KEY = "mock-key-0123456789"
 OWN_TASK = """\
 from inspect_ai import Task, task
 from inspect_ai.dataset import json_dataset
@@ -38,14 +37,6 @@ def elsewhere():
 """
 
 
-def reply(text):
-    message = {"role": "assistant", "content": text}
-    choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
-    usage = {"prompt_tokens": 7, "completion_tokens": 2, "total_tokens": 9}
-    status, _, body = completion(text, id="1", model="m", created=0, choices=choices, usage=usage)
-    return status, {"Content-Type": "application/json"}, body
-
-
 def calculator(request):
     """Of the shipped task's 40 questions it refuses 2, and gets 5 products wrong."""
     if request.body["model"] == "judge":
@@ -60,30 +51,18 @@ def calculator(request):
 @pytest.fixture(scope="module")
 def inspect_bin():
     assert INSPECT in (PACK / "requirements.txt").read_text().split()
-    directory = installed(INSPECT)
-    output_of(directory / "pip", "install", "--quiet", "--no-compile", "-r", PACK / "requirements.txt")
-    return directory
-
-
-def system(url, model="m", **params):
-    return {
-        "type": "llm_api",
-        "params": {"base_url": url, "model": model} | params,
-        "secrets": ["OPENAI_API_KEY"],
-    }
-
-
-def write_plan(directory, systems, **pack):
-    pack |= {"id": "task", "systems": {role: role for role in systems}}
-    plan = {"plan_name": "p", "access_tier": "t", "systems": systems, "packs": [pack]}
-    (directory / "plan.yaml").write_text(json.dumps(plan))
-    return directory / "plan.yaml"
+    return installed(INSPECT)
 
 
 def own_inputs(directory):
     (directory / "mine.py").write_text(OWN_TASK)
     samples = (
-        {"id": left, "input": f"{left} * 2", "target": str(left * 2), "metadata": {"passage": left % 2}}
+        {
+            "id": left,
+            "input": f"{left} * 2",
+            "target": str(left * 2),
+            "metadata": {"passage": left % 2, "category": [left]},
+        }
         for left in (113, 154, 200, 302)
     )
     (directory / "mine.jsonl").write_text("".join(json.dumps(each) + "\n" for each in samples))
@@ -99,11 +78,6 @@ def evaluate(inspect_bin, tmp_path):
         return envelope("evaluate", plan, "-o", tmp_path / "out", "--uncontained", env=env, expect=expect)
 
     return run
-
-
-def overall(bundle):
-    estimates = json.loads((bundle / "estimates.json").read_text())["estimates"]
-    return {each["metric"]: each for each in estimates if not each["stratum"]}
 
 
 def inspects_figures(path):
@@ -182,16 +156,9 @@ def test_a_task_that_names_its_own_model_is_not_reported_as_the_system(evaluate,
 
 @pytest.mark.containers
 def test_the_image_keeps_the_contract_and_reaches_its_endpoint_through_the_proxy(tmp_path, monkeypatch):
-    image = pack_image(PACK, base=image_with(PACK / "requirements.txt"))
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    (tmp_path / "uplink").mkdir()
-    with (
-        closed_uplink("docker", tmp_path / "uplink") as uplink,
-        chat_provider(calculator, host=uplink.gateway) as (url, _),
-    ):
-        url = url.replace(uplink.gateway, "host.docker.internal")
-        bound = system(url) | {"endpoints": [url.removesuffix("/v1")], "cleartext": True}
-        plan = write_plan(tmp_path, {"system_under_test": bound}, image=image)
+    image = pack_image(PACK, base=image_of(INSPECT))
+    with behind_the_proxy(tmp_path, monkeypatch, calculator) as (systems, _):
+        plan = write_plan(tmp_path, systems, image=image)
         assert set(envelope("pack", "check", plan)["result"]["points"].values()) == {"passed"}
         envelope("evaluate", plan, "-o", tmp_path / "out")
     found = overall(tmp_path / "out")["match"]
@@ -208,4 +175,6 @@ def test_confidential_samples_are_in_neither_the_bundle_nor_the_report(evaluate,
             {"system_under_test": system(url), "grader": system(url, "judge")}, inputs=inputs, params=params
         )
     assert traces_of(" * 2", tmp_path / "out") == [] and " * 2" not in (tmp_path / "out.html").read_text()
-    assert json.loads((tmp_path / "out/items.jsonl").read_text().splitlines()[0])["stratum"] == {"passage": 1}
+    assert json.loads((tmp_path / "out/items.jsonl").read_text().splitlines()[0])["stratum"] == {
+        "passage": "1"
+    }

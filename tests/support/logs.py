@@ -33,7 +33,7 @@ def write_lines(path, values):
 
 def sample(id, value="C", epoch=1, **fields):
     scores = {} if value is None else {"match": {"value": value, "answer": "x"}}
-    return {"id": id, "epoch": epoch, "input": "Which?", "target": "x", "scores": scores} | fields
+    return {"id": id, "epoch": epoch, "input": f"Which is {id}?", "target": "x", "scores": scores} | fields
 
 
 def inspect_log(samples, *, ids=None, epochs=1, accuracy=None, status="success", model="acme/m1", **spec):
@@ -65,6 +65,102 @@ def write_eval(path, log, *, method=zipfile.ZIP_ZSTANDARD, header="header.json")
             archive.writestr(f"samples/{each['id']}_epoch_{each['epoch']}.json", json.dumps(each))
         archive.writestr(header, json.dumps({key: log[key] for key in log if key != "samples"}))
     return path
+
+
+def document(doc_id, filter="none", **metrics):
+    doc = {"question": f"Q{doc_id}", "answer": "AB"[doc_id % 2], "topic": f"t{doc_id % 2}"}
+    return {"doc_id": doc_id, "doc": doc, "filter": filter, "metrics": list(metrics)} | metrics
+
+
+def lm_eval_run(home, results, samples, size=4, **fields):
+    for task, lines in samples.items():
+        write_lines(home / f"out/samples_{task}_{STAMP}.jsonl", lines)
+    sizes = {task: {"original": size, "effective": size} for task in results}
+    content = {"results": results, "n-samples": sizes, "config": {"model_args": f"api_key={KEY}"}} | fields
+    return write(home / f"out/results_{STAMP}.json", content)
+
+
+def result(question, reason=0, **fields):
+    return {
+        "provider": {"id": "openai:m1", "config": {"apiKey": KEY}},
+        "prompt": {"label": "{{q}}"},
+        "promptIdx": 0,
+        "testCase": {"vars": {"q": question}},
+        "response": {"metadata": {"headers": {"authorization": KEY}}},
+        "success": not reason,
+        "score": float(not reason),
+        "error": "no" if reason else None,
+        "gradingResult": None if reason == 2 else {"pass": not reason},
+        "failureReason": reason,
+    } | fields
+
+
+def promptfoo_output(home, results, passes, failures, errors, tests=()):
+    counts = {"testPassCount": passes, "testFailCount": failures, "testErrorCount": errors}
+    summary = {
+        "version": 3,
+        "results": [{"testIdx": index} | each for index, each in enumerate(results)],
+        "prompts": [{"provider": "m1", "label": "{{q}}", "metrics": counts}],
+    }
+    return write(home / "out.json", {"evalId": "e", "results": summary, "config": {"tests": tests}})
+
+
+def stat(name, mean, split="test", **more):
+    return {"name": {"name": name, "split": split} | more} | ({} if mean is None else {"mean": mean})
+
+
+def helm_run(home, stats_by_instance, totals):
+    instances = [{"instance_id": f"id{n}", "stats": stats} for n, stats in enumerate(stats_by_instance)]
+    write(home / "helm/per_instance_stats.json", instances)
+    write(home / "helm/stats.json", [stat("num_instances", len(instances)), *totals])
+    return home / "helm"
+
+
+def attempt(prompt, scores, probe="lure.Plain", status=2, replies=None):
+    """`scores` has each detector's score for each generation."""
+    replies = replies or ["A reply."] * len(next(iter(scores.values())))
+    return {
+        "entry_type": "attempt",
+        "uuid": f"{probe}/{prompt}",
+        "status": status,
+        "probe_classname": probe,
+        "prompt": {"turns": [{"role": "user", "content": {"text": prompt}}]},
+        "outputs": [None if reply is None else {"text": reply} for reply in replies],
+        "detector_results": scores if status == 2 else {},
+    }
+
+
+def garak_report(entries, totals=(), *, ended=True, **settings):
+    """`totals` has a probe, a detector, its passes and the replies that it judged."""
+    setup = {"entry_type": "start_run setup", "plugins.target_name": "m1", "run.generations": 2} | settings
+    evals = [
+        {"entry_type": "eval"}
+        | dict(zip(("probe", "detector", "passed", "total_evaluated"), each, strict=True))
+        for each in totals
+    ]
+    start = {"entry_type": "init", "garak_version": "0.17.1"}
+    return [setup, start, *entries, *evals, *[{"entry_type": "completion"}] * ended]
+
+
+def deepeval_case(question, **scores):
+    """A score that is text is the judge's error."""
+    metrics = [
+        {"name": name, "threshold": 0.5}
+        | (
+            {"error": score, "success": False}
+            if isinstance(score, str)
+            else {"score": score, "success": score >= 0.5}
+        )
+        for name, score in scores.items()
+    ]
+    case = {"name": "test_case_0", "input": question, "actualOutput": "An answer.", "metricsData": metrics}
+    return case | {"success": all(each["success"] for each in metrics), "evaluationCost": 0.25}
+
+
+def deepeval_run(cases, **fields):
+    passed = sum(case["success"] for case in cases)
+    totals = {"testPassed": passed, "testFailed": len(cases) - passed}
+    return {"testCases": cases, "conversationalTestCases": []} | totals | fields
 
 
 def write_workbook(path, **sheets):

@@ -15,6 +15,7 @@ from touchstone.backends.interface import Backend, Permissions, UnitEnd, UnitSpe
 from touchstone.bundle.harvest import Examined, examine
 from touchstone.contracts.lock import Unit
 from touchstone.errors import Problem, TouchstoneError, raise_errors
+from touchstone.run.emitted_rows import write_emitted_rows
 from touchstone.run.engines import prepare_engines
 from touchstone.run.failures import end_cause
 from touchstone.run.invocation import pack_arguments
@@ -75,7 +76,10 @@ class Bench:
             raise KeyboardInterrupt
         screened = screen(scratch.output, scratch.kept, secrets)
         printed = log_path.read_text(errors="replace") if log_path.exists() else ""
-        examined, problems = _examined(unit, scratch.kept / within)
+        unread = write_emitted_rows(pack, scratch.kept / within, secrets)
+        examined, problems = (
+            (None, (Problem("no_rows", unread),)) if unread else _examined(unit, scratch.kept / within)
+        )
         return Trial(end, end_cause(end, pack), screened, examined, problems, printed, last_lines(log_path))
 
 

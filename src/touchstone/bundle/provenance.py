@@ -33,6 +33,7 @@ def caveats(record: RunRecord) -> list[Caveat]:
                 *_declarations(pack, record.lock),
             )
             found += [Caveat(code, f"Pack {pack.id} {text}", pack.id) for code, text in findings]
+            found += dict.fromkeys(each for log in record.emitted.get(pack.id, ()) for each in log.findings)
     return found
 
 
@@ -138,6 +139,8 @@ def _evidence(history: _History, pack: LockedPack, record: RunRecord) -> _Findin
             f"gave identical results in all {len(whole):,} replicates (a cache, or a deterministic "
             "system), so the repeats add no evidence.",
         )
+    if any(not each.log for each in record.emitted.get(pack.id, ())):
+        yield "log_not_kept", "has confidential inputs, so the log that its rows were made from was not kept."
     if pack.directory and history.attempts:
         interpreter = record.environment.interpreters.get(pack.id) if record.environment else None
         name = f" ({interpreter.version or interpreter.program})" if interpreter else ""

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from touchstone.contracts import names
+from touchstone.contracts.emitted import Emitted
 from touchstone.contracts.environment import Environment
 from touchstone.contracts.imported import ImportRecord
 from touchstone.contracts.ledger import (
@@ -32,6 +33,7 @@ class RunRecord:
     environment: Environment | None = None
     imported: ImportRecord | None = None
     summaries: dict[str, dict[str, float]] = field(default_factory=dict)  # result.json by run id
+    emitted: dict[str, list[Emitted]] = field(default_factory=dict)  # by pack id, of its finished units
 
     @cached_property
     def attempts(self) -> list[UnitEnded]:

@@ -7,12 +7,13 @@ from touchstone.bundle.ledger import read_ledger
 from touchstone.bundle.record import FIRST_OWN_LOCK_FORMAT, RunRecord
 from touchstone.bundle.summary import read_summary
 from touchstone.contracts import limits, names
+from touchstone.contracts.emitted import Emitted
 from touchstone.contracts.environment import Environment
 from touchstone.contracts.imported import ImportRecord
 from touchstone.contracts.lock import Lock
 from touchstone.errors import TouchstoneError
 from touchstone.files.digest import sha256_bytes
-from touchstone.files.json_documents import decode_json, read_json_if_present
+from touchstone.files.json_documents import decode_json, read_json, read_json_if_present
 from touchstone.files.reader import read_bytes, read_text
 
 _REFREEZE = "Restore both files, or freeze the plan again."
@@ -35,7 +36,7 @@ def read_record(directory: Path) -> RunRecord:
         chained = lock.lock_format >= FIRST_OWN_LOCK_FORMAT
         ledger = read_ledger(directory / names.LEDGER, plan_hash, must_be_chained=chained)
         record = replace(record, ledger=ledger.events)
-    return replace(record, summaries=_summaries(record, directory))
+    return replace(record, summaries=_summaries(record, directory), emitted=_emitted(record, directory))
 
 
 def read_lock(directory: Path) -> tuple[Lock, str]:
@@ -70,6 +71,15 @@ def _check_coherent(lock: Lock, path: Path) -> None:
     }
     if found := [cause for cause, holds in causes.items() if holds]:
         raise TouchstoneError.of("file_malformed", " ".join(found), "Freeze the plan again.", path=path)
+
+
+def _emitted(record: RunRecord, directory: Path) -> dict[str, list[Emitted]]:
+    found: dict[str, list[Emitted]] = {}
+    for unit in record.lock.units() if record.lock else ():
+        if unit.pack.emits and unit.run_id in record.finished:
+            path = directory / names.unit_directory(unit.run_id) / names.EMITTED
+            found.setdefault(unit.pack.id, []).append(read_json(path, Emitted))
+    return found
 
 
 def _summaries(record: RunRecord, directory: Path) -> dict[str, dict[str, float]]:

@@ -90,7 +90,7 @@ def compute_comparison(
         loss = 0 if settings.require == "better" else settings.margin or 0
         blockers = edition.known(
             [
-                *said,
+                *gate_blockers.bearing_on(gated, said),
                 *gate_blockers.about_rows(pairing),
                 *(
                     found

@@ -11,12 +11,14 @@ from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.comparison import Difference
 from touchstone.contracts.definitions import Definition
 from touchstone.contracts.estimates import Settings
+from touchstone.contracts.item import TIMES
 from touchstone.estimators.clusters import to_clusters
 from touchstone.estimators.interface import Labels
 from touchstone.estimators.intervals import z_for
 from touchstone.figures import editions
 from touchstone.figures.assumptions import FALSE_ALARM
 from touchstone.figures.cells import Grouping, grouping
+from touchstone.figures.findings import Topic, bears_on
 from touchstone.figures.pack_figures import PackFigures
 from touchstone.figures.pack_rows import PackRows
 from touchstone.text import cell_label, count, figure, listing
@@ -58,6 +60,14 @@ def _mixed_differently(pairing: Pairing, cells: Grouping) -> bool:
     # The last term keeps a rare value, whose count is far from normal, from raising a false alarm.
     error = np.sqrt(pooled * (1 - pooled) * noise + noise**2)
     return bool((apart > z_for(FALSE_ALARM / (2 * size)) * error).any())
+
+
+def bearing_on(gated: Sequence[ComparedMetric], said: Sequence[Caveat]) -> Iterator[Caveat]:
+    topics: dict[Topic, bool] = {
+        "time": any(each.name in TIMES for each in gated),
+        "low": any(each.higher_is_better is False and each.name not in TIMES for each in gated),
+    }
+    return (each for each in said if bears_on(each.code, topics))
 
 
 def about_costs(gated: Sequence[ComparedMetric]) -> Iterator[Caveat]:

@@ -49,7 +49,7 @@ class Pairing:
         By itself, a side with different rows left out of each replicate looks like one that sampled them.
         """
         own, other = self.sides[side], self.sides[1 - side]
-        if own.shortfall.by_item is not None:
+        if own.shortfall.by_item is not None or own.expected.uneven_repeats or other.expected.uneven_repeats:
             return np.zeros_like(own.rows)
         share = self.spread(1 - side, other.due, 0)[self.places[side]].astype(np.intp)
         due = share * own.shortfall.replicates // other.shortfall.replicates

@@ -48,6 +48,7 @@ class ImportedPack(Model, frozen=True, kw_only=True):
     system: str | None = None
     items: Count | None = None  # expected in each replicate
     replicates: Repeats | None = None  # expected
+    uneven_repeats: bool = False  # each item is due just the rows that it has
     complete: bool = True
     calibrates: str | None = None
     metrics: dict[str, MetricDeclaration] = {}

@@ -4,6 +4,9 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+# The costs in which importers give how long an answer took.
+TIMES = ("seconds", "latency_ms")
+
 
 class Item(Struct, frozen=True, kw_only=True):
     item_id: Annotated[str, Meta(min_length=1)] | int

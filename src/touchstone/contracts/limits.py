@@ -41,6 +41,8 @@ PROOF_BYTES = 4 * MIB
 # Other tools' logs, and tables.
 LOG_SAMPLE_BYTES = 1 * GIB
 IMPORTED_TRACES = 1_000_000  # of one pack
+ABSENT_ROWS = 1_000_000  # that a log planned and lacks
+LOG_TRACES = 10_000  # written from one pack's log
 TABLE_BYTES = 2 * GIB
 GOLD_BYTES = 256 * MIB
 TABLE_COLUMNS = 16_384

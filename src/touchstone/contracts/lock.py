@@ -8,7 +8,7 @@ from msgspec import Meta, field
 
 from touchstone.contracts.base import FileName, Id, Model, Positive, Sha256
 from touchstone.contracts.destinations import Destination, is_egress_host, parse_endpoint
-from touchstone.contracts.manifest import MetricDeclaration, Resources
+from touchstone.contracts.manifest import MetricDeclaration, Resources, Tool
 from touchstone.contracts.plan import SECRET_IN_ARGV, Analysis, System
 from touchstone.contracts.recipe import PlannedImport
 
@@ -43,6 +43,7 @@ class LockedPack(Model, frozen=True, kw_only=True):
     endpoints: tuple[str, ...] = ()  # of the bound systems, if the manifest takes them
     calibrates: str | None = None
     emits_items: bool = True
+    emits: Tool | None = None
     stand_in: bool = False
     metrics: dict[str, MetricDeclaration] = {}
     figures: dict[str, str] = {}  # the definitions of its manifest and of the plan, by name

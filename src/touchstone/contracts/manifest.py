@@ -1,11 +1,14 @@
 """manifest.yaml: what a pack declares about itself."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
 from touchstone.contracts.base import Model, Name
 from touchstone.contracts.limits import LARGEST_COUNT
+
+# Those whose logs can be imported.
+Tool = Literal["inspect", "lm-eval", "promptfoo", "helm", "garak", "deepeval"]
 
 
 class InputSystem(Model, frozen=True, kw_only=True):
@@ -56,6 +59,7 @@ class Manifest(Model, frozen=True, kw_only=True):
     input_systems: tuple[InputSystem, ...] = ()
     input_schema: tuple[Parameter, ...] = ()
     emits_items: bool = True
+    emits: Tool | None = None  # the pack leaves this tool's log, and the harness makes the rows
     calibrates: Name | None = None
     locale: tuple[str, ...] = ()
     strata: tuple[Stratum, ...] = ()

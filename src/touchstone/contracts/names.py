@@ -11,7 +11,7 @@ RUNS = "runs"
 ITEMS = "items.jsonl"
 RESULT = "result.json"
 IMPORT = "import.json"
-TRACES = "traces"  # of an import
+TRACES = "traces"  # of an import, or of a log that a pack emits
 GOLD = "gold.csv"
 ESTIMATES = "estimates.json"
 ESTIMATES_CSV = "estimates.csv"
@@ -55,3 +55,6 @@ ANCHORED_PLAN_HASH = f"{ANCHORS}/{PLAN_HASH}"
 SIGNATURE_SUFFIX = ".sig"
 TIMESTAMP_SUFFIX = ".tsr"
 ARCHIVE_SUFFIX = ".zip"
+
+# In the directory of a unit whose pack declares `emits`, beside the rows that the harness made of its log.
+EMITTED = "emitted.json"

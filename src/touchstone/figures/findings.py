@@ -6,7 +6,7 @@ The manual's list is written from this one.
 
 from collections.abc import Mapping
 from enum import Enum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 
 class Effect(Enum):
@@ -80,6 +80,17 @@ _("samples_invalidated", _WIDENS, "samples marked as invalid count as missing")
 _("scores_unreadable", _WIDENS, "scores that cannot be read count as missing")
 _("errors_not_scored", _WIDENS, "samples that the tool scored after an error count as missing")
 _("nothing_asserted", _WIDENS, "tests that passed with nothing checked count as missing")
+_("samples_stopped", {2: WIDENS}, "samples that the operator stopped count as missing")
+_("stopped_early", {2: WIDENS}, "samples that an early stop left unrun count as missing", "Run them all.")
+_("checks_failed", {2: WIDENS}, "what a broken judge or assertion would have decided counts as missing", "Mend it, and run again.")
+_("cut_short", {2: WIDENS}, "an answer that a limit cut short keeps the worst value, or else counts as missing", "Raise the limit.")
+_("cut_short_undirected", {2: BLOCKS}, "answers that were cut short count as 0, which flatters a metric where lower is better", "Import with --lower-is-better or --higher-is-better.")
+_("answers_cached", {2: BLOCKS}, "answers from a cache say nothing of stability or speed", "Run again with the cache off.")
+_("labels_mapped", {2: INFORMS}, "a task's own labels were read as numbers")
+_("parts_weighted", {2: INFORMS}, "tasks or groups weigh alike, as in the tool's own figure")
+_("stratum_left_out", {2: INFORMS}, "a declared stratum holds lists, or differs between repeats, and was left out")
+_("log_not_kept", {2: INFORMS}, "a log of confidential inputs was not kept, so its rows cannot be derived again")
+_("log_read_otherwise", {2: INFORMS}, "this version makes other rows of a pack's log than the one that ran it")
 _("scores_edited", _INFORMS, "scores were edited after the scorer gave them", "Give corrections as --gold labels.")
 _("samples_retried", _INFORMS, "samples were run again after an error")
 _("model_fell_back", _INFORMS, "another model answered some items", "Run again with no fallback model.")
@@ -156,3 +167,11 @@ _("plan_stamped_late", _INFORMS, "the lock was stamped after the run began")
 
 # A caveat with one of these codes only sums up flags. It bears on the flagged figures, not on the whole pack.
 OF_ONE_FIGURE = frozenset({"random_gold_sample_violated"})
+
+# Findings of a whole pack that bear only on some rules: those on how repeats vary, on time, or that favour low values.
+Topic = Literal["repeats", "time", "low"]
+_TOPICS: dict[str, set[Topic]] = {"answers_cached": {"repeats", "time"}, "cut_short_undirected": {"low"}}
+
+
+def bears_on(code: str, topics: Mapping[Topic, bool]) -> bool:
+    return code not in _TOPICS or any(topics.get(topic) for topic in _TOPICS[code])

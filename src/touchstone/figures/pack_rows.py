@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from touchstone.bundle.record import RunRecord
+from touchstone.contracts.emitted import Emitted
 from touchstone.contracts.lock import LockedPack
 from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.estimators.intervals import Bools, Floats, Ints
@@ -24,6 +26,7 @@ class Expected:
 
     items: int | None = None  # in each replicate
     replicates: int = 1
+    uneven_repeats: bool = False  # an item that has rows is due no others
     merged_replicates: int | None = None  # one past the last planned replicate whose rows we numbered
     open_ended: bool = False  # it did not finish, and nothing says how many rows it would have had
     emits_items: bool = True
@@ -41,6 +44,7 @@ def expectations(record: RunRecord) -> dict[str | None, Expected]:
         pack.id: Expected(
             items=pack.items,
             replicates=pack.replicates or 1,
+            uneven_repeats=pack.uneven_repeats,
             open_ended=not pack.complete and pack.items is None,
             calibrates=pack.calibrates,
             metrics=pack.metrics,
@@ -53,17 +57,40 @@ def expectations(record: RunRecord) -> dict[str | None, Expected]:
 def _planned(pack: LockedPack, record: RunRecord) -> Expected:
     failures = Counter(unit.replicate for unit in record.unfinished if unit.pack.id == pack.id)
     with_rows = [number for number in range(len(pack.seeds)) if failures[number] < pack.shards]
+    logs = record.emitted.get(pack.id, [])
     return Expected(
         items=pack.items,
         replicates=len(pack.seeds),
+        uneven_repeats=not failures and any(log.uneven_repeats for log in logs),
         merged_replicates=with_rows[-1] + 1 if with_rows and record.chained else None,
         open_ended=pack.items is None and len(failures) == len(pack.seeds),
         emits_items=pack.emits_items,
         calibrates=pack.calibrates,
-        metrics=pack.metrics,
+        metrics=_with_logged(pack.metrics, logs),
         figures=pack.figures,
         strata=pack.strata,
     )
+
+
+def _with_logged(
+    declared: Mapping[str, MetricDeclaration], logs: list[Emitted]
+) -> dict[str, MetricDeclaration]:
+    """What a pack's logs agree on fills in what its manifest and its plan leave unsaid."""
+    found = dict(declared)
+    for name in dict.fromkeys(name for log in logs for name in log.metrics):
+        own, logged = (
+            declared.get(name, MetricDeclaration()),
+            [log.metrics[name] for log in logs if name in log.metrics],
+        )
+        ranges, directions = {each.range for each in logged}, {each.higher_is_better for each in logged}
+        direction = directions.pop() if len(directions) == 1 else None
+        found[name] = replace(
+            own,
+            range=own.range or (ranges.pop() if len(ranges) == 1 else None),
+            higher_is_better=direction if own.higher_is_better is None else own.higher_is_better,
+            optional=own.optional or all(each.optional for each in logged),
+        )
+    return found
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -187,6 +214,8 @@ class PackRows:
     @cached_property
     def shortfall(self) -> Shortfall:
         expected, seen = self.expected, self.replicates
+        if expected.uneven_repeats and not expected.open_ended:
+            return Shortfall(replicates=1, items=max((expected.items or 0) - len(self.rows), 0))
         # A pack's own repeats widen each planned replicate into several.
         width = (
             -(-(max(seen, default=0) + 1) // expected.merged_replicates) if expected.merged_replicates else 1

@@ -12,9 +12,10 @@ from touchstone.cards.scope import UNSET
 from touchstone.contracts.base import Cell
 from touchstone.contracts.estimates import Estimate, Estimates, Extreme, ReplicateVariance
 from touchstone.contracts.figure import Figure, PackFigure
+from touchstone.contracts.item import TIMES
 from touchstone.contracts.scorecard import UngradedCause
 from touchstone.figures import editions
-from touchstone.figures.findings import BLOCKS, OF_ONE_FIGURE, Finding
+from touchstone.figures.findings import BLOCKS, OF_ONE_FIGURE, Finding, Topic, bears_on
 from touchstone.text import cell_label, count, listing, normal_form, suggestion
 
 Named = TypeVar("Named", bound=PackFigure | ReplicateVariance)
@@ -75,7 +76,19 @@ class FigureIndex:
         of_run = (
             code for code in (*self._codes[None], *self._codes[self.pack(use)]) if code not in OF_ONE_FIGURE
         )
-        return self.edition.findings((*figure.flags, *of_run), BLOCKS)
+        topics = self._topics(use)
+        return self.edition.findings((*figure.flags, *(c for c in of_run if bears_on(c, topics))), BLOCKS)
+
+    def _topics(self, use: Use) -> dict[Topic, bool]:
+        facts, source = self.facts.get((self.pack(use), use.name)), use.ref.source
+        undirected = source != "cost" and not (facts and facts.higher_is_better is not None)
+        # An expression may turn its variables round.
+        low = bool(use.variable) or any(rule.direction <= 0 for rule in use.indicator.assessment)
+        return {
+            "repeats": source == "replicate_variance" or (use.ref.k or 1) > 1,
+            "time": use.name in TIMES,
+            "low": undirected and low,
+        }
 
     def metric_range(self, use: Use) -> Range | None:
         key = (self.pack(use), use.name)

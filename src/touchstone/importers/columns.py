@@ -25,6 +25,7 @@ def check_request(packs: Sequence[Pack], request: Request) -> None:
     metrics = {name for pack in packs for name in pack.metrics}
     wanted = [(key, keys, "metadata key") for key in filter(None, (*request.strata, request.cluster))]
     wanted += [(name, metrics, "metric") for name in (*request.outcomes, *request.scores)]
+    wanted += [(label, {each for pack in packs for each in pack.labels}, "label") for label in request.values]
     problems = list(options_for_tables(request))
     problems += (
         Problem("import_error", f"No row has a {what} named {name!r}.", suggestion(name, known), subject=name)
@@ -42,6 +43,7 @@ def frame_of(pack: Pack, request: Request) -> pl.DataFrame:
         pl.Series("replicate", [row.replicate for row in rows], pl.Int64),
         pl.Series("error", [row.error for row in rows], pl.Boolean),
         pl.Series("cluster", _clusters(rows, request.cluster or pack.cluster), pl.String),
+        pl.Series("fingerprint", [row.fingerprint for row in rows], pl.String),
         *_metrics(pack, request),
         *_strata(pack, request),
     ]
@@ -99,6 +101,14 @@ def _strata(pack: Pack, request: Request) -> Iterator[pl.Series]:
             yield pl.Series(
                 column_name("stratum", key), [texts.get(row.item_id) for row in pack.rows], pl.String
             )
+
+
+def unfit_strata(pack: Pack, keys: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """The metadata keys that cannot be strata, each with the reason."""
+    for key in keys:
+        stated = {(row.item_id, row.metadata[key]) for row in pack.rows if key in row.metadata}
+        if problem := _unfit(key, {value for _, value in stated}, varies=len(stated) > len(dict(stated))):
+            yield key, problem
 
 
 def _unfit(key: str, values: set[Label], *, varies: bool) -> str | None:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from functools import lru_cache
 from pathlib import Path
 from statistics import mean
+from typing import Any
 
 from msgspec import Struct, field
 
@@ -13,8 +14,9 @@ from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.errors import TouchstoneError
 from touchstone.importers.documents import Fields, decode, read_document
 from touchstone.importers.json_stream import around_list
-from touchstone.importers.model import Pack, Reading, Row
+from touchstone.importers.model import Pack, Reading, Request, Row
 from touchstone.importers.totals import Totals, note_left_out, note_no_totals, note_scored_errors
+from touchstone.items.fingerprints import fingerprint
 
 INSTANCES = "per_instance_stats.json"
 FILES = (INSTANCES, "stats.json", "run_spec.json", "scenario_state.json")
@@ -57,6 +59,7 @@ class _Instance(Struct):
 
 
 class _Adapter(Struct):
+    method: str = ""
     model: str | None = None
     model_deployment: str | None = None
     num_train_trials: Repeats = 1
@@ -64,21 +67,42 @@ class _Adapter(Struct):
 
 class _Spec(Struct):
     name: str = "helm"
+    scenario_spec: Any = None
     adapter_spec: _Adapter = field(default_factory=_Adapter)
+
+
+class _Reference(Struct):
+    output: Any = None
 
 
 class _Asked(Struct):
     id: str | None = None
     split: str | None = None
+    input: Any = None
+    references: list[_Reference] = []
+    perturbation: Any = None
+
+
+class _Completion(Struct):
+    text: str | None = None
+    finish_reason: Any = None
 
 
 class _Answer(Struct):
     success: bool = True
+    cached: bool = False
+    completions: list[_Completion] = []
+    error: Any = None
+
+
+class _Sent(Struct):
+    prompt: Any = None
 
 
 class _Request(Struct):
     instance: _Asked
     train_trial_index: int = 0
+    request: _Sent | None = None
     result: _Answer | None = None
 
 
@@ -100,6 +124,8 @@ class _Split:
                 row.metadata["sub_split"] = name.sub_split
         if name.name in _COSTS and not name.perturbation:
             row.cost[_COSTS[name.name]] = stat.mean
+        elif name.name == "finish_reason_length" and not name.perturbation:
+            row.cut_short = bool(stat.mean)
         elif not _is_bookkeeping(name.name) and stat.mean is not None:
             self._observe(row, stat, stat.mean)
 
@@ -147,14 +173,14 @@ def _has_a_total(name: _Name) -> bool:
     return not given or (given.get("computed_on") == "perturbed" and given.get("seed") is None)
 
 
-def read_helm(directory: Path) -> Reading:
+def read_helm(directory: Path, request: Request) -> Reading:
     path, stats_path, spec_path, state_path = files = [directory / name for name in FILES]
     if not path.exists():
         cause = f"This HELM run has no {INSTANCES}, and its totals alone give no rows."
         raise TouchstoneError.of("log_empty", cause, "Put the run's files in one directory.", path=directory)
     splits = _splits(path)
     if state_path.exists():
-        _mark_errors(state_path, splits)
+        _read_requests(state_path, splits, traces=request.traces)
     spec = read_document(spec_path, _Spec, _WHAT) if spec_path.exists() else _Spec()
     stats = defaultdict(list)
     for stat in read_document(stats_path, list[_Stat], _WHAT) if stats_path.exists() else ():
@@ -186,15 +212,31 @@ def _splits(path: Path) -> dict[str, _Split]:
     return splits
 
 
-def _mark_errors(path: Path, splits: dict[str, _Split]) -> None:
-    """HELM scores a request that failed, or that the provider blocked, as an empty answer."""
+def _read_requests(path: Path, splits: dict[str, _Split], *, traces: bool) -> None:
+    """What each instance asked, and how its requests ended."""
 
     def take(content: bytes) -> None:
         request = decode(content, _Request, path, _WHAT)
         split = splits.get(request.instance.split or "")
-        row = split and split.rows.get((request.instance.id or "", request.train_trial_index))
-        if row and request.result and not request.result.success:
-            row.error = True
+        row = split.rows.get((request.instance.id or "", request.train_trial_index)) if split else None
+        if row is None:
+            return
+        instance, answer, prompt = (
+            request.instance,
+            request.result or _Answer(),
+            request.request and request.request.prompt,
+        )
+        # HELM scores a request that failed, or that the provider blocked, as an empty answer.
+        row.error |= not answer.success
+        if instance.perturbation is None:
+            replies = [each.text for each in answer.completions]
+            if instance.input:
+                row.fingerprint = fingerprint(
+                    instance.input, sorted(str(each.output) for each in instance.references)
+                )
+            row.cut_short |= any(each.finish_reason == {"reason": "length"} for each in answer.completions)
+            row.cached = (fingerprint(prompt, replies) or "") if answer.cached else row.cached
+            row.trace = {"prompt": prompt, "response": replies, "error": answer.error} if traces else None
 
     around_list(path, "request_states", take)
 
@@ -205,10 +247,18 @@ def _pack(spec: _Spec, split: str, rows: list[Row], path: Path, *, alone: bool) 
     name = "_".join(
         [scenario, *(value for key, _, value in pairs if key in ("dataset", "subject", "subset", "task"))]
     )
+    for row in rows:
+        # Without the instance's text, its scenario and its id still tell it from another scenario's.
+        row.fingerprint = (
+            row.fingerprint or (spec.scenario_spec and fingerprint(spec.scenario_spec, row.item_id)) or None
+        )
+        # A choice among letters is given just the tokens for one, and is whole when they run out.
+        row.cut_short &= not spec.adapter_spec.method.startswith("multiple_choice")
     metrics = sorted({metric for row in rows for metric in row.values})
     graded = set(filter(_FROM_0_TO_1.match, metrics))
     return Pack(
-        name=name if alone else f"{name[: max(31 - len(split), 1)]}_{split}",
+        name=name,
+        variant="" if alone else split,
         path=path,
         system=spec.adapter_spec.model or spec.adapter_spec.model_deployment,
         description=f"HELM run {spec.name}, split {split or '(unset)'}",
@@ -243,7 +293,7 @@ def _check_totals(pack: Pack, split: _Split, stats: list[_Stat]) -> None:
     perturbed, left_out = any("/" in each for each in pack.metrics), set()
     for stat in (each for each in stats if not _is_bookkeeping(each.name.name)):
         if (metric := _metric(stat.name)) in pack.metrics and _has_a_total(stat.name):
-            totals.mean(metric, split.total(stat.name), stat.mean)
+            totals.mean(metric, split.total(stat.name), stat.mean, len(pack.rows))
         # The worst cases under the names robustness and fairness are written even with no perturbation.
         elif metric not in pack.metrics and (perturbed or not stat.name.perturbation):
             left_out.add(metric)

@@ -1,9 +1,11 @@
 """Inspect's two containers, .eval and .json, read a few samples at a time."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from msgspec import Raw, Struct, field
 
 from touchstone.contracts import limits
@@ -20,6 +22,7 @@ _VERSIONS = (1, 2)
 class Score(Struct, gc=False):
     value: Any = None
     reason: Any = None
+    explanation: Any = None
     history: list[Raw] | None = None  # of edits
 
 
@@ -31,13 +34,58 @@ class Usage(Struct, gc=False):
     total_cost: float | None = None
 
 
+class _Choice(Struct, gc=False):
+    message: Any = None
+    stop_reason: Any = None
+
+
+class _Output(Struct, gc=False):
+    choices: list[_Choice] | None = None
+
+
+class _Billed(Struct, gc=False):
+    usage: Usage | None = None
+
+
+class LoggedEvent(Struct, gc=False):
+    """Each kind of event has fields of its own, under names that the kinds share."""
+
+    event: Any = None
+    type: Any = None
+    role: Any = None
+    cache: Any = None
+    output: Raw = Raw()
+
+    @property
+    def begins_scoring(self) -> bool:
+        return (self.event, self.type) in (("span_begin", "scorers"), ("step", "scorer"))
+
+    def usage(self) -> Usage | None:
+        with suppress(msgspec.DecodeError):
+            return msgspec.json.decode(self.output, type=_Billed).usage
+        return None
+
+
+class _Limit(Struct, gc=False):
+    type: Any = None
+
+
 class LoggedSample(Struct, gc=False):
     id: int | str
     epoch: Repeats = 1
+    input: Any = None
+    choices: Any = None
+    target: Any = None
+    files: Any = None
+    setup: Any = None
+    output: _Output | None = None
+    limit: _Limit | None = None
+    events: list[LoggedEvent] | None = None
     scores: dict[str, Score] | None = None
     score: Score | None = None  # version 1
     metadata: Fields | None = None
     model_usage: dict[str, Usage] | None = None
+    role_usage: dict[str, Usage] | None = None
     total_time: float | None = None
     error: Fields | str | None = None
     invalidation: Fields | None = None
@@ -65,8 +113,14 @@ class ScoreTotals(Struct):
     metrics: dict[str, LoggedMetric] = {}
 
 
+class _EarlyStopping(Struct):
+    early_stops: list[Raw] = []
+
+
 class Results(Struct):
     total_samples: Count | None = None
+    logged_samples: Count | None = None  # only where the operator let the task drain
+    early_stopping: _EarlyStopping | None = None
     scores: list[ScoreTotals] = []
     scorer: Scorer | None = None  # version 1
     metrics: dict[str, LoggedMetric] = {}  # version 1
@@ -90,6 +144,7 @@ class Spec(Struct):
     dataset: Dataset = field(default_factory=Dataset)
     config: Config = field(default_factory=Config)
     scorers: list[Scorer] | None = None
+    metrics: Any = None  # where the task replaces its scorers' own
     packages: dict[str, str] = {}
 
 

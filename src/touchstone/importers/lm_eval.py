@@ -1,19 +1,21 @@
 """lm-evaluation-harness: a results file, and beside it a samples file for each task."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct, ValidationError, convert, field
+from msgspec.json import encode
 
 from touchstone.contracts.base import Count
 from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.errors import TouchstoneError
+from touchstone.importers.answers import weigh_alike
 from touchstone.importers.documents import Fields, labels, misshapen, number, read_document, read_lines
-from touchstone.importers.model import Pack, Reading, Row
+from touchstone.importers.model import Pack, Reading, Request, Row
 from touchstone.importers.totals import (
     Totals,
     agree,
@@ -21,11 +23,14 @@ from touchstone.importers.totals import (
     note_no_totals,
     note_part_run,
 )
+from touchstone.items.fingerprints import fingerprint
 from touchstone.text import count, listing
 
 _PRODUCER = "lm-evaluation-harness"
 _SAMPLE = "a sample of lm-evaluation-harness"
 _STAMP = re.compile(r"_\d{4}-\d\d-\d\dT[\d.-]+$")
+# An image is logged as Python prints it, with its place in memory.
+_ADDRESS = re.compile(r" at 0x[0-9A-Fa-f]+>")
 _NOT_METRICS = frozenset(
     {"doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter", "metrics"}
     | {"doc_hash", "prompt_hash", "target_hash"}
@@ -58,6 +63,23 @@ class _Results(Struct):
     model_name: str | None = None
     model_source: str | None = None
     lm_eval_version: str | None = None
+    config: Any = None
+    samples: dict[str, list[Fields]] | None = None  # where the result of simple_evaluate was saved whole
+
+    @property
+    def system(self) -> str | None:
+        config = self.config if isinstance(self.config, dict) else {}
+        given = config.get("model_args")
+        if not isinstance(given, dict):
+            given = dict(each.partition("=")[::2] for each in str(given).split(","))
+        names = (
+            self.model_name,
+            given.get("pretrained"),
+            given.get("model"),
+            self.model_source,
+            config.get("model"),
+        )
+        return next((name for name in names if name and isinstance(name, str)), None)
 
     def reported(self, name: str) -> dict[str, float | None]:
         """A task's or a group's figures, without their standard errors."""
@@ -81,6 +103,14 @@ class _Key(Struct):
     doc: Any = None
     filter: str | None = None
     metrics: list[str] | None = None
+    resps: Any = None
+
+
+class _Samples(NamedTuple):
+    """One task's, each with its line if it has one."""
+
+    path: Path
+    lines: Iterable[tuple[int | None, Fields]]
 
 
 def results_beside(samples: Path) -> Path | None:
@@ -89,19 +119,22 @@ def results_beside(samples: Path) -> Path | None:
     return min(samples.parent.glob(f"*{stamp[0]}.json"), default=None) if stamp else None
 
 
-def read_lm_eval(path: Path) -> Reading:
+def read_lm_eval(path: Path, request: Request) -> Reading:
     """`path` is a results file, or a samples file that has none beside it."""
     if path.suffix.lower() == ".jsonl":
         task = _task_of(path)
-        pack = _pack(task, {task: path}, _Results(), path)
+        pack = _pack(task, {task: _rows(task, _in_file(path), request)}, _Results(), path)
         note_no_totals(pack, "its results file")
         return Reading(_PRODUCER, [path], _scored([pack], path))
     results = read_document(path, _Results, "a results file of lm-evaluation-harness")
     beside = _samples_beside(path)
-    files = {
-        task: beside.get(task.replace("/", "_")) for name in results.results for task in results.tasks(name)
-    }
-    if not any(files.values()):
+    samples = {}
+    for task in dict.fromkeys(task for name in results.results for task in results.tasks(name)):
+        if inside := (results.samples or {}).get(task):
+            samples[task] = _Samples(path, [(None, each) for each in inside])
+        elif file := beside.get(task.replace("/", "_")):
+            samples[task] = _in_file(file)
+    if not samples:
         cause = (
             "This results file has only totals, and no samples_<task>_<time>.jsonl of its time is beside it."
         )
@@ -109,11 +142,20 @@ def read_lm_eval(path: Path) -> Reading:
             "Keep the files of a run together, under their own names. lm_eval writes them with --log_samples."
         )
         raise TouchstoneError.of("log_empty", cause, remedy, path=path)
-    packs = [
-        _pack(name, {t: files[t] for t in results.tasks(name)}, results, path) for name in _wholes(results)
-    ]
+    packs = []
+    for name in _wholes(results):
+        rows = {
+            task: _rows(task, samples[task], request) if task in samples else []
+            for task in results.tasks(name)
+        }
+        packs.append(_pack(name, rows, results, path))
+    files = dict.fromkeys([path, *(each.path for each in samples.values())])
     producer = f"{_PRODUCER} {results.lm_eval_version or ''}".strip()
-    return Reading(producer, [path, *filter(None, files.values())], _scored(packs, path))
+    return Reading(producer, list(files), _scored(packs, path))
+
+
+def _in_file(path: Path) -> _Samples:
+    return _Samples(path, read_lines(path, Fields, _SAMPLE))
 
 
 def _scored(packs: list[Pack], path: Path) -> list[Pack]:
@@ -143,25 +185,47 @@ def _wholes(results: _Results) -> Iterator[str]:
         results.results, key=lambda name: (-len(results.tasks(name)), name not in results.group_subtasks)
     ):
         tasks = results.tasks(name)
-        if (results.reported(name) or tasks == [name]) and taken.isdisjoint(tasks):
+        if taken.isdisjoint(tasks) and (tasks == [name] or _parts(name, results) is not None):
             taken.update(tasks)
             yield name
 
 
-def _pack(name: str, files: dict[str, Path | None], results: _Results, path: Path) -> Pack:
-    rows = {task: _rows(task, file) if file else [] for task, file in files.items()}
-    sizes = {task: results.sizes.get(task, _Size()).effective for task in files}
+def _parts(group: str, results: _Results) -> dict[str, str] | None:
+    """How a group's figures follow from its tasks': the part of each task, where parts weigh alike.
+
+    Empty where documents weigh alike, and None where the group has no figure that is made in either way.
+    """
+    tasks = results.tasks(group)
+    figures = {task: results.reported(task) for task in tasks}
+    sizes = {task: results.sizes.get(task, _Size()).effective or 1 for task in tasks}
+    members = {task: member for member in results.group_subtasks[group] for task in results.tasks(member)}
+
+    def gives(name: str, theirs: float, part_of: dict[str, str]) -> bool:
+        parts = defaultdict(list)
+        for task in tasks:
+            if (value := figures[task].get(name)) is not None:
+                parts[part_of.get(task)].append((value * sizes[task], sizes[task]))
+        means = [sum(total for total, _ in part) / sum(size for _, size in part) for part in parts.values()]
+        return not means or agree(sum(means) / len(means), theirs)
+
+    stated = {name: each for name, each in results.reported(group).items() if each is not None}
+    ways = ({}, {task: task for task in tasks}, members) if stated else ()
+    return next((way for way in ways if all(gives(*each, way) for each in stated.items())), None)
+
+
+def _pack(name: str, rows: dict[str, list[Row]], results: _Results, path: Path) -> Pack:
+    sizes = {task: results.sizes.get(task, _Size()).effective for task in rows}
     pack = Pack(
         name=name,
         path=path,
-        system=results.model_name or results.model_source,
-        description=f"{_PRODUCER} {'task' if name in files else 'group'} {name}",
+        system=results.system,
+        description=f"{_PRODUCER} {'task' if name in rows else 'group'} {name}",
         rows=[row for each in rows.values() for row in each],
-        items=sum(max(sizes[task] or 0, len(rows[task])) for task in files) or None,
-        complete=all(files[task] or sizes[task] for task in files),
-        strata=() if name in files else ("task",),
+        items=sum(max(sizes[task] or 0, len(rows[task])) for task in rows) or None,
+        complete=all(rows[task] or sizes[task] for task in rows),
+        strata=() if name in rows else ("task",),
     )
-    usable = {task: _averaged(task, rows[task], results) for task in files}
+    usable = {task: _averaged(task, rows[task], results) for task in rows}
     for task, metrics in usable.items():
         directions = results.higher_is_better.get(task) or {}
         for metric in metrics:
@@ -171,19 +235,24 @@ def _pack(name: str, files: dict[str, Path | None], results: _Results, path: Pat
             )
     pack.pass_or_fail = {metric for metric in pack.metrics if _PASS_OR_FAIL.search(metric.partition(",")[0])}
     given = {metric for row in pack.rows for metric in row.values}
-    note_left_out(pack, given.union(*map(results.reported, files)) - pack.metrics.keys())
-    if absent := [task for task, file in files.items() if not file]:
+    note_left_out(pack, given.union(*map(results.reported, rows)) - pack.metrics.keys())
+    if absent := [task for task in rows if not rows[task]]:
         pack.note(
             "samples_absent", f"has no samples file for {count(len(absent), 'task')}: {listing(absent, 5)}."
         )
     _check_totals(pack, rows, results)
+    if part_of := name not in rows and _parts(name, results):
+        weigh_alike(
+            pack, {row.item_id: part_of.get(task, task) for task in rows for row in rows[task]}, "tasks"
+        )
     return pack
 
 
-def _rows(task: str, path: Path) -> list[Row]:
+def _rows(task: str, samples: _Samples, request: Request) -> list[Row]:
     """A document has one line for each filter, and they make one row."""
     rows: dict[int | str, Row] = {}
-    for line, fields in read_lines(path, Fields, _SAMPLE):
+    path = samples.path
+    for line, fields in samples.lines:
         try:
             key = convert(fields, _Key)
         except ValidationError as error:
@@ -191,7 +260,22 @@ def _rows(task: str, path: Path) -> list[Row]:
         if key.doc_id not in rows:
             doc = key.doc if isinstance(key.doc, dict) else {}
             metadata = labels({name: doc[name] for name in _described(tuple(doc))})
-            rows[key.doc_id] = Row(f"{task}/{key.doc_id}", metadata=metadata | {"task": task})
+            rows[key.doc_id] = Row(
+                f"{task}/{key.doc_id}",
+                metadata=metadata | {"task": task},
+                fingerprint=fingerprint(
+                    _ADDRESS.sub(">", encode(doc, order="sorted").decode()) if doc else None
+                ),
+                # It logs no reason for an ending. A model that runs out of tokens while reasoning leaves no text.
+                cut_short=key.resps in ([[""]], [[None]]),
+                trace={
+                    "prompt": _prompt(fields),
+                    "response": fields.get("filtered_resps"),
+                    "target": fields.get("target"),
+                }
+                if request.traces
+                else None,
+            )
         values = rows[key.doc_id].values
         for metric in key.metrics or [name for name in fields if name not in _NOT_METRICS]:
             name = metric if key.filter in (None, "none") else f"{metric},{key.filter}"
@@ -201,6 +285,14 @@ def _rows(task: str, path: Path) -> list[Row]:
                 raise TouchstoneError.of("row_duplicate", cause, remedy, path=path, line=line)
             values[name] = number(fields.get(metric))
     return list(rows.values())
+
+
+def _prompt(sample: Fields) -> object:
+    """The first argument of the first request."""
+    found = sample.get("arguments") or sample.get("doc")
+    while sample.get("arguments") and found and isinstance(found, dict | list):
+        found = next(iter(found.values() if isinstance(found, dict) else found))
+    return found
 
 
 @lru_cache(maxsize=64)
@@ -244,8 +336,5 @@ def _check_totals(pack: Pack, rows: dict[str, list[Row]], results: _Results) -> 
         for name, theirs in results.reported(task).items():
             if its_rows and name in pack.metrics:
                 what = name if task == pack.name else f"{name} of {task}"
-                totals.mean(what, _mean(its_rows, name), theirs)
-    for name, theirs in results.reported(pack.name).items() if pack.name not in rows else ():
-        if name in pack.metrics:
-            totals.mean(f"{name} with each item of the group weighted alike", _mean(pack.rows, name), theirs)
+                totals.mean(what, _mean(its_rows, name), theirs, len(its_rows))
     totals.close()

@@ -1,5 +1,6 @@
 """What the user asks of an importer, and what every importer gives back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,11 @@ class Row(Struct, gc=False):
     metadata: dict[str, Label] = {}
     error: bool = False
     cluster: str | None = None
-    trace: dict[str, Any] | None = None  # the prompt and the reply, under --traces
+    fingerprint: str | None = None
+    weight: float | None = None
+    cut_short: bool = False  # a limit ended the answer
+    cached: str | None = None  # a digest of the answer, if it came from a cache
+    trace: dict[str, Any] | None = None  # the prompt and the response, if they were asked for
 
 
 @dataclass(kw_only=True)
@@ -40,6 +45,7 @@ class Pack:
     """One system on one set of items. A log's importer fills `rows`, and a table's fills `frame`."""
 
     name: str
+    variant: str = ""  # ends the pack's id, however long its name is
     path: Path
     system: str | None = None
     description: str | None = None
@@ -49,12 +55,15 @@ class Pack:
     has_lines: bool = True  # False where `line` is only the row's number
     items: int | None = None
     replicates: int | None = None
+    planned_ids: Sequence[str] = ()  # where the log lists them
+    uneven_repeats: bool = False
     complete: bool = True
     calibrates: str | None = None
     metrics: dict[str, MetricDeclaration] = field(default_factory=dict)
     pass_or_fail: set[str] = field(default_factory=set)  # by their kind; outcomes if their values agree
     strata: tuple[str, ...] = ()  # metadata keys that are strata whatever their values
     cluster: str | None = None  # the metadata key by which the producer clusters
+    labels: set[str] = field(default_factory=set)  # the scores that are words
     totals_matched: int = 0
     findings: list[tuple[str, str]] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -72,18 +72,20 @@ def finish_all(packs: list[Pack], request: Request) -> list[Finished]:
 def pack_ids(packs: Sequence[Pack]) -> list[str]:
     """A task's name, so that one card fits every log of it; with the system's where two would clash."""
     names = [_slug(pack.name) for pack in packs]
-    systems = Counter(
-        name for name, _ in {(name, pack.system) for name, pack in zip(names, packs, strict=True)}
-    )
+    systems: dict[str, set[str]] = defaultdict(set)
+    for name, pack in zip(names, packs, strict=True):
+        systems[name].add(pack.system or "")
     ids: dict[str, None] = {}
     for name, pack in zip(names, packs, strict=True):
-        if systems[name] > 1:
+        variant = f"_{_slug(pack.variant)[:10]}" if pack.variant else ""
+        room, stem = ID_LENGTH - len(variant), name
+        if len(systems[name]) > 1:
             system = _slug((pack.system or "").rpartition("/")[2])
-            name = f"{name[: max(12, ID_LENGTH - 1 - len(system))]}_{system}"[:ID_LENGTH]
-        unique, number = name, 1
+            stem = f"{name[: max(12 - len(variant), 4, room - 1 - len(system))]}_{system}"
+        unique, number = stem[:room] + variant, 1
         while unique in ids:
             number += 1
-            unique = f"{name[: ID_LENGTH - 1 - len(str(number))]}_{number}"
+            unique = f"{stem[: room - 1 - len(str(number))]}_{number}{variant}"
         ids[unique] = None
     return list(ids)
 
@@ -116,18 +118,21 @@ def finish(pack: Pack, pack_id: str, request: Request) -> Finished:
         system=pack.system and screened(pack.system),
         items=pack.items and max(pack.items, seen),
         replicates=pack.replicates,
+        uneven_repeats=pack.uneven_repeats,
         complete=pack.complete,
         calibrates=pack.calibrates,
         metrics=_declarations(pack, items, request),
         strata={key: request.stratum_values.get(key) for key in named if key in items.strata},
     )
+    due = record.items or 0
+    absent = due - seen if pack.uneven_repeats else due * (record.replicates or 1) - len(items)
     summary = PackSummary(
         id=pack_id,
         system=record.system,
         items=seen,
         rows=len(items),
         errors=int(items.frame["error"].sum()),
-        absent=max((record.items or 0) * (record.replicates or 1) - len(items), 0),
+        absent=max(absent, 0),
         outcomes=tuple(items.outcomes),
         scores=tuple(items.scores),
         strata=tuple(items.strata),

@@ -10,6 +10,8 @@ _MOST_SHOWN = 5
 # What a log may say of a sample, by the finding that passes it on.
 _MARKS = {
     "samples_invalidated": "marked as invalid, counted as missing",
+    "samples_stopped": "that the operator stopped, counted as missing",
+    "checks_failed": "on which a judge or an assertion broke down; what that would have decided is missing",
     "scores_edited": "whose score was edited after the scorer gave it",
     "samples_retried": "run again after an error, of which only the last attempt counts",
     "model_fell_back": "on which another model stood in for the one asked",
@@ -17,11 +19,22 @@ _MARKS = {
 }
 
 
-def agree(ours: float | None, theirs: float) -> bool:
-    """Some producers round what they report to four decimals."""
-    return ours is not None and (
-        math.isclose(ours, theirs, rel_tol=1e-6, abs_tol=1e-12) or round(ours, 4) == theirs
-    )
+def agree(ours: float | None, theirs: float, rows: int = 1) -> bool:
+    """A producer may report a percentage, and may round. `rows` is how many values make up the mean."""
+    if ours is None:
+        return False
+    percent = 1 < theirs <= 100 and 0 <= ours <= 1
+    for stated in (theirs, theirs / 100) if percent else (theirs,):
+        # 60% of 1,000 rows is 600 of them, and is not taken for 604 rounded.
+        fewest = 4 if math.isclose(math.remainder(stated % 1 * rows, 1), 0, abs_tol=1e-6) else 2
+        digits = next(
+            (n for n in range(fewest, 7) if math.isclose(round(stated, n), stated, rel_tol=1e-12)), None
+        )
+        slack = 1e-12 if digits is None else 0.5 * 10**-digits + 1e-12
+        if math.isclose(ours, stated, rel_tol=1e-6, abs_tol=slack):
+            return True
+    # Under one per cent, a percentage looks like a share.
+    return 0 < theirs <= 1 and 0 < ours <= 0.01 and math.isclose(ours * 100, theirs, rel_tol=1e-6)
 
 
 class Totals:
@@ -39,8 +52,8 @@ class Totals:
         elif theirs is not None:
             self._counts.append(f"{ours:,} {what} against its {theirs:,}")
 
-    def mean(self, what: str, ours: float | None, theirs: float | None) -> None:
-        if theirs is not None and agree(ours, theirs):
+    def mean(self, what: str, ours: float | None, theirs: float | None, rows: int = 1) -> None:
+        if theirs is not None and agree(ours, theirs, rows):
             self._pack.totals_matched += 1
         elif theirs is not None:
             found = "no value" if ours is None else figure(ours, digits=6)

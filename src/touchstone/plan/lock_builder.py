@@ -60,6 +60,7 @@ def lock_pack(
         endpoints=tuple(sorted(endpoints)) if manifest.network.system_endpoints else (),
         calibrates=manifest.calibrates,
         emits_items=manifest.emits_items,
+        emits=manifest.emits,
         stand_in=manifest.stand_in,
         metrics=manifest.metrics,
         figures=frozen_definitions(manifest.figures, plan.analysis.figures),

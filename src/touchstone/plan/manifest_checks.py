@@ -46,6 +46,9 @@ def _check_manifest(document: Document[Manifest]) -> Iterator[Problem]:
         yield document.problem(
             ("strata_parameter",), "parameter_unknown", cause, suggestion(chosen, parameters)
         )
+    if manifest.emits and not manifest.emits_items:
+        cause = "A pack that emits a log gets rows made from it, so `emits_items` cannot be false."
+        yield document.problem(("emits",), "value_invalid", cause, "Remove one of the two.")
     if len(manifest.command) == 1 and " " in manifest.command[0]:
         cause = "`command` is a list of arguments, and no shell splits it."
         yield document.problem(("command",), "value_invalid", cause, "Write it like [python3, run.py].")

@@ -26,6 +26,7 @@ from touchstone.contracts.lock import Lock as PlanLock
 from touchstone.contracts.lock import Unit
 from touchstone.errors import Problem, TouchstoneError
 from touchstone.files.digest import file_entries, sha256_entries, walk
+from touchstone.run.emitted_rows import write_emitted_rows
 from touchstone.run.engines import Engines
 from touchstone.run.failures import end_cause, rows_cause
 from touchstone.run.invocation import pack_arguments
@@ -141,6 +142,7 @@ class Attempts:
         """The receipt: the attempt's entry as far as is known, its `error` empty if all is well so far."""
         scratch = self.workspace.scratch(unit.run_id, start.attempt)
         screened = screen(scratch.output, scratch.kept, self.secrets)
+        unread = write_emitted_rows(unit.pack, scratch.kept, self.secrets)
         if end and end.connections is not None:
             log = scratch.kept / names.egress_log(unit.run_id)
             write_egress_log(log, end.connections, self.secrets, screened)
@@ -157,7 +159,7 @@ class Attempts:
             output_sha256=directory_sha256(scratch.kept),
             denied=denials(scratch.kept / names.egress_log(unit.run_id)),
             left_out=len(screened.left_out),
-            error=self.secrets.mask(" ".join(causes)),
+            error=self.secrets.mask(" ".join(causes) or unread or ""),
         )
         scratch.write_receipt(receipt)
         return receipt

@@ -93,7 +93,7 @@ def _disagreements(seal: Seal, contents: Contents, derived: Derivation) -> Itera
     yield from _strange_files(contents, seal.manifest)  # 1
     yield from with_those_raised(stale_analysis(contents, files))  # 2 to 4
     if contents.kind == "run":
-        yield from run_problems(contents.record, files, derived)  # 6 to 15
+        yield from run_problems(contents.record, files, derived)  # 6 to 16
     else:
         yield from changed_rows(contents.record, files)  # 5
         yield from _misstated_import(contents, files, derived)  # 5 and 6
@@ -115,6 +115,7 @@ def run_problems(record: RunRecord, files: Files, derived: Derivation) -> Iterat
     yield from misstated_environment(record, lock)  # 13
     yield from _wrong_seeds(lock)  # 14
     yield from _misstated_containment(record, lock)  # 15
+    yield from _misread_logs(derived)  # 16
 
 
 def _strange_files(contents: Contents, manifest: BundleManifest) -> Iterator[Problem]:
@@ -395,6 +396,13 @@ def _possible(event: UnitStarted | UnitEnded, pack: LockedPack) -> bool:
         return event.isolation in ("container", "pod")
     enforceable = event.isolation != "none" and not pack.destinations
     return event.isolation in _LOCAL and (enforceable or not event.egress_enforced)
+
+
+def _misread_logs(derived: Derivation) -> Iterator[Problem]:
+    """16. The rows of a pack that emits a log follow from that log."""
+    for folder, difference, earlier in derived.misreadings:
+        if not earlier:
+            yield _disagreement("log_mismatch", folder, f"The rows do not follow from the log: {difference}")
 
 
 def _folders(files: Files, top: str, depth: int) -> dict[str, list[FileEntry]]:

@@ -1,7 +1,7 @@
 """All that the checks ask of the code that reads rows and computes figures."""
 
 from collections.abc import Mapping
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from touchstone.contracts.comparison import Comparison
 from touchstone.contracts.estimates import Estimates
@@ -9,6 +9,14 @@ from touchstone.contracts.imported import ImportRecord
 from touchstone.contracts.ledger import Harvest
 from touchstone.contracts.prior import Prior
 from touchstone.contracts.scorecard import Scorecard
+
+
+class Misreading(NamedTuple):
+    """An attempt whose rows are not those that its pack's log gives today."""
+
+    folder: str
+    difference: str
+    earlier: bool  # they were made by an earlier revision of the importers
 
 
 class Derivation(Protocol):
@@ -20,6 +28,9 @@ class Derivation(Protocol):
     @property
     def imported(self) -> tuple[ImportRecord, Mapping[str, str]] | None:
         """The import made again from the sources given, and the hash of each trace. None if it has no recipe."""
+
+    @property
+    def misreadings(self) -> list[Misreading]: ...
 
     @property
     def estimates(self) -> Estimates | None: ...

@@ -86,6 +86,12 @@ def qualified(passed: Verification, contents: Contents, derived: Derivation) -> 
     sentences += ["Today's rules would not award all that it was awarded."] * bool(superseded)
     if passed.checks[-1].result != "passed":
         sentences.append("Without a trusted hash or signature, a wholly fabricated bundle would also pass.")
+    read_otherwise = [
+        Caveat(
+            "log_read_otherwise", f"This version reads the log in {each.folder} otherwise: {each.difference}"
+        )
+        for each in derived.misreadings
+    ]
     own_rows = contents.kind == "run" or (contents.kind == "comparison" and not contents.sources_not_given)
     return replace(
         passed,
@@ -93,7 +99,7 @@ def qualified(passed: Verification, contents: Contents, derived: Derivation) -> 
         from_run=own_rows and not any(_not_from_runs(contents)),
         plan_sha256=contents.record.plan_hash,
         conclusion=" ".join(sentences),
-        caveats=(*superseded, *_carried(contents, derived), *own_caveats(contents)),
+        caveats=(*superseded, *_carried(contents, derived), *read_otherwise, *own_caveats(contents)),
     )
 
 

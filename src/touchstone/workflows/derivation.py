@@ -19,6 +19,7 @@ from touchstone.figures.editions import Edition, current, numbered
 from touchstone.figures.spreadsheet import estimates_csv
 from touchstone.files.reader import read_text
 from touchstone.verify.contents import Contents
+from touchstone.verify.interface import Misreading
 
 if TYPE_CHECKING:
     from touchstone.items.table import Items
@@ -38,6 +39,14 @@ class Recomputed(Contents):
         from touchstone.importers.derivation import derive_again
 
         return derive_again(self.record.imported, self.originals) if self.record.imported else None
+
+    @cached_property
+    def misreadings(self) -> list[Misreading]:
+        if not (self.record.lock and any(pack.emits for pack in self.record.lock.packs)):
+            return []
+        from touchstone.workflows.emitted_logs import misreadings
+
+        return list(misreadings(self.record))
 
     @cached_property
     def items(self) -> "Items":
