@@ -13,13 +13,13 @@ from touchstone.compare.compute import differences_for
 from touchstone.errors import TouchstoneError
 
 
-def test_paired_rates_match_the_published_bonett_price_interval(compare):
-    # Fagerland, Lydersen and Laake's example, as tested in the R package contingencytables.
+def test_paired_rates_agree_with_the_exact_mcnemar_test(compare):
+    # 16 losses to 6 gains has p = 0.052, so the interval just takes in zero.
     found = compare(*table(59, 16, 6, 80))
     (each,) = found.differences
-    assert (each.low, each.high) == approx((-0.1195, -0.0032), abs=5e-5)
+    assert (each.low, each.high) == approx((-0.1264, 0.0002), abs=5e-5)
     assert (each.base, each.candidate, each.point) == approx((75 / 161, 65 / 161, -10 / 161))
-    assert (each.paired, each.items, each.finding) == (True, 161, "worse")
+    assert (each.paired, each.items, each.finding) == (True, 161, "unsettled")
     assert found.flips[0].fell.ids == tuple(f"i{n:04}" for n in range(59, 75))
     assert found.flips[0].rose.count == 6
 
@@ -87,7 +87,7 @@ def test_row_order_changes_nothing(compare):
 
 
 def test_naming_a_cell_allows_for_the_number_of_cells(compare):
-    sides = by_language(yo=(59, 16, 6, 80), **{f"l{n}": (20, 1, 1, 5) for n in range(9)})
+    sides = by_language(yo=(59, 17, 6, 80), **{f"l{n}": (20, 1, 1, 5) for n in range(9)})
     cell = compare(*sides, by=["language"]).differences[-1]
     assert (cell.stratum, cell.adjusted.cells, cell.finding) == ({"language": "yo"}, 10, "unsettled")
     assert cell.high < 0 < cell.adjusted.high
@@ -150,7 +150,7 @@ def test_differences_for_a_score_card(tmp_path):
     wanted = [("correct", {"language": "yo"}), ("confident_and_wrong(correct)", {}), ("other", {})]
     records = map(read_record, directories(tmp_path, *sides))
     cell, wrong, absent = differences_for(*records, base_pack=None, candidate_pack=None, wanted=wanted)
-    assert (cell.low, cell.high) == approx((-0.1195, -0.0032), abs=5e-5)
+    assert (cell.low, cell.high) == approx((-0.1264, 0.0002), abs=5e-5)
     assert (wrong.point, absent) == (approx(10 / 191), None)
 
 

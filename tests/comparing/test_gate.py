@@ -30,7 +30,7 @@ def test_results(compare, counts, options, result):
 
 
 def test_an_unsettled_gate_says_how_many_more_items_it_needs(compare):
-    assert "more items would probably settle it" in compare(*table(40, 3, 3, 4), **NO_WORSE).gate.reason
+    assert "a fresh run of about" in compare(*table(40, 3, 3, 4), **NO_WORSE).gate.reason
 
 
 def test_a_worse_cell_fails_the_gate_and_cannot_be_blanked_away(compare):
@@ -50,11 +50,13 @@ def test_dropping_from_both_sides_does_not_pass_as_unpaired(compare):
     assert (found.differences[0].paired, found.gate.result) == (False, "inconclusive")
 
 
-def test_a_score_with_no_range_and_a_missing_value_settles_nothing(compare):
+def test_a_score_with_no_range_meets_no_gate(compare):
     base = [{"item_id": n, "score": {"s": n}} for n in range(50)]
     better = [{"item_id": n, "score": {"s": n + 5 + n % 2}} for n in range(50)]
     options = {"require": "better", "higher_is_better": ["s"]}
-    assert compare(base, better, **options).gate.result == "met"
+    gate = compare(base, better, **options).gate
+    assert gate.result == "inconclusive" and "--range NAME LOW HIGH" in gate.reason
+    assert compare(base, better, ranges={"s": (0, 55)}, **options).gate.result == "met"
     assert compare(base, better[1:], **options).gate.result == "inconclusive"
 
 
@@ -186,7 +188,7 @@ def test_an_optional_metric_cannot_hide_a_failed_replicate(compare):
 
 def test_failing_quickly_does_not_meet_a_gate_on_cost(compare):
     base = [row | {"cost": {"ms": 900 + n}} for n, row in enumerate(passes([1] * 100))]
-    options = {"require": "better", "metrics": ["ms"], "lower_is_better": ["ms"]}
+    options = {"require": "better", "metrics": ["ms"], "lower_is_better": ["ms"], "ranges": {"ms": (0, 3000)}}
 
     def result(**changed):
         return compare(
@@ -195,7 +197,7 @@ def test_failing_quickly_does_not_meet_a_gate_on_cost(compare):
 
     assert result(cost={"ms": 3}) == "met"
     assert result(cost={"ms": 3}, error="refused") == "inconclusive"
-    assert result(cost={"ms": 30000}, error="timeout") == "not_met"
+    assert result(cost={"ms": 3000}, error="timeout") == "not_met"
 
 
 @pytest.mark.parametrize(("easy", "hard_passes", "result"), [(900, 50, "inconclusive"), (510, 400, "met")])
@@ -206,18 +208,20 @@ def test_an_easier_mix_of_unpaired_items_is_not_an_improvement(compare, easy, ha
             hard, first + easy, stratum={"k": "hard"}
         )
 
-    gate = compare(side(0, 500, 250), side(1000, easy, hard_passes), by=["k"], require="better").gate
+    gate = compare(
+        side(0, 500, 250), side(1000, easy, hard_passes), by=["k"], require="better", unpaired=True
+    ).gate
     assert (gate.result, "different mixes" in gate.reason) == (result, result != "met")
 
 
-@pytest.mark.parametrize(("truly", "result"), [(2, "inconclusive"), (10, "met")])
-def test_trusted_labels_that_contradict_the_judge_hold_a_gate_up(tmp_path, truly, result):
+@pytest.mark.parametrize(("truly", "result"), [(2, "not_met"), (100, "met")])
+def test_trusted_labels_decide_a_gate(tmp_path, truly, result):
     runs = directories(tmp_path, *table(800, 0, 150, 50))
     for run, every in zip(runs, (5, truly), strict=True):
         labels = (f"i{n:04},{n // 7 % every > 0}\n" for n in range(0, 1000, 7))
         (run / "gold.csv").write_text("item_id,correct\n" + "".join(labels))
     gate = touchstone.compare(*runs, require="better").gate
-    assert (gate.result, "trusted labels" in gate.reason) == (result, result != "met")
+    assert gate.result == result
 
 
 def test_a_worse_cell_cannot_be_hidden_by_errors_that_name_no_cluster(compare):

@@ -11,7 +11,7 @@ from touchstone.bundle.record import RunRecord
 from touchstone.compare.compute import compute_comparison
 from touchstone.compare.sides import Input
 from touchstone.contracts.comparison import ComparisonSettings
-from touchstone.contracts.ledger import UnitFinished
+from touchstone.contracts.ledger import RunFinished, UnitFinished
 from touchstone.contracts.lock import Lock
 from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.contracts.plan import Analysis
@@ -29,7 +29,11 @@ def planned(rows, *, finished=3, by=(), **declared):
     ledger = tuple(UnitFinished(run_id=each.run_id, exit_code=0) for each in lock.units()[:finished])
     merged = [row | {"pack_id": "qa", "replicate": n} for n in range(finished) for row in rows]
     frame = pl.DataFrame(merged, infer_schema_length=None) if merged else pl.DataFrame({"item_id": []})
-    return Input("run", RunRecord(lock=lock, ledger=ledger), items_from_frame(frame))
+    return Input(
+        "run",
+        RunRecord(lock=lock, ledger=(*ledger, RunFinished(items=0, failures=0))),
+        items_from_frame(frame),
+    )
 
 
 def compared(base, candidate, **settings):
@@ -84,9 +88,10 @@ def test_an_optional_ranged_score_is_missing_only_where_the_other_side_has_it():
         rows = [{"item_id": n, "score": {"tone": 4.0 if n < scored else None}} for n in range(200)]
         return planned(rows, metrics={"tone": MetricDeclaration(range=(1, 5), optional=True)})
 
-    (same,) = compared(run(100), run(100)).differences
+    (same,) = compared(run(100), run(100), optional=("tone",)).differences
     assert (same.items, same.missing) == (100, 0) and same.low < 0 < same.high
-    (fewer,) = compared(run(100), run(90)).differences
+    assert compared(run(100), run(100)).differences[0].missing == 600  # on the packs' word alone
+    (fewer,) = compared(run(100), run(90), optional=("tone",)).differences
     assert (fewer.bounds.point_low, fewer.bounds.point_high) == approx((-0.3, 0.1))
 
 

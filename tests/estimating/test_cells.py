@@ -83,9 +83,12 @@ def test_a_value_spelled_like_unset_is_its_own_cell():
     assert (cell(estimates, language="(unset)").k, cell(estimates, language=None).k) == (1, 0)
 
 
-def test_values_that_differ_in_case_are_two_cells_and_a_caveat():
-    estimates = estimated([row(0, True, language="en"), row(1, False, language="EN")], by=["language"])
-    assert extreme_of(estimates, "lowest", "language").cells == 2
+def test_values_that_differ_in_case_are_one_cell_unless_both_are_declared():
+    rows = [row(0, True, language="en"), row(1, False, language="EN"), row(2, True, language="en")]
+    declared = estimated(rows, planned(strata={"language": ("en", "EN")}), by=["language"])
+    assert extreme_of(declared, "lowest", "language").cells == 2
+    estimates = estimated(rows, by=["language"])
+    assert (cell(estimates, language="en").k, cell(estimates, language="en").n) == (2, 3)
     assert "'EN', 'en'" in next(each.message for each in estimates.caveats if each.code == "case_variants")
 
 

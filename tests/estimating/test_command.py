@@ -31,7 +31,7 @@ def test_the_command_prints_a_table_and_ends_with_the_caveats(run):
         " ".join(line.split()) for line in touchstone("estimate", run, "--by", "language").stdout.splitlines()
     ]
     assert "language=yo 20.0% 5.7% to 51.0% 10" in lines
-    assert lines[-1] == "- Grouping by 'language' was chosen after the run."
+    assert lines[-2] == "- Grouping by 'language' was chosen after the run."
 
 
 def test_the_envelope_and_the_file_keep_the_existing_keys(run):
@@ -167,4 +167,4 @@ def test_the_table_shows_missing_values_and_scores_as_they_are():
         " ".join(line.split()) for line in plain.lines(estimates_digest(estimated(rows, planned(items=100))))
     ]
     assert lines[2] == "correct (all) 100.0% 91.2% to 100.0% 40 60 30.9% to 100.0%"
-    assert lines[3].startswith("quality (all) 802 ") and lines[3].endswith("60 unbounded")
+    assert lines[3].startswith("quality (all) 802 ") and lines[3].endswith("60 unbounded [1]")

@@ -36,7 +36,9 @@ def test_a_replicates_shortfall_is_missing_from_the_items_that_lack_it():
 def test_replicates_that_sample_different_items_miss_nothing():
     rows = passes(5, 10) + passes(5, 10, 7, replicate=1)
     assert cell(estimated(rows)).missing == 0
-    assert cell(estimated(rows[:-3])).missing == 3
+    assert cell(estimated(rows[:-3], planned(2, items=10))).missing == 3
+    # Of unequal size, and with no `items`, they may be one sample with holes.
+    assert cell(estimated(rows[:-3])).missing == 11
 
 
 def test_a_failed_replicate_is_missing():

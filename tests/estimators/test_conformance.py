@@ -99,13 +99,13 @@ def test_the_order_of_the_rows_does_not_matter(function):
 def test_copies_in_one_cluster_add_little_certainty(function):
     def copies(**fields):
         return [
-            each | {"item_id": each["item_id"] + "x" * copy} | {k: each[v] for k, v in fields.items()}
+            each | {"item_id": "x" * copy + each["item_id"]} | {k: each[v] for k, v in fields.items()}
             for each in rows()
             for copy in range(6)
         ]
 
     (apart,), (together,) = figures(function, copies()), figures(function, copies(cluster="item_id"))
-    assert together.limits().high - together.limits().low > apart.limits().high - apart.limits().low
+    assert together.high - together.low > apart.high - apart.low
 
 
 @each_estimator

@@ -6,6 +6,7 @@ from statsmodels.stats.proportion import confint_proportions_2indep
 from tests.support.stats import cells_of, limits, rate_of
 from touchstone.estimators.clusters import to_clusters
 from touchstone.estimators.differences import paired_clusters, paired_rates, unpaired
+from touchstone.estimators.edition_1 import bonett_price
 from touchstone.estimators.intervals import Reason
 from touchstone.estimators.means import means, paired_scores
 
@@ -18,16 +19,20 @@ def table(*counts, **codes):
 
 
 def test_the_published_bonett_price_example():
-    assert paired_rates(table(59, 6, 16, 80))[0][:3] == approx((-10 / 161, -0.1195, -0.0032), abs=5e-5)
+    assert bonett_price(table(59, 6, 16, 80))[0][:3] == approx((-10 / 161, -0.1195, -0.0032), abs=5e-5)
 
 
 def test_twenty_unchanged_pairs_do_not_show_equality():
-    assert paired_rates(table(15, 0, 0, 5))[0][:3] == approx((0, -0.126, 0.126), abs=5e-4)
+    assert paired_rates(table(15, 0, 0, 5))[0][:3] == approx((0, 0.025**0.05 - 1, 1 - 0.025**0.05))
+
+
+def test_fifteen_gains_to_five_losses_is_just_a_gain():
+    assert paired_rates(table(40, 15, 5, 40))[0][1:3] == approx((0.004160, 0.196723), abs=1e-6)
 
 
 def test_a_cluster_of_alike_pairs_counts_once():
     clustered = table(590, 60, 160, 800, cluster=np.arange(1610) // 10)
-    assert limits(paired_rates(clustered)) == approx(limits(paired_rates(table(59, 6, 16, 80))))
+    assert limits(paired_rates(clustered)) == approx(limits(bonett_price(table(59, 6, 16, 80))))
 
 
 @pytest.mark.parametrize("n", [1, 2, 30])
@@ -85,5 +90,5 @@ def test_a_candidates_failure_never_raises_the_paired_lower_limit(clustered, tai
     before, after, mirrored = (
         paired_rates(to_clusters(d.ravel(), **places), tail) for d in (gains, worse, -worse)
     )
-    assert (after.low <= before.low + 1e-12).all()
+    assert (after.low - before.low).max() <= 1e-12
     assert mirrored.high == approx(-after.low)

@@ -43,19 +43,23 @@ def test_a_summary_outside_its_declared_range_earns_no_grade():
 
 def test_an_optional_metric_is_graded_on_the_cells_where_it_applies():
     records = rows(100, 100, "en") + rows(99, 100, "yo") + rows(5, 9, "ha", name="other")
-    found = verdict(records, WORST, optional=["correct"])
+    assert verdict(records, WORST, optional=["correct"]).level is None  # the card has to agree
+    found = verdict(records, WORST | {"optional": True}, optional=["correct"])
     assert found.level == "A" and "leaving out 1 cell where it does not apply" in found.reason
     assert verdict(
-        records, WORST | {"source": "largest_gap"}, rules(AT_MOST, 0.1), optional=["correct"]
+        records,
+        WORST | {"source": "largest_gap", "optional": True},
+        rules(AT_MOST, 0.1),
+        optional=["correct"],
     ).level
     assert verdict(records, WORST).level is None
 
 
 def test_an_optional_metric_excuses_neither_an_error_nor_a_declared_cell_without_rows():
     failed = {"item_id": "x", "stratum": {"language": "ha"}, "error": "timeout"}
-    assert verdict([*rows(100, 100, "en"), failed], WORST, optional=["correct"]).low == 0
+    assert verdict([*rows(100, 100, "en"), failed], WORST | {"optional": True}, optional=["correct"]).low == 0
     run = record(lock({"strata": {"language": ["en", "yo"]}}))
-    assert verdict(rows(100, 100, "en"), WORST, run=run, optional=["correct"]).low == 0
+    assert verdict(rows(100, 100, "en"), WORST | {"optional": True}, run=run, optional=["correct"]).low == 0
 
 
 def test_an_error_of_unknown_stratum_says_how_to_place_it_and_then_costs_little():
@@ -76,7 +80,7 @@ def test_labels_that_were_not_drawn_at_random_settle_no_plain_comparison_either(
     gold = "item_id,correct\n" + "".join(f"q{n},true\n" for n in range(100))
     metric = {"source": "judge_corrected", "name": "correct"}
     found = verdict(rows(200, 400), metric, rules("greater_equal", 0.9), gold=gold)
-    assert found.verdict == "indeterminate" and found.reason.endswith("it needs labels drawn at random.")
+    assert found.verdict == "indeterminate" and "it needs labels drawn at random." in found.reason
 
 
 @pytest.mark.parametrize(("k", "chance"), [(1, 0.8), (4, 0.2), (5, 0)])
@@ -100,7 +104,7 @@ def test_leaving_the_stratum_off_every_row_does_not_hide_the_worst_one(condition
     records, run = rows(990, 1000, "en") + rows(0, 29, "yo"), record(lock({"strata": {"language": None}}))
     assert verdict(records, WORST, rules(condition, 0.9), run).label == "ungraded"
     found = verdict([each | {"stratum": {}} for each in records], WORST, rules(condition, 0.9), run)
-    assert found.level is None and found.reason.endswith("it needs rows that state their language.")
+    assert found.level is None and "it needs rows that state their language." in found.reason
 
 
 @pytest.mark.parametrize("condition", ["greater_equal", "greater_equal_ci_lower"])

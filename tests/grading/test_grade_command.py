@@ -129,17 +129,18 @@ def test_two_models_on_the_same_items_are_paired_whatever_their_packs_are_called
     before = indicator({"name": "correct", "pack_id": "b", "bundle": "prior"})
     change, earlier = grade(new, made("c.yaml", card(CHANGE, before)), prior=old).indicators
     assert change.measured[0].difference.comparison == "paired"
-    assert (change.low, change.high) == pytest.approx((-0.1195, -0.0032), abs=1e-4)
+    assert (change.low, change.high) == pytest.approx((-0.1264, 0.0002), abs=1e-4)
     assert earlier.value == pytest.approx(75 / 161)
     seal(new)
     assert verify(new).ok
     assert verify(new, inputs=[old]).ok
 
 
-def test_runs_on_different_items_are_compared_unpaired(made):
+def test_runs_on_different_items_are_compared_unpaired_and_earn_nothing(made):
     old = made("old", rows(48, 80, "x"))
     (found,) = grade(made("new", rows(56, 70, "y")), made("c.yaml", card(CHANGE)), prior=old).indicators
-    assert (found.measured[0].difference.comparison, found.level) == ("unpaired", "A")
+    assert (found.measured[0].difference.comparison, found.level) == ("unpaired", None)
+    assert "share too few ids" in found.reason
     assert (found.low, found.high) == pytest.approx((0.0524, 0.3339), abs=1e-4)
 
 
@@ -238,5 +239,8 @@ def test_the_table_never_rounds_a_limit_up_to_the_threshold_it_misses(made):
 def test_a_change_in_an_optional_metric_is_measured_where_it_applies(made, tmp_path):
     records = [*rows(380, 400), *({"item_id": f"other{n}"} for n in range(800))]
     estimate(write_rows(tmp_path / "new", records), optional=["correct"])
-    (found,) = grade(tmp_path / "new", made("c.yaml", card(CHANGE)), prior=made("old", records)).indicators
+    excusing = CHANGE | {"metric": CHANGE["metric"] | {"optional": True}, "id": "excusing"}
+    text, old = made("c.yaml", card(CHANGE, excusing)), made("old", records)
+    counting, found = grade(tmp_path / "new", text, prior=old).indicators
+    assert (counting.level, counting.measured[0].missing) == (None, 1600)
     assert (found.level, found.measured[0].missing) == ("A", 0)

@@ -21,6 +21,7 @@ METRICS = [
     *({"name": name} for name in ("correct", "ranged", "free", "confident_and_wrong(correct)")),
     {"name": "correct", "stratum": {"language": "yo"}},
     *({"name": name, "source": "worst_stratum", **BY_LANGUAGE} for name in ("correct", "ranged", "free")),
+    {"name": "correct", "source": "best_stratum", **BY_LANGUAGE},
     *({"name": name, "source": "largest_gap", **BY_LANGUAGE} for name in ("correct", "ranged", "free")),
     *(
         {"name": "correct", "source": source}

@@ -157,7 +157,8 @@ def test_a_lenient_judge_earns_no_a_once_it_is_corrected():
     gold = "item_id,correct\n" + "".join(f"q{n * 10},{label}\n" for n, label in enumerate(truth))
     text = card(indicator(), indicator({"source": "judge_corrected", "name": "correct"}, id="true"))
     judged, corrected = scorecard(rows(980, 1000), text, gold=gold).indicators
-    assert (judged.level, corrected.value) == ("A", pytest.approx(0.78, abs=0.02))
+    assert (judged.label, judged.value) == (corrected.label, corrected.value)
+    assert corrected.value == pytest.approx(0.78, abs=0.02)
     assert corrected.label == "indeterminate: B or none"
     assert "more trusted labels" in corrected.reason
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.rows import write_rows
 from touchstone.bundle.record import RunRecord
-from touchstone.contracts.ledger import UnitFinished
+from touchstone.contracts.ledger import RunFinished, UnitFinished
 from touchstone.contracts.lock import Lock, LockedPack
 from touchstone.contracts.plan import Analysis
 from touchstone.figures.choices import settings_for
@@ -47,7 +47,12 @@ def planned(replicates=1, failed=(), by=(), card=None, summaries=None, **declare
     )
     finished = (unit.run_id for unit in lock.units() if unit.run_id not in failed)
     ledger = tuple(UnitFinished(run_id=run_id, exit_code=0, previous="0" * 64) for run_id in finished)
-    return RunRecord(lock=lock, plan_hash="0" * 64, ledger=ledger, summaries=summaries or {})
+    return RunRecord(
+        lock=lock,
+        plan_hash="0" * 64,
+        ledger=(*ledger, RunFinished(items=0, failures=len(failed))),
+        summaries=summaries or {},
+    )
 
 
 def estimated(rows, record=None, gold=None, **choices):

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from touchstone.bundle.record import RunRecord
-from touchstone.contracts.ledger import UnitFinished
+from touchstone.contracts.ledger import RunFinished, UnitFinished
 from touchstone.contracts.lock import Lock
 
 LEVELS = ["A", "B", "C"]
@@ -60,7 +60,12 @@ def record(locked, failed=(), summaries=None):
     ledger = [
         UnitFinished(run_id=unit.run_id, exit_code=0) for unit in locked.units() if unit.run_id not in failed
     ]
-    return RunRecord(lock=locked, plan_hash="0" * 64, ledger=tuple(ledger), summaries=summaries or {})
+    return RunRecord(
+        lock=locked,
+        plan_hash="0" * 64,
+        ledger=(*ledger, RunFinished(items=0, failures=len(failed))),
+        summaries=summaries or {},
+    )
 
 
 def write_rows(directory, records):

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal
 
-from touchstone.contracts.arguments import Location, optional_path
+from touchstone.contracts.arguments import Location, Ranges, optional_path
 from touchstone.contracts.comparison import Comparison, ComparisonSettings
 from touchstone.contracts.definitions import Definitions, by_name
 from touchstone.errors import warn_caller
-from touchstone.figures.choices import normal_names
+from touchstone.figures.choices import by_metric, normal_names
 from touchstone.workflows.compare import compare_in_full
 
 if TYPE_CHECKING:
@@ -29,6 +29,8 @@ def compare(
     lower_is_better: Iterable[str] = (),
     optional: Iterable[str] = (),
     figures: Definitions = (),
+    ranges: Ranges = (),
+    unpaired: bool = False,
 ) -> Comparison:
     """Differences are candidate minus base, paired on item ids. A bundle that fails `verify` is refused.
 
@@ -47,6 +49,8 @@ def compare(
         lower_is_better=normal_names(lower_is_better),
         optional=normal_names(optional),
         figures=by_name(figures),
+        ranges=by_metric(ranges),
+        unpaired=unpaired,
     )
     done = compare_in_full(base, candidate, settings, optional_path(out))
     warn_caller(done.warnings)

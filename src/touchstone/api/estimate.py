@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from touchstone.contracts.arguments import Location
+from touchstone.contracts.arguments import Location, Ranges
 from touchstone.contracts.definitions import Definitions
 from touchstone.contracts.estimates import Estimates
 from touchstone.errors import warn_caller
@@ -21,6 +21,7 @@ def estimate(
     calibrate: Iterable[str] = (),
     optional: Iterable[str] = (),
     figures: Definitions = (),
+    ranges: Ranges = (),
     gold: Location | None = None,
     seed: int = 0,
     resamples: int | None = None,
@@ -35,7 +36,15 @@ def estimate(
     """
     chosen: dict[str, Any] = {"by": by, "also_by": also_by, "calibrate": calibrate, "optional": optional}
     done = estimate_in_full(
-        source, figures=figures, gold=gold, out=out, csv=csv, seed=seed, resamples=resamples, **chosen
+        source,
+        figures=figures,
+        ranges=ranges,
+        gold=gold,
+        out=out,
+        csv=csv,
+        seed=seed,
+        resamples=resamples,
+        **chosen,
     )
     warn_caller(done.warnings)
     return done.estimates

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from touchstone.backends.interface import Permissions
-from touchstone.contracts.arguments import Location
+from touchstone.contracts.arguments import Location, Ranges
 from touchstone.contracts.definitions import Definitions
 from touchstone.run.run_session import Options
 from touchstone.run.scheduler import Progress
@@ -25,6 +25,7 @@ def evaluate(
     calibrate: Sequence[str] = (),
     optional: Sequence[str] = (),
     figures: Definitions = (),
+    ranges: Ranges = (),
     gold: Location | None = None,
     backend: str | None = None,
     jobs: int | None = None,
@@ -48,7 +49,14 @@ def evaluate(
     steps = Steps(
         run=Options(backend=backend, jobs=jobs, permissions=permissions, plan_dir=None, progress=progress),
         resume=resume,
-        estimate={"by": by, "calibrate": calibrate, "optional": optional, "figures": figures, "gold": gold},
+        estimate={
+            "by": by,
+            "calibrate": calibrate,
+            "optional": optional,
+            "figures": figures,
+            "ranges": ranges,
+            "gold": gold,
+        },
         grade=GradeOptions(score_card, audit, prior, require),
         seal=SealOptions(allow_incomplete, sign, timestamp, archive),
         report=report,

@@ -12,7 +12,7 @@ from touchstone.text import repeated, suggestion
 # The keys that mean something only to some sources.
 _SOURCES_OF = {
     "stratum": ("estimate", "paired_difference"),
-    "keys": ("worst_stratum", "largest_gap"),
+    "keys": ("worst_stratum", "best_stratum", "largest_gap"),
     "statistic": ("cost",),
     "k": ("pass_at_k", "pass_all_k"),
 }

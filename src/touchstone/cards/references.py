@@ -99,10 +99,8 @@ def higher_is_better(use: Use, declared: bool | None) -> bool:
     """Which end the worst stratum is at. No default, since a wrong one would grade the best cell."""
     if use.ref.higher_is_better is not None:
         return use.ref.higher_is_better
-    direction = rules_direction(use.indicator)
-    if use.variable is not None:
-        effects = expressions.effects(expressions.parse(use.indicator.metric.expression or ""), use.variable)
-        direction *= sum(effects)
+    # Of a best stratum the rules tell nothing: it is as often the yardstick as what is measured.
+    direction = _effect_on_grade(use) if use.ref.source == "worst_stratum" or use.variable is None else 0
     told = {each for each in (declared, direction > 0 if direction else None) if each is not None}
     if len(told) == 1:
         return told.pop()
@@ -113,6 +111,37 @@ def higher_is_better(use: Use, declared: bool | None) -> bool:
         f"{cause} whether a higher {use.name!r} is better, so its worst stratum is not known.",
         "Add `higher_is_better: true` or `higher_is_better: false`.",
     )
+
+
+def refuse_best_as_worst(use: Use, declared: bool | None) -> None:
+    """Inside an expression, a wrong `higher_is_better` would let the best cell pass for the worst."""
+    stated = use.ref.higher_is_better
+    if use.ref.source != "worst_stratum" or stated is None or use.variable is None:
+        return
+    if direction := _effect_on_grade(use):
+        wrong = stated != (direction > 0)
+    else:  # the rules do not tell, so the pack does, unless the expression reads both ends
+        others = use.indicator.metric.values.values()
+        wrong = declared not in (None, stated) and not any(
+            (each.name, each.source) == (use.name, use.ref.source) and each.higher_is_better is not stated
+            for each in others
+        )
+    if wrong:
+        raise use.mistake(
+            "higher_is_better",
+            "direction_unknown",
+            f"This reads the {'lowest' if stated else 'highest'} cell of {use.name!r}, which here is the best one.",
+            f"Write `higher_is_better: {str(not stated).lower()}`. If you mean the best cell, write "
+            "`source: best_stratum` too.",
+        )
+
+
+def _effect_on_grade(use: Use) -> int:
+    """1 if a higher figure helps the grade, -1 if it harms it, 0 if that cannot be told."""
+    if use.variable is None:
+        return rules_direction(use.indicator)
+    effects = expressions.effects(expressions.parse(use.indicator.metric.expression or ""), use.variable)
+    return rules_direction(use.indicator) * sum(effects)
 
 
 def range_of(ref: Ref, metric_range: Range | None) -> Range | None:

@@ -23,6 +23,11 @@ def groupings(card: ScoreCard, tier: str | None = None) -> tuple[tuple[str, ...]
     return tuple(sorted({use.keys for use in _uses_of_run(card, tier) if use.keys}))
 
 
+def optional_metrics(card: ScoreCard) -> tuple[str, ...]:
+    """Those whose blanks the card excuses."""
+    return tuple(sorted({use.name for use in references.uses(card) if use.ref.optional}))
+
+
 def _uses_of_run(card: ScoreCard, tier: str | None) -> Iterator[Use]:
     for use in references.uses(card):
         assessed = (use.indicator.tier_ceilings or {}).get(tier or "", "") is not None
@@ -70,7 +75,8 @@ def _mistakes(use: Use, pack: LockedPack, lock: Lock) -> Iterator[CardMistake]:
         remedy = f"Choose from {', '.join(map(str, TRIES))}, or the number of replicates."
         yield use.mistake("k", "metric_not_found", f"No figure is estimated for {ref.k} tries.", remedy)
     references.keys_of(use, lock.analysis.by)
-    if ref.source == "worst_stratum":
+    if ref.source in ("worst_stratum", "best_stratum"):
+        references.refuse_best_as_worst(use, declared.higher_is_better if declared else None)
         references.higher_is_better(use, declared.higher_is_better if declared else None)
 
 
@@ -110,6 +116,11 @@ def _doubts(use: Use, pack: LockedPack) -> Iterator[CardMistake]:
         cause = f"The pack {pack.id!r} reports summaries only, so a rule on an interval stays indeterminate."
         remedy = "Use a condition on the figure itself, such as greater_equal."
         yield use.mistake("name", "interval_condition_without_interval", cause, remedy)
+    if use.name in pack.metrics and pack.metrics[use.name].optional and not use.ref.optional:
+        cause = (
+            f"The pack {pack.id!r} calls {use.name!r} optional, but this rule counts each blank as missing."
+        )
+        yield use.mistake("name", "blanks_counted", cause, "To leave them out, add `optional: true` here.")
     needed = 2 if use.ref.source == "replicate_variance" else use.ref.k or 1
     if len(pack.seeds) < needed and not pack.imported:
         cause = f"This needs {needed} replicates, and the plan gives the pack {pack.id!r} {len(pack.seeds)}."

@@ -10,8 +10,9 @@ from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.comparison import Difference
 from touchstone.contracts.lock import LockedPack
 from touchstone.figures.assumptions import ALIKE
-from touchstone.figures.caveats import source_caveats, unstated_strata
+from touchstone.figures.caveats import about_clusters, source_caveats, unstated_strata
 from touchstone.figures.choices import frozen_settings
+from touchstone.figures.findings import caveat
 from touchstone.text import count, listing
 
 
@@ -19,11 +20,11 @@ def inherited(inputs: Sequence[Input], pairing: Pairing) -> Iterator[Caveat]:
     """Each once, under the name of the side or sides that it is about."""
     holders: dict[Caveat, dict[str, None]] = {}
     for role, side, pack in zip(ROLES, inputs, pairing.sides, strict=True):
-        for caveat in (*provenance.caveats(side.record), *source_caveats(side.items, side.record)):
-            if caveat.pack_id in (None, pack.pack_id):
-                holders.setdefault(caveat, {})[role] = None
-    for caveat, roles in holders.items():
-        yield Caveat(caveat.code, f"{' and '.join(roles).capitalize()}: {caveat.message}", caveat.pack_id)
+        for each in (*provenance.caveats(side.record), *source_caveats(side.items, side.record)):
+            if each.pack_id in (None, pack.pack_id):
+                holders.setdefault(each, {})[role] = None
+    for each, roles in holders.items():
+        yield Caveat(each.code, f"{' and '.join(roles).capitalize()}: {each.message}", each.pack_id)
 
 
 def about_items(inputs: Sequence[Input], pairing: Pairing, found: Sequence[Difference]) -> Iterator[Caveat]:
@@ -40,10 +41,19 @@ def about_items(inputs: Sequence[Input], pairing: Pairing, found: Sequence[Diffe
             "Each counts as missing on the other side."
         )
         yield Caveat("items_unmatched", message)
+    if differing := int(pairing.asked_otherwise.sum()):
+        yield Caveat(
+            "questions_differ",
+            f"{count(differing, 'id')} stand for different questions on the two sides, so each counts as two items.",
+        )
+    if any(side.expected.items is None for side in pairing.sides):
+        yield caveat("items_unstated")
+    for code, text in dict.fromkeys(each for side in pairing.sides for each in about_clusters(side)):
+        yield Caveat(code, text)
     if lacking := [each.metric for each in found if each.missing and not each.stratum]:
         message = (
             f"Values of {listing(lacking, 3)} are missing. Differences describe what was observed; "
-            "findings and gates allow for the rest."
+            "findings and gates allow for the rest. If a metric applies to only some items, give --optional NAME."
         )
         yield Caveat("values_missing", message)
     if unstated := [each.stratum for each in found if each.items and None in each.stratum.values()]:

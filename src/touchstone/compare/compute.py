@@ -1,34 +1,75 @@
 """From two sets of rows to a comparison, with nothing written."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
+from msgspec.structs import replace
 
 from touchstone import __version__
 from touchstone.bundle.record import RunRecord
 from touchstone.compare import caveats, gate_blockers, metrics
 from touchstone.compare.differences import differences
 from touchstone.compare.gate import gate
+from touchstone.compare.metrics import ComparedMetric
 from touchstone.compare.pair import Matching, Pair
 from touchstone.compare.pairing import Pairing
 from touchstone.compare.sides import Input, chosen_packs
 from touchstone.contracts.base import Cell
+from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.comparison import Comparison, ComparisonSettings, Difference, Flips
 from touchstone.contracts.estimates import Settings
+from touchstone.contracts.scorecard import Gate
 from touchstone.errors import Problem, TouchstoneError, raise_errors
 from touchstone.estimators.intervals import TAIL
 from touchstone.figures import editions
 from touchstone.figures.cells import grouping
-from touchstone.figures.choices import figures_later, groupings, optional_later
+from touchstone.figures.choices import figures_later, groupings, optional_later, range_mistakes, ranges_later
 from touchstone.figures.editions import Edition
-from touchstone.figures.findings import BLOCKS, VOIDS
+from touchstone.figures.findings import BLOCKS, QUALIFIES, VOIDS
 from touchstone.figures.measures import tally_of
 from touchstone.figures.pack_rows import PackRows
 from touchstone.figures.run_files import rows_of
 from touchstone.items.table import Items
 from touchstone.text import listing
+
+
+class _Comparing:
+    """Two packs side by side. `compare` and a card's `paired_difference` both go through here."""
+
+    def __init__(
+        self,
+        inputs: Sequence[Input],
+        packs: Sequence[PackRows],
+        settings: ComparisonSettings,
+        edition: Edition,
+    ) -> None:
+        self.inputs, self.packs, self.settings, self.edition = inputs, packs, settings, edition
+        self.labels = [side.labels(pack) for side, pack in zip(inputs, packs, strict=True)]
+        self.comparable = metrics.Comparable(packs, settings, edition, self.labels)
+        self.planned = caveats.planned_keys(inputs)
+        self.keys = tuple(dict.fromkeys([*settings.by, *self.planned]))
+
+    @cached_property
+    def pairing(self) -> Pairing:
+        return Pairing(self.packs[0], self.packs[1], self.keys)
+
+    def matching(self, metric: ComparedMetric) -> Matching:
+        sides = zip((metric.base, metric.candidate), self.pairing.sides, strict=True)
+        return Matching(self.pairing, [tally_of(*each) for each in sides])
+
+    def blockers(self, gated: Sequence[ComparedMetric], said: Iterable[Caveat]) -> list[Caveat]:
+        """Why a bar on these differences cannot be met, whatever they show."""
+        pairing, by_key = self.pairing, (grouping(self.pairing.union, (key,)) for key in self.keys)
+        found = [
+            *gate_blockers.bearing_on(gated, list(said)),
+            *gate_blockers.about_rows(self.inputs, pairing, unpaired=self.settings.unpaired),
+            *(each for cells in by_key for each in gate_blockers.about_cells(pairing, cells)),
+            *gate_blockers.about_costs(gated),
+            *gate_blockers.about_labels(self.labels, pairing, gated),
+        ]
+        return [each for each in found if self.edition.effect(each.code) in (BLOCKS, VOIDS)]
 
 
 def compute_comparison(
@@ -42,68 +83,48 @@ def compute_comparison(
     """`edition` is given only to verify a stored comparison."""
     check_settings(settings)
     edition = edition or editions.current()
-    inputs, packs = (base, candidate), chosen_packs(base, candidate, settings)
-    labels = [side.labels(pack) for side, pack in zip(inputs, packs, strict=True)]
-    comparable = metrics.Comparable(packs, settings, edition, labels)
-    measured = comparable.compared()
-    planned = caveats.planned_keys(inputs)
-    keys = tuple(dict.fromkeys([*settings.by, *planned]))
-    raise_errors(
-        [
-            *metrics.mistakes(measured, comparable.definitions, packs, settings),
-            *_unknown_keys(packs, keys, planned),
-        ]
+    inputs, packs = (base, candidate), chosen_packs(base, candidate, settings, edition)
+    both = _Comparing(inputs, packs, settings, edition)
+    measured = both.comparable.compared()
+    mistakes = metrics.mistakes(measured, both.comparable.definitions, packs, settings)
+    ranged = range_mistakes(
+        settings.ranges, {name for pack in packs for name in (*pack.items.scores, *pack.items.costs)}
     )
-    pairing = Pairing(*packs, keys)
+    raise_errors([*mistakes, *ranged, *_unknown_keys(packs, both.keys, both.planned)])
+    pairing = both.pairing
+    _refuse_other_questions(pairing, settings)
     # A planned grouping is never dropped.
-    wanted = groupings(Settings(by=settings.by, also_by=groupings(Settings(by=planned))))
+    wanted = groupings(Settings(by=settings.by, also_by=groupings(Settings(by=both.planned))))
     grouped = [grouping(pairing.union, each, len(measured)) for each in wanted]
     family = sum(int(np.count_nonzero(np.bincount(each.cell))) for each in grouped if each.keys)
     found: list[Difference] = []
     flips: list[Flips] = []
     dependent: list[str] = []
     for metric in measured:
-        matching = _matching(pairing, metric)
-        dependent += [metric.name] * matching.dependent()
+        matching = both.matching(metric)
+        dependent += [metric.name] * matching.dependent
         for each in grouped:
             cells = max(family, 1) if each.keys else 1
-            found += differences(metric, Pair(matching, each, tail), family=cells, margin=settings.margin)
+            found += differences(
+                metric, Pair(matching, each, tail), edition, family=cells, margin=settings.margin
+            )
         if pairing.paired and metric.is_outcome:
             before, after = matching.means
             rose, fell = pairing.listed(after > before), pairing.listed(after < before)
             flips.append(Flips(metric=metric.name, rose=rose, fell=fell))
-    said = (
-        *caveats.inherited(inputs, pairing),
-        *caveats.about_items(inputs, pairing, found),
-        *caveats.about_dependence(dependent),
-        *caveats.about_choices(inputs, settings.by, measured),
-        *optional_later(settings.optional),
-        *figures_later(settings.figures),
+    gated = metrics.gated(measured, settings)
+    said = edition.known(
+        [
+            *caveats.inherited(inputs, pairing),
+            *caveats.about_items(inputs, pairing, found),
+            *caveats.about_dependence(dependent),
+            *caveats.about_choices(inputs, settings.by, measured),
+            *optional_later(settings.optional),
+            *figures_later(settings.figures),
+            *ranges_later(settings.ranges),
+            *(caveats.about_ungated(found, {metric.name for metric in gated}) if settings.require else ()),
+        ]
     )
-    ruling = None
-    if settings.require:
-        gated = metrics.gated(measured, settings)
-        names = {metric.name for metric in gated}
-        held = [each for each in found if each.metric in names]
-        said += tuple(caveats.about_ungated(found, names))
-        overall = [each for each in held if not each.stratum]
-        loss = 0 if settings.require == "better" else settings.margin or 0
-        blockers = edition.known(
-            [
-                *gate_blockers.bearing_on(gated, said),
-                *gate_blockers.about_rows(pairing),
-                *(
-                    found
-                    for each in grouped
-                    if len(each.keys) == 1
-                    for found in gate_blockers.about_cells(pairing, each)
-                ),
-                *gate_blockers.about_costs(gated),
-                *gate_blockers.about_judges(labels, pairing, overall, loss),
-            ]
-        )
-        blockers = tuple(each for each in blockers if edition.effect(each.code) in (BLOCKS, VOIDS))
-        ruling = gate(held, settings, unfinished=caveats.unfinished(inputs, pairing), blockers=blockers)
     return Comparison(
         comparison_format=edition.file_format,
         edition=edition.number,
@@ -115,9 +136,37 @@ def compute_comparison(
         flips=tuple(flips),
         only_in_base=pairing.listed(~pairing.has[1]),
         only_in_candidate=pairing.listed(~pairing.has[0]),
-        gate=ruling,
-        caveats=edition.known(said),
+        gate=_ruling(both, gated, found, said) if settings.require else None,
+        caveats=said,
     )
+
+
+def _ruling(
+    both: _Comparing, gated: Sequence[ComparedMetric], found: Sequence[Difference], said: Sequence[Caveat]
+) -> Gate:
+    settings, names = both.settings, {metric.name for metric in gated}
+    held = [each for each in found if each.metric in names]
+    loss = 0 if settings.require == "better" else settings.margin or 0
+    judges = gate_blockers.about_judges(
+        both.labels, both.pairing, [each for each in held if not each.stratum], loss
+    )
+    return gate(
+        held,
+        settings,
+        unfinished=caveats.unfinished(both.inputs, both.pairing),
+        blockers=[*both.blockers(gated, said), *judges],
+        notes=[each.sentence for each in both.edition.findings((each.code for each in said), QUALIFIES)],
+    )
+
+
+def _refuse_other_questions(pairing: Pairing, settings: ComparisonSettings) -> None:
+    if pairing.asked_otherwise.any() and not pairing.paired and not settings.unpaired:
+        ids = listing(pairing.sides[1].ids.filter(pairing.asked_otherwise).to_list(), 3)
+        raise TouchstoneError.of(
+            "questions_differ",
+            f"The sides use the same ids for different questions: {ids}. They may be two tasks, or one in two orders.",
+            "Compare runs of the same questions. If both are samples of one source, give --unpaired.",
+        )
 
 
 def differences_for(
@@ -128,31 +177,36 @@ def differences_for(
     candidate_pack: str | None,
     wanted: Sequence[tuple[str, Cell]],
     optional: tuple[str, ...] = (),
-    figures: Mapping[str, str] | None = None,
+    chosen: Settings | None = None,
     items: tuple[Items, Items] | None = None,
     edition: Edition | None = None,
 ) -> list[Difference | None]:
     """Each at the ordinary level, as a score card names its cells in advance. None where there is none."""
-    rows = items or (rows_of(base), rows_of(candidate))
-    packs = [Input("", base, rows[0]).rows(base_pack), Input("", candidate, rows[1]).rows(candidate_pack)]
+    edition, rows = edition or editions.current(), items or (rows_of(base), rows_of(candidate))
+    chosen = chosen or Settings()  # those of the estimates that the card reads
+    inputs = [Input("base", base, rows[0]), Input("candidate", candidate, rows[1])]
+    packs = [
+        inputs[0].rows(base_pack, edition, chosen.ranges),
+        inputs[1].rows(candidate_pack, edition, chosen.ranges),
+    ]
     key_sets = {tuple(sorted(cell)) for _, cell in wanted}
-    pairing = Pairing(packs[0], packs[1], {key for keys in key_sets for key in keys})
-    comparable = metrics.Comparable(
-        packs,
-        ComparisonSettings(optional=optional, figures=dict(figures or {})),
-        edition or editions.current(),
+    keys = tuple(sorted({key for keys in key_sets for key in keys}))
+    both = _Comparing(
+        inputs, packs, ComparisonSettings(by=keys, optional=optional, figures=chosen.figures), edition
     )
-    grouped = [grouping(pairing.union, keys) for keys in key_sets]
-    found = {}
-    for name in {
-        name for name, _ in wanted if name in comparable.definitions and not metrics.of_two_kinds(name, packs)
-    }:
-        metric = comparable.metric(name)
-        matching = _matching(pairing, metric)
-        for each in chain.from_iterable(
-            differences(metric, Pair(matching, cells, TAIL)) for cells in grouped
-        ):
-            found[name, frozenset(each.stratum.items())] = each
+    grouped, found = [grouping(both.pairing.union, keys) for keys in key_sets], {}
+    for name in {name for name, _ in wanted} & both.comparable.definitions.keys():
+        if not metrics.of_two_kinds(name, packs):
+            metric = both.comparable.metric(name)
+            matching, said = both.matching(metric), caveats.inherited(inputs, both.pairing)
+            blockers = both.blockers([metric], said) if edition.effect("prior_not_comparable") else []
+            for each in (
+                each
+                for cells in grouped
+                for each in differences(metric, Pair(matching, cells, TAIL), edition)
+            ):
+                flags = dict.fromkeys([*each.flags, *(blocker.code for blocker in blockers)])
+                found[name, frozenset(each.stratum.items())] = replace(each, flags=tuple(flags))
     return [found.get((name, frozenset(cell.items()))) for name, cell in wanted]
 
 

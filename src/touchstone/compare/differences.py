@@ -1,46 +1,48 @@
 """One figure's difference in every cell of a grouping, each with what it shows."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from touchstone.compare.metrics import ComparedMetric
 from touchstone.compare.pair import Pair
 from touchstone.contracts.comparison import Adjusted, Change, Difference
+from touchstone.contracts.figure import Limits
 from touchstone.estimators.interface import Contrast
-from touchstone.estimators.intervals import numbers
-from touchstone.figures.cell_figures import Bracket, by_cell, reason_of
+from touchstone.estimators.intervals import Bools, numbers
+from touchstone.figures.cell_figures import by_cell, reason_of
 from touchstone.figures.decision import Bar, Decision, Known, Span, decide
+from touchstone.figures.editions import Edition
 from touchstone.figures.findings import CATALOGUE
+from touchstone.figures.readings import Bracket
 
 
 def differences(
-    metric: ComparedMetric, pair: Pair, *, family: int = 1, margin: float | None = None
+    metric: ComparedMetric, pair: Pair, edition: Edition, *, family: int = 1, margin: float | None = None
 ) -> Iterator[Difference]:
     """`family` is the number of cells among which a regression is being looked for."""
     contrast, bracket = _contrast(metric, pair)
     found, cells = bracket.observed, pair.grouping.cells
-    wider = (
-        bracket
-        if family == 1
-        else _contrast(metric, Pair(pair.matching, pair.grouping, pair.tail / family))[1]
-    )
+    dependent = pair.matching.dependent and edition.widens("independent_items_violated")
+    deciding = _deciding(metric, pair, bracket, dependent)
     unreliable = found.unreliable | ("outside_range" in metric.flags)
-    ends = (wider.floor.low, wider.ceiling.high, wider.ceiling.low, wider.floor.high)
-    adjusted = [
-        Adjusted(cells=family, low=low, high=high, low_at_ceiling=inner_low, high_at_floor=inner_high)
-        for low, high, inner_low, inner_high in zip(
-            *(numbers(np.where(unreliable, np.nan, each)) for each in ends), strict=True
-        )
-    ]
+    adjusted = _adjusted(metric, pair, bracket, deciding, family, unreliable)
+    limits = deciding.limits() if deciding is not bracket or bracket.has_own_limits else [None] * len(cells)
     low, high = (numbers(np.where(unreliable, np.nan, each)) for each in (found.low, found.high))
     base, candidate, point, effective = map(
         numbers, (contrast.base, contrast.candidate, found.point, found.effective)
     )
     items, missing, bounds = contrast.items.tolist(), bracket.missing.tolist(), bracket.bounds()
-    flags, confidence = by_cell(bracket.flags(*metric.flags), len(cells)), round(1 - 2 * pair.tail, 12)
+    shared = [
+        *metric.flags,
+        *["labels_decide"] * bool(metric.corrected),
+        *["independent_items_violated"] * dependent,
+    ]
+    flags, confidence = by_cell(bracket.flags(*shared), len(cells)), round(1 - 2 * pair.tail, 12)
     for at, method in enumerate(found.method.tolist()):
         unbounded = CATALOGUE["missing_unbounded"].message if "missing_unbounded" in flags[at] else None
+        decided = None if unreliable[at] else limits[at]
         yield Difference(
             metric=metric.name,
             kind=metric.candidate.kind,
@@ -55,10 +57,11 @@ def differences(
             low=low[at],
             high=high[at],
             bounds=bounds[at],
+            deciding=decided,
             higher_is_better=metric.higher_is_better,
             adjusted=adjusted[at],
             finding=_change(adjusted[at], metric.higher_is_better),
-            within_margin=_within(adjusted[at], metric.higher_is_better, margin),
+            within_margin=_within(known(adjusted[at], decided), metric.higher_is_better, margin),
             method=method.id,
             parameters={
                 "confidence": confidence,
@@ -81,9 +84,47 @@ def _contrast(metric: ComparedMetric, pair: Pair) -> tuple[Contrast, Bracket]:
     return contrast, Bracket.of(contrast.difference, pair.missing, lambda end: at_end(base, pair, end))
 
 
-def known(limits: Adjusted) -> Known:
-    span = Span.of(limits.low, limits.high)
-    return Known(span, span)
+def _deciding(metric: ComparedMetric, pair: Pair, printed: Bracket, dependent: bool) -> Bracket:
+    """As for one run, trusted labels decide, and items that are alike count as clusters."""
+    pairs = [pair, replace(pair, blocks=pair.matching.blocks())] if dependent else [pair]
+    others = [_contrast(metric, each)[1] for each in pairs[1:]]
+    if not metric.corrected:
+        return printed.widened(others) if others else printed
+    first, *rest = (_with_labels(metric, each) for each in pairs)
+    # With labels on one side only, what the judge gets wrong must not pass for a change.
+    one_sided = not all(each.reads_labels for each in metric.corrected)
+    return first.widened([*rest, printed, *others] if one_sided else rest)
+
+
+def _with_labels(metric: ComparedMetric, pair: Pair) -> Bracket:
+    base, candidate = metric.corrected
+    missing = np.maximum(pair.missing, base.missing(pair.base) + candidate.missing(pair.candidate))
+    observed = candidate.unpaired(base, pair).difference
+    return Bracket.of(observed, missing, lambda end: candidate.unpaired_at_end(base, pair, end))
+
+
+def _adjusted(
+    metric: ComparedMetric, pair: Pair, printed: Bracket, deciding: Bracket, family: int, unreliable: Bools
+) -> list[Adjusted]:
+    """The deciding limits, allowing for the family. On a side where nothing limits those, the printed method's."""
+    tail, ends = pair.tail / family, np.full((2, 2, len(unreliable)), np.inf)
+    if deciding.observed.deciding:
+        ends = np.array([each.deciding.at(tail) for each in deciding.deciding if each.deciding])
+    if np.isinf(ends).any():
+        wider = printed if family == 1 else _contrast(metric, replace(pair, tail=tail))[1]
+        ends = np.where(
+            np.isinf(ends), [[each.low, each.high] for each in (wider.floor, wider.ceiling)], ends
+        )
+    (low, inner_high), (inner_low, high) = (map(numbers, each) for each in np.where(unreliable, np.nan, ends))
+    return [
+        Adjusted(cells=family, low=each[0], high=each[1], low_at_ceiling=each[2], high_at_floor=each[3])
+        for each in zip(low, high, inner_low, inner_high, strict=True)
+    ]
+
+
+def known(adjusted: Adjusted, deciding: Limits | None = None) -> Known:
+    span = Span.of(adjusted.low, adjusted.high)
+    return Known(span, span, assured=Span.of(deciding.low, deciding.high) if deciding else None)
 
 
 def gain_of(size: float, higher_is_better: bool | None, *, strict: bool = False) -> Bar:
@@ -100,9 +141,9 @@ def _change(limits: Adjusted, higher_is_better: bool | None) -> Change:
     return "unsettled"
 
 
-def _within(limits: Adjusted, higher_is_better: bool | None, margin: float | None) -> bool | None:
+def _within(change: Known, higher_is_better: bool | None, margin: float | None) -> bool | None:
     if margin is None or higher_is_better is None:
         return None
     return {Decision.MET: True, Decision.NOT_MET: False}.get(
-        decide(known(limits), gain_of(-margin, higher_is_better))
+        decide(change, gain_of(-margin, higher_is_better))
     )

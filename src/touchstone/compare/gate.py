@@ -1,6 +1,6 @@
 """Whether the candidate is shown to be no worse, or better."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from touchstone.compare.differences import gain_of, known
 from touchstone.contracts.caveats import Caveat
@@ -8,7 +8,7 @@ from touchstone.contracts.comparison import ComparisonSettings, Difference
 from touchstone.contracts.scorecard import Gate, GateResult
 from touchstone.estimators.means import RELIABLE_FROM
 from touchstone.estimators.power import items_if_spread_holds
-from touchstone.figures.decision import Decision, Known, Span, decide
+from touchstone.figures.decision import NO_BOUND, NO_TOPPING_UP, Decision, Known, Span, decide
 from touchstone.text import cell_label, count, figure, interval, rounded_up
 
 _MOST_REASONS = 3
@@ -21,6 +21,7 @@ def gate(
     *,
     unfinished: str | None,
     blockers: Sequence[Caveat],
+    notes: Iterable[str] = (),
 ) -> Gate:
     """`unfinished` says why nothing can be settled, and `blockers` why the gate can fail but not be met."""
     margin = settings.margin or 0.0
@@ -43,13 +44,13 @@ def gate(
         requirement=requirement,
         result=result,
         blockers=tuple(dict.fromkeys(each.code for each in blockers)),
-        reason=" ".join(reasons),
+        reason=" ".join([*reasons, *notes]),
     )
 
 
 def _overall(each: Difference, must_be_better: bool, margin: float) -> Ruling:
     bar = gain_of(0.0 if must_be_better else -margin, each.higher_is_better, strict=must_be_better)
-    decision = decide(known(each.adjusted), bar)
+    decision = decide(known(each.adjusted, each.deciding), bar)
     claim = "better" if must_be_better else f"no worse than the margin of {_size(each, margin)} allows"
     if decision is Decision.MET:
         return "met", f"{each.metric} is {claim} ({_change(each)})."
@@ -58,6 +59,8 @@ def _overall(each: Difference, must_be_better: bool, margin: float) -> Ruling:
         return "not_met", f"{each.metric} is {failing} ({_change(each)})."
     if each.adjusted.low is None and each.adjusted.high is None:
         return "inconclusive", f"{each.metric} cannot be judged: {each.reason}."
+    if decide(known(each.adjusted), bar) is Decision.MET:
+        return "inconclusive", f"{each.metric} looks {claim} ({_change(each)}), but {NO_BOUND}."
     doubt = f"The evidence does not settle whether {each.metric} is {claim} ({_change(each)})."
     return "inconclusive", doubt + _further_items(each, bar.threshold)
 
@@ -105,10 +108,10 @@ def _change(each: Difference) -> str:
 def _further_items(each: Difference, threshold: float) -> str:
     if each.missing or each.point is None:
         return ""
-    limit = each.low if each.point > threshold else each.high
+    limit = each.adjusted.low if each.point > threshold else each.adjusted.high
     lead = each.point - threshold
     total = None if limit is None else items_if_spread_holds(each.items, each.point - limit, lead)
     if total is None:
         return " No number of items would settle it if the difference stays as it is."
-    more = count(rounded_up(max(total - each.items, 1)), "more item")
-    return f" If the difference holds, about {more} would probably settle it."
+    size = count(rounded_up(max(total, each.items + 1)), "item")
+    return f" If the difference holds, a fresh run of about {size} would probably settle it; {NO_TOPPING_UP}."

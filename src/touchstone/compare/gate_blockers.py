@@ -6,7 +6,7 @@ import numpy as np
 
 from touchstone.compare.metrics import ComparedMetric
 from touchstone.compare.pairing import Pairing
-from touchstone.compare.sides import ROLES
+from touchstone.compare.sides import ROLES, Input
 from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.comparison import Difference
 from touchstone.contracts.definitions import Definition
@@ -18,13 +18,21 @@ from touchstone.estimators.intervals import z_for
 from touchstone.figures import editions
 from touchstone.figures.assumptions import FALSE_ALARM
 from touchstone.figures.cells import Grouping, grouping
-from touchstone.figures.findings import Topic, bears_on
+from touchstone.figures.findings import Topic, bears_on, caveat
 from touchstone.figures.pack_figures import PackFigures
 from touchstone.figures.pack_rows import PackRows
 from touchstone.text import cell_label, count, figure, listing
 
 
-def about_rows(pairing: Pairing) -> Iterator[Caveat]:
+def about_rows(inputs: Sequence[Input], pairing: Pairing, *, unpaired: bool) -> Iterator[Caveat]:
+    """`unpaired` is the user's word that the sides drew their items separately."""
+    base, candidate = pairing.sides
+    if base.pack_id == candidate.pack_id and inputs[0].is_same_run(inputs[1]):
+        yield caveat("same_run")
+    if not pairing.paired and pairing.respelt:
+        yield caveat("ids_respelt")
+    elif not pairing.paired and not unpaired:
+        yield caveat("unpaired_gate")
     if not pairing.paired and pairing.shared and not all(side.expected.items for side in pairing.sides):
         yield Caveat(
             "items_partly_shared",
@@ -98,9 +106,27 @@ def about_judges(
 
 
 def _corrected_rates(own: Mapping[str, Labels], pack: PackRows) -> dict[str, float]:
-    figures = PackFigures(pack, [grouping(pack, ())], Settings(), own, editions.current())
+    if not own:
+        return {}
+    figures = _whole(own, pack)
     found = (
         figures.whole(figures.measure(Definition(name, "judge_corrected", (f"outcome.{name}",))))[0]
         for name in own
     )
     return {each.metric: each.point for each in found if each.point is not None}
+
+
+def about_labels(
+    labels: Sequence[Mapping[str, Labels]], pairing: Pairing, gated: Sequence[ComparedMetric]
+) -> Iterator[Caveat]:
+    deciding = {column.name for metric in gated if metric.corrected for column in metric.base.columns}
+    for own, pack in zip(labels, pairing.sides, strict=True):
+        checks = (
+            _whole({name: own[name] for name in deciding & own.keys()}, pack).label_checks if deciding else {}
+        )
+        if any(check.result == "violated" for check in checks.values()):
+            yield caveat("random_gold_sample_violated")
+
+
+def _whole(labels: Mapping[str, Labels], pack: PackRows) -> PackFigures:
+    return PackFigures(pack, [grouping(pack, ())], Settings(), labels, editions.current())

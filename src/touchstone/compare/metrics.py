@@ -40,6 +40,7 @@ class ComparedMetric:
     is_outcome: bool  # so its items can be said to rise or fall
     flags: tuple[str, ...]
     higher_is_better: bool | None = None
+    corrected: tuple[Estimator, ...] = ()  # of each side, where trusted labels decide
     directed_by: str | None = None  # "manifest", "flag", "flag against manifest" or "assumption"
 
 
@@ -110,8 +111,21 @@ class Comparable:
             candidate=candidate,
             is_outcome=self.fields.get(name) == "outcome",
             flags=tuple(dict.fromkeys([*flags_of(base), *flags_of(candidate)])),
+            corrected=self._corrected(self.definitions[name], base, candidate),
             higher_is_better=direction,
             directed_by=source,
+        )
+
+    def _corrected(self, definition: Definition, *sides: Estimator) -> tuple[Estimator, ...]:
+        labelled = [any(column.labels for column in each.columns) for each in sides]
+        if not (
+            any(labelled) and (function := sides[0].correction) and self._edition.widens("labels_decide")
+        ):
+            return ()
+        corrected = definition._replace(function=function)
+        return tuple(
+            build(corrected, partial(self._column, at), self._edition) if labelled[at] else sides[at]
+            for at in (0, 1)
         )
 
     def _is_outcome(self, name: str) -> bool:
@@ -136,9 +150,10 @@ class Comparable:
 
     def _own_columns(self, side: PackRows, definition: Definition) -> Columns:
         outcome = field_and_name(definition.arguments[0], self.fields)[1]
-        if outcome in calibrated(side, [outcome]):
+        if outcome in calibrated(side, [outcome]) and not self._edition.widens("blanks_excused"):
             return Columns(side, self._settings.optional)
-        return Columns(PackRows(side.pack_id, side.items, replace(side.expected, metrics={})))
+        undeclared = PackRows(side.pack_id, side.items, replace(side.expected, metrics={}))
+        return Columns(undeclared, self._settings.optional if outcome in calibrated(side, [outcome]) else ())
 
     def _shared_columns(self, reference: str) -> list[Column]:
         """Both sides' column, with one range. Neither side can excuse its own blanks."""
@@ -165,7 +180,8 @@ class Comparable:
             )
             raise TouchstoneError.of("compare_error", message, "Give it in larger units.")
         outside = sum(outside_range(column.values, span) for column in columns)
-        optional = name in self._settings.optional or all(column.optional for column in columns)
+        declared = all(column.optional for column in columns) and not self._edition.widens("blanks_excused")
+        optional = declared or name in self._settings.optional
         return [
             replace(
                 each,

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from touchstone.compare.pairing import Pairing
-from touchstone.estimators.clusters import Clusters, Sums, to_clusters
+from touchstone.estimators.clusters import Clusters, Sums, joined, to_clusters
 from touchstone.estimators.differences import paired_clusters
 from touchstone.estimators.intervals import Bools, Floats, Intervals, Ints, Range, combined
 from touchstone.figures.cells import Grouping
@@ -44,6 +44,18 @@ class Matching:
             missing=np.asarray(missing, dtype=np.intp),
         )
 
+    def blocks(self) -> list[Ints | None]:
+        """Clusters of neighbouring items: for the base, for the candidate, and for the items of either."""
+        pairing, change = self.pairing, self.means[1] - self.means[0]
+        own = [
+            joined(side.cluster, checks.blocks(change[place] if pairing.paired else tally.mean))
+            for side, checks, place, tally in zip(
+                pairing.sides, pairing.checks, pairing.places, self.tallies, strict=True
+            )
+        ]
+        return [*own, joined(pairing.union.cluster, pairing.spread_clusters(0, own[0]))]
+
+    @cached_property
     def dependent(self) -> bool:
         """Whether items with neighbouring ids change alike, or if unpaired are alike on either side."""
         sides = zip(self.pairing.checks, self.pairing.places, self.tallies, strict=True)
@@ -65,6 +77,7 @@ class Pair:
     matching: Matching
     grouping: Grouping
     tail: float
+    blocks: list[Ints | None] | None = None  # as Matching.blocks, in place of the clusters
 
     @cached_property
     def both(self) -> Sample:
@@ -74,7 +87,7 @@ class Pair:
             pack=union,
             tally=self.matching.tally,
             grouping=self.grouping,
-            cluster=union.cluster,
+            cluster=self.blocks[2] if self.blocks else union.cluster,
             tail=self.tail,
         )
 
@@ -132,7 +145,7 @@ class Pair:
             pack=pairing.sides[side],
             tally=matching.tallies[side],
             grouping=pairing.own_grouping(side, self.grouping),
-            cluster=pairing.sides[side].cluster,
+            cluster=self.blocks[side] if self.blocks else pairing.sides[side].cluster,
             unmatched=unmatched,
             tail=self.tail,
         )

@@ -7,10 +7,12 @@ import numpy as np
 import polars as pl
 
 from touchstone.contracts.comparison import ItemList
+from touchstone.estimators.clusters import joined
 from touchstone.estimators.intervals import Bools, Floats, Ints
 from touchstone.figures.assumptions import Checks
 from touchstone.figures.cells import Grouping
 from touchstone.figures.pack_rows import Expected, PackRows
+from touchstone.figures.spellings import plain_ids
 from touchstone.items.codes import dense_codes, enumerated
 from touchstone.items.table import Items
 
@@ -21,8 +23,13 @@ class Pairing:
     def __init__(self, base: PackRows, candidate: PackRows, keys: Collection[str]) -> None:
         self.sides = (base, candidate)
         self.checks = (Checks(base), Checks(candidate))
-        ids = [side.items.frame["item_id"].gather(side.example_row) for side in self.sides]
+        ids = [side.ids for side in self.sides]
         codes = dense_codes(pl.concat(ids).to_frame()).to_numpy().astype(np.intp)
+        # One id for two questions is two items.
+        self.asked_otherwise = _asked_otherwise(base, candidate, codes[len(ids[0]) :])
+        if self.asked_otherwise.any():
+            apart = pl.Series("apart", np.append(np.zeros(len(ids[0]), np.bool_), self.asked_otherwise))
+            codes = dense_codes(pl.DataFrame([pl.concat(ids), apart])).to_numpy().astype(np.intp)
         # For each side: where each of its items is on the list, and which items of the list it has.
         self.places: Sequence[Ints] = np.split(codes, [len(ids[0])])
         self.size = int(codes.max(initial=-1)) + 1
@@ -30,12 +37,26 @@ class Pairing:
         self.shared = int((self.has[0] & self.has[1]).sum())
         self.ids = pl.concat([ids[0], ids[1].filter(self.places[1] >= len(ids[0]))])
         self.relabelled: dict[str, int] = {}  # by key, the items to which the sides give different values
-        self.union = PackRows(None, Items(frame=self._frame(keys)), self._expected())
+        self.union = type(base)(None, Items(frame=self._frame(keys)), self._expected())
+        self.union.cluster = self.union.declared_cluster  # each side has found its own copies
 
     @property
     def paired(self) -> bool:
         """By the smaller side, so that dropping items from one side cannot end the pairing."""
         return self.shared * 2 >= min(len(place) for place in self.places)
+
+    @property
+    def respelt(self) -> bool:
+        """The sides have more items in common than their ids show."""
+        base, candidate = self.sides
+        same = (
+            plain_ids(candidate.ids).is_in(plain_ids(base.ids).implode()).to_numpy() & ~self.asked_otherwise
+        )
+        if base.fingerprints is not None and candidate.fingerprints is not None:
+            same = (
+                same | candidate.fingerprints.is_in(base.fingerprints.implode()).fill_null(False).to_numpy()
+            )
+        return int(same.sum()) > self.shared
 
     def spread(self, side: int, by_item: Floats | Ints, otherwise: float) -> Floats:
         """A side's figure for each of its items, in the list's order."""
@@ -91,15 +112,13 @@ class Pairing:
 
     def _clusters(self) -> pl.Series:
         """Items that share a cluster on either side share one here."""
-        codes = [
-            self.spread(at, side.cluster, -1).astype(np.intp)
-            for at, side in enumerate(self.sides)
-            if side.cluster is not None
-        ]
-        if not codes:
+        found = joined(*(self.spread_clusters(at, side.cluster) for at, side in enumerate(self.sides)))
+        if found is None:
             return pl.Series(dtype=pl.Int64).clear(self.size)
-        joined = codes[0] if np.array_equal(codes[0], codes[-1]) else _connected(*codes)
-        return pl.Series(joined).set(pl.Series(joined < 0), None)
+        return pl.Series(found).set(pl.Series(found < 0), None)
+
+    def spread_clusters(self, side: int, cluster: Ints | None) -> Ints | None:
+        return None if cluster is None else self.spread(side, cluster, -1).astype(np.intp)
 
     def _expected(self) -> Expected:
         """The items that a side lacks may be the other's extra ones, so only the rest are absent from both."""
@@ -111,12 +130,11 @@ class Pairing:
         return Expected(items=max(self.size, *planned), strata=declared)
 
 
-def _connected(one: Ints, other: Ints) -> Ints:
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    width = int(max(one.max(), other.max())) + 1
-    both = (one >= 0) & (other >= 0)
-    links = coo_array((np.ones(both.sum()), (one[both], other[both] + width)), shape=(2 * width, 2 * width))
-    component = connected_components(links, directed=False)[1]
-    return np.where(one >= 0, component[one], np.where(other >= 0, component[other + width], -1))
+def _asked_otherwise(base: PackRows, candidate: PackRows, place: Ints) -> Bools:
+    """The candidate's items whose id has another fingerprint in the base. The base's items come first in `place`."""
+    if base.fingerprints is None or candidate.fingerprints is None:
+        return np.zeros(len(place), np.bool_)
+    theirs = base.fingerprints.gather(np.minimum(place, len(base.rows) - 1))
+    return np.asarray(
+        (theirs != candidate.fingerprints).fill_null(False).to_numpy() & (place < len(base.rows))
+    )

@@ -1,6 +1,6 @@
 """The two inputs of a comparison, and the pack that is taken from each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from touchstone.bundle.record import RunRecord
@@ -8,6 +8,8 @@ from touchstone.contracts.comparison import ComparisonSettings, Side
 from touchstone.contracts.verification import Verification
 from touchstone.errors import Problem, raise_errors
 from touchstone.estimators.interface import Labels
+from touchstone.estimators.intervals import Range
+from touchstone.figures.editions import Edition, current
 from touchstone.figures.labels import match_labels
 from touchstone.figures.pack_rows import Expected, PackRows, expectations
 from touchstone.figures.run_files import kept_gold
@@ -30,15 +32,21 @@ class Input:
         with_rows = (pack for pack in expected if expected[pack].emits_items)
         return sorted({*self.items.packs, *with_rows}, key=lambda pack: pack or "")
 
-    def rows(self, pack_id: str | None) -> PackRows:
-        return PackRows(
-            pack_id, self.items.of_pack(pack_id), expectations(self.record).get(pack_id, Expected())
-        )
+    def rows(self, pack_id: str | None, edition: Edition, ranges: Mapping[str, Range] = {}) -> PackRows:
+        own, expected = self.items.of_pack(pack_id), expectations(self.record).get(pack_id, Expected())
+        return edition.rows(pack_id, own, expected.with_ranges(ranges, {*own.scores, *own.costs}))
+
+    def is_same_run(self, other: "Input") -> bool:
+        """Two runs may give the very same rows, so their records decide, or else their names."""
+        if self.items.sha256 is None or self.items.sha256 != other.items.sha256:
+            return self.items is other.items
+        own, others = ((each.record.ledger, each.record.imported) for each in (self, other))
+        return own == others and (any(own) or self.name == other.name)
 
     def labels(self, pack: PackRows) -> dict[str, Labels]:
         """The trusted labels kept with the run, by outcome."""
         gold = kept_gold(self.record)
-        found = match_labels(gold, list(map(self.rows, self.packs))) if gold else {}
+        found = match_labels(gold, [self.rows(each, current()) for each in self.packs]) if gold else {}
         return {name: each for (pack_id, name), each in found.items() if pack_id == pack.pack_id}
 
     def side(self, pack: PackRows) -> Side:
@@ -53,7 +61,9 @@ class Input:
         )
 
 
-def chosen_packs(base: Input, candidate: Input, settings: ComparisonSettings) -> tuple[PackRows, PackRows]:
+def chosen_packs(
+    base: Input, candidate: Input, settings: ComparisonSettings, edition: Edition
+) -> tuple[PackRows, PackRows]:
     """A side with several packs takes the one that the other side has settled on, if it is another run."""
     sides = (base, candidate)
     named = (settings.base_pack, settings.candidate_pack)
@@ -67,7 +77,9 @@ def chosen_packs(base: Input, candidate: Input, settings: ComparisonSettings) ->
             other if len(other) == 1 and other[0] in own else own for own, other in (options, options[::-1])
         ]
     raise_errors(problem for each in zip(ROLES, sides, options, strict=True) for problem in _unsettled(*each))
-    return base.rows(options[0][0]), candidate.rows(options[1][0])
+    return base.rows(options[0][0], edition, settings.ranges), candidate.rows(
+        options[1][0], edition, settings.ranges
+    )
 
 
 def _unsettled(role: str, side: Input, options: list[str | None]) -> Iterator[Problem]:

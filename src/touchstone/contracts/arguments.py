@@ -1,6 +1,6 @@
 """What the public functions take."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 Location = str | PathLike[str]
 Locations = Location | Iterable[Location]
+Ranges = Mapping[str, tuple[float, float]] | Iterable[tuple[str, float, float]]
 Names = str | Sequence[str]
 
 

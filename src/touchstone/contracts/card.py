@@ -19,6 +19,7 @@ RuleCondition = Literal[
 Source = Literal[
     "estimate",
     "worst_stratum",
+    "best_stratum",
     "largest_gap",
     "calibration",
     "replicate_variance",
@@ -56,12 +57,13 @@ class Ref(Model, frozen=True, kw_only=True):
     keys: tuple[Name, ...] = ()
     min_n: Positive = 30
     higher_is_better: bool | None = None
+    optional: bool = False  # a blank means that the metric does not apply, and is not missing
     statistic: Literal["mean", "total", "p50", "p90", "p95", "p99", "max"] | None = None  # of a cost
     k: Positive | None = None  # tries, for pass_at_k and pass_all_k
 
     @property
     def reads_cells(self) -> bool:
-        return self.source in ("worst_stratum", "largest_gap")
+        return self.source in ("worst_stratum", "best_stratum", "largest_gap")
 
     @property
     def needs_prior(self) -> bool:

@@ -31,6 +31,8 @@ class ComparisonSettings(Model, frozen=True, kw_only=True):
     higher_is_better: tuple[str, ...] = ()
     lower_is_better: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()  # beyond what the packs declare
+    ranges: dict[str, tuple[float, float]] = {}  # of scores and costs whose packs declare none
+    unpaired: bool = False  # the sides drew their items separately, so a gate needs no pairs
     figures: dict[str, str] = {}  # definitions by name, beyond those that the plans froze
 
 

@@ -21,6 +21,7 @@ class Settings(Model, frozen=True, kw_only=True):
     calibrate: tuple[str, ...] = ()  # overrides what the packs declare
     optional: tuple[str, ...] = ()  # beyond what the packs declare
     figures: dict[str, str] = {}  # definitions by name, beyond those that the plan froze
+    ranges: dict[str, tuple[float, float]] = {}  # of scores and costs whose packs declare none
     seed: int = 0
     resamples: int | None = None  # forces resampling
 

@@ -50,6 +50,7 @@ class Figure(Model, frozen=True, kw_only=True):
     bounds: Bounds | None = None  # where values are missing and have a range
     deciding: Limits | None = None  # None where the interval and its bounds decide
     if_optional: Limits | None = None  # for a card that excuses the metric's blanks
+    excused: int = 0  # the items that it then leaves out
     unreliable: bool = False  # printed, and never enough to settle a grade
     flags: tuple[str, ...] = ()  # codes from the catalogue of findings
     reason: str | None = None

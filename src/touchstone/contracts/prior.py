@@ -12,6 +12,7 @@ class Movement(Model, frozen=True, kw_only=True):
 
     pack_id: str | None
     difference: Difference
+    optional: bool = False  # with the metric's blanks excused
 
 
 class Prior(Model, frozen=True, kw_only=True):

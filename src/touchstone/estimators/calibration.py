@@ -39,6 +39,8 @@ _HALF_NORMAL = (0.7979, 0.3634, 0.2180)
 
 
 class ConfidentAndWrong(Rate):
+    correction = None
+
     def __init__(self, outcome: Column, *, confidence: Column) -> None:
         super().__init__(outcome)
         self.columns, self.higher_is_better = (*self.columns, confidence), False

@@ -160,6 +160,20 @@ def group(code: Ints, cell: Ints) -> tuple[Ints, Ints]:
     return number, pairs // width
 
 
+def joined(one: Ints | None, other: Ints | None) -> Ints | None:
+    """Items that share a cluster in either share one here. -1 is no cluster."""
+    if one is None or other is None or np.array_equal(one, other):
+        return other if one is None else one
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    width = int(max(one.max(), other.max())) + 1
+    both = (one >= 0) & (other >= 0)
+    links = coo_array((np.ones(both.sum()), (one[both], other[both] + width)), shape=(2 * width, 2 * width))
+    component = connected_components(links, directed=False)[1]
+    return np.where(one >= 0, component[one], np.where(other >= 0, component[other + width], -1))
+
+
 def to_clusters(
     values: ArrayLike,
     *,

@@ -15,17 +15,11 @@ from touchstone.estimators.intervals import (
     Method,
     Reason,
     labels,
-    z_for,
 )
-from touchstone.estimators.monotone import monotone_limits
+from touchstone.estimators.worst_case import mean_limits
 
 NEWCOMBE = "Newcombe (1998), Statistics in Medicine 17:873"
 SQUARE_AND_ADD = Method("square-and-add/1", "newcombe", NEWCOMBE)
-BONETT_PRICE = Method(
-    "bonett-price/1",
-    "bonett_price",
-    "Bonett and Price (2012), Journal of Educational and Behavioral Statistics 37:479",
-)
 
 
 def paired_clusters(
@@ -45,33 +39,11 @@ def paired_clusters(
 
 
 def paired_rates(clusters: Clusters, tail: float = TAIL) -> Intervals:
-    """Bonett and Price's interval, on differences that lie in [-1, 1]."""
-    point = clusters.mean(clusters.value)
-    n, variance, z = clusters.independent, clusters.variance(point), z_for(tail)
-    _, error = _bonett_price(point, variance, n)
-
-    def lower_limit(share: Floats, share_variance: Floats, count: Floats) -> Floats:
-        middle, spread = _bonett_price(2 * share - 1, 4 * share_variance, count)
-        return (middle - z * spread + 1) / 2
-
-    shares = replace(clusters, value=(clusters.value + 1) / 2)
-    low, high = monotone_limits(shares, (point + 1) / 2, variance / 4, error / 2, z, lower_limit)
-    return Intervals(
-        point=point,
-        low=np.maximum(2 * low - 1, -1),
-        high=np.minimum(2 * high - 1, 1),
-        effective=n,
-        method=labels(clusters.cells, BONETT_PRICE),
-        reason=labels(clusters.cells, None, (clusters.items == 0, Reason.NO_ITEMS)),
-        span=(-1.0, 1.0),
-        tail=tail,
+    """Of differences that lie in [-1, 1]."""
+    point, span = clusters.mean(clusters.value), (-1.0, 1.0)
+    return Intervals.decided(
+        point, mean_limits(clusters, point, span), tail, effective=clusters.independent, span=span
     )
-
-
-def _bonett_price(point: Floats, variance: Floats, n: Floats) -> tuple[Floats, Floats]:
-    """The centre and standard error, with one pair added that differs each way."""
-    centre = n * point / (n + 2)
-    return centre, np.sqrt(((n * (variance + point**2) + 2) / (n + 2) - centre**2) / (n + 2))
 
 
 def unpaired(base: Intervals, candidate: Intervals) -> Intervals:

@@ -34,7 +34,7 @@ def extreme(which: Which, cells: Intervals) -> Interval:
     method, seen = method_for(which, cells), cells.point[~np.isnan(cells.point)]
     if len(seen) == 0 or (which == "gap" and len(cells) < 2):
         return Interval(nan, nan, nan, method, Reason.ONE_CELL if len(seen) else Reason.NO_ITEMS)
-    point = float({"lowest": np.min, "highest": np.max, "gap": np.ptp}[which](seen))  # type: ignore[operator]
+    point = point_of(which, cells.point)
     _, _, low, high = extreme_ends(which, cells, cells)
     reason = Reason.FEW_CLUSTERS if cells.unreliable.any() else None
     if not (isfinite(low) and isfinite(high)):
@@ -46,6 +46,11 @@ def extreme(which: Which, cells: Intervals) -> Interval:
         if which == "gap" and len(seen) < 2
         else found
     )
+
+
+def point_of(which: Which, points: Floats) -> float:
+    lowest, highest = np.fmin.reduce(points, initial=nan), np.fmax.reduce(points, initial=nan)
+    return float({"lowest": lowest, "highest": highest, "gap": highest - lowest}[which])
 
 
 def method_for(which: Which, cells: Intervals) -> Method:

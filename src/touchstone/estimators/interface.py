@@ -13,7 +13,8 @@ import numpy as np
 
 from touchstone.estimators.clusters import Clusters
 from touchstone.estimators.differences import unpaired
-from touchstone.estimators.intervals import Bools, Floats, Intervals, Ints, Range
+from touchstone.estimators.intervals import Bools, Deciding, Floats, Intervals, Ints, Range
+from touchstone.estimators.worst_case import mean_limits
 
 if TYPE_CHECKING:
     from touchstone.compare.pair import Pair
@@ -54,6 +55,15 @@ class Column:
     error_rows: int = 0  # those that have a value, as they may for a cost
     labels: Labels | None = None
 
+    @cached_property
+    def possible(self) -> Range:
+        """The declared range; else from 0 if no value is negative, and to 1 if all lie from 0 to 1."""
+        if self.span:
+            return self.span
+        if np.fmin.reduce(self.values, initial=0) < 0:
+            return -np.inf, np.inf
+        return 0.0, 1.0 if np.fmax.reduce(self.values, initial=0) <= 1 else np.inf
+
 
 class Contrast(NamedTuple):
     """The candidate less the base, in each cell."""
@@ -70,6 +80,7 @@ class Estimator(ABC):
     kind: ClassVar[str]  # "rate" is printed as a percentage
     counts_passes: ClassVar[bool] = False  # it is the share of rows that are true
     reads_labels: ClassVar[bool] = False
+    correction: ClassVar[str | None] = None  # the estimator that decides in its place, given trusted labels
     columns: tuple[Column, ...]
     words: str  # what the figure is
     span: Range | None = None  # the values possible, if both ends are known
@@ -129,6 +140,9 @@ class ItemMean(Estimator):
     @abstractmethod
     def differences(self, clusters: Clusters, base: Self, sample: "Sample") -> Intervals:
         """Of the items' differences."""
+
+    def deciding(self, clusters: Clusters, found: Intervals, worst: Range) -> Deciding | None:
+        return mean_limits(clusters, found.point, worst)
 
     def by_item(self, tally: "Tally", fill: float | None = None) -> tuple[Floats, Ints | None]:
         """Each item's number, with `fill` for its missing values, and the rows that it is a mean of."""

@@ -12,6 +12,7 @@ from touchstone.estimators.clusters import to_clusters
 from touchstone.estimators.interface import Column, Estimator, Unfit
 from touchstone.estimators.intervals import (
     ADAPTED,
+    Deciding,
     Floats,
     Interval,
     Intervals,
@@ -21,7 +22,7 @@ from touchstone.estimators.intervals import (
     Reason,
     labels,
 )
-from touchstone.estimators.rates import as_outcome, rates, wilson
+from touchstone.estimators.rates import as_outcome, exact_limits, rates, wilson
 
 if TYPE_CHECKING:
     from touchstone.figures.pack_rows import Tally
@@ -98,9 +99,13 @@ class JudgeCorrected(Estimator):
             reason=labels(len(rate), None, (np.isnan(rate), Reason.NO_LABELS)),
             span=self.span,
             tail=tail,
+            deciding=self.deciding(rate, size),
             parameters={"judge_weight": [each.weight for each in details]},
             details=details,
         )
+
+    def deciding(self, rate: Floats, size: Floats) -> Deciding | None:
+        return exact_limits(rate, size)
 
     def _on_labelled(self, sample: "Sample") -> "Tally":
         return sample.pack.tally(np.where(self.labels.rows, self.values, np.nan), excused=~self.labels.rows)

@@ -54,9 +54,11 @@ class Mean(ItemMean):
 
     def intervals(self, clusters: Clusters, sample: "Sample") -> Intervals:
         if self.span is None:
-            return means(clusters, sample.tail, seed=sample.seed, resamples=sample.resamples)
-        recorded = {"range": [list(self.span)] * clusters.cells}
-        return replace(ranged(clusters, self.span, sample.tail), parameters=recorded)
+            found = means(clusters, sample.tail, seed=sample.seed, resamples=sample.resamples)
+        else:
+            recorded = {"range": [list(self.span)] * clusters.cells}
+            found = replace(ranged(clusters, self.span, sample.tail), parameters=recorded)
+        return replace(found, deciding=self.deciding(clusters, found, self.columns[0].possible))
 
     def misfit(self, whole: Intervals) -> tuple[bool | None, str]:
         if np.isnan(whole.low[0]):
@@ -68,7 +70,14 @@ class Mean(ItemMean):
         return False, "No few items carry most of the spread."
 
     def differences(self, clusters: Clusters, base: Self, sample: "Sample") -> Intervals:
-        return paired_scores(clusters, self.span, sample.tail)
+        found, before, after = (
+            paired_scores(clusters, self.span, sample.tail),
+            base.columns[0].possible,
+            self.columns[0].possible,
+        )
+        return replace(
+            found, deciding=self.deciding(clusters, found, (after[0] - before[1], after[1] - before[0]))
+        )
 
 
 def paired_scores(clusters: Clusters, span: Range | None = None, tail: float = TAIL) -> Intervals:

@@ -1,7 +1,8 @@
 """Rates and ranged scores: the Wilson interval on an effective number of items."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Self
+from functools import cache
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from touchstone.estimators.interface import Column, ItemMean, Unfit
 from touchstone.estimators.intervals import (
     ADAPTED,
     TAIL,
+    Deciding,
     Floats,
     Intervals,
     Method,
@@ -20,6 +22,7 @@ from touchstone.estimators.intervals import (
     z_for,
 )
 from touchstone.estimators.monotone import monotone_limits
+from touchstone.estimators.worst_case import WORST_CASE
 
 if TYPE_CHECKING:
     from touchstone.figures.sample import Sample
@@ -32,13 +35,22 @@ WILSON_RANGED = Method("wilson-ranged/1", "wilson_ranged", f"{CITATION}; {ADAPTE
 
 class Rate(ItemMean):
     kind, counts_passes = "rate", True
+    correction: ClassVar[str | None] = "judge_corrected"
 
     def __init__(self, outcome: Column) -> None:
         super().__init__(as_outcome(outcome))
         self.words = f"the rate of {outcome.name}"
 
     def intervals(self, clusters: Clusters, sample: "Sample") -> Intervals:
-        return rates(clusters, sample.tail)
+        found = rates(clusters, sample.tail)
+        return replace(found, deciding=self.deciding(clusters, found, (0.0, 1.0)))
+
+    def deciding(self, clusters: Clusters, found: Intervals, worst: Range) -> Deciding | None:
+        if (
+            self.counts_passes and (found.method == WILSON).all()
+        ):  # the same limits, with no pass over the items
+            return exact_limits(found.point, found.effective)
+        return super().deciding(clusters, found, worst)
 
     def differences(self, clusters: Clusters, base: Self, sample: "Sample") -> Intervals:
         return paired_rates(clusters, sample.tail)
@@ -72,6 +84,10 @@ def clopper_pearson(rate: Floats, n: Floats, tail: float) -> Floats:
     passes, size = counts.real, counts.imag
     lower = np.where(passes > 0, betaincinv(passes, size - passes + 1, tail), 0)[index].reshape(share.shape)
     return np.where(np.isnan(rate + n), np.nan, np.stack([lower[0], 1 - lower[1]]))
+
+
+def exact_limits(rate: Floats, n: Floats) -> Deciding:
+    return Deciding(WORST_CASE, cache(lambda tail: clopper_pearson(rate, n, tail)))
 
 
 def effective_size(rate: Floats, variance: Floats, clusters: Floats) -> Floats:

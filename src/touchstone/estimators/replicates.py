@@ -66,7 +66,7 @@ def any_passes(passes: ArrayLike, rows: ArrayLike, k: int) -> Floats:
 class PassAtK(Rate):
     """Over the items that have at least k observed rows."""
 
-    counts_passes = False
+    counts_passes, correction = False, None
     _chance, _tries = staticmethod(any_passes), "at least one"
 
     def __init__(self, outcome: Column, k: int) -> None:

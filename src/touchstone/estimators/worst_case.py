@@ -5,11 +5,12 @@ On passes and failures this is exactly Clopper and Pearson's interval. Nothing i
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
-from touchstone.estimators.clusters import totals
-from touchstone.estimators.intervals import ADAPTED, Floats, Ints, Method, Range
+from touchstone.estimators.clusters import Clusters, power_of_two, totals
+from touchstone.estimators.intervals import ADAPTED, Deciding, Floats, Ints, Method, Range
 
 WORST_CASE = Method(
     "worst-case/1",
@@ -34,6 +35,30 @@ def lower_edge(centre: Floats, second: Floats, third: Floats, count: Floats, tai
         quantile = betaincinv(count * share, count * (1 - share), np.where(skew < 0, 1 - tail, tail))
         offset = spread * root * np.where(skew < 0, share - quantile, quantile - share)
     return np.where(spread**3 > 0, centre + offset, centre)
+
+
+def mean_limits(clusters: Clusters, point: Floats, worst: Range) -> Deciding:
+    """For each cell's mean, `point`. `worst` holds the least and greatest value; either may be infinite."""
+
+    @cache
+    def summed() -> tuple[Moments, float]:
+        reach = max(
+            np.abs(clusters.value).max(initial=0), *(abs(end) for end in worst if np.isfinite(end)), 0
+        )
+        scale = float(power_of_two(np.array(reach)))
+        if clusters.size is None:
+            return EvenMoments.about(clusters, point / scale, scale), scale
+        a = clusters.value / scale * clusters.size
+        return Moments.of(a, clusters.size, clusters.cell, clusters.cells, clusters.copies), scale
+
+    @cache
+    def at(tail: float) -> Floats:
+        moments, scale = summed()
+        with np.errstate(over="ignore"):
+            low, high = moments.limits((worst[0] / scale, worst[1] / scale), tail) * scale
+        return np.stack([np.clip(low, worst[0], point), np.clip(high, point, worst[1])])
+
+    return Deciding(WORST_CASE, at)
 
 
 @dataclass(frozen=True)
@@ -81,12 +106,36 @@ class Moments:
             first = m[1, 0] - shift * m[0, 1]
             second = m[2, 0] - shift * (2 * m[1, 1] - shift * m[0, 2])
             third = m[3, 0] - shift * (3 * m[2, 1] - shift * (3 * m[1, 2] - shift * m[0, 3]))
-            central = second - first**2, third - first * (3 * second - 2 * first**2)
-            return lower_edge(first, *central, count[at], tail)
+            return _edge_about_zero(first, second, third, count[at], tail)
 
         limit = self.figure + sign * _root(edge, reach, mean[1, 0] / mean[0, 1])
         # Clusters that vary about a figure at or past the worst show that it is not the worst.
         return np.where((reach == 0) & (self.sums[2, 0] > 1e-20), -sign * np.inf, limit)
+
+
+class EvenMoments(Moments):
+    """Where every b is 1, the limit needs no search."""
+
+    @classmethod
+    def about(cls, clusters: Clusters, mean: Floats, scale: float) -> "EvenMoments":
+        u = clusters.value / scale - clusters.spread(mean)
+        square = u * u
+        sums = {(2, 0): clusters.total(square), (3, 0): clusters.total(square * u)}
+        return cls(mean, clusters.items.astype(np.float64), sums, np.ones(clusters.cells))
+
+    def _limit(self, worst: float, sign: int, tail: float) -> Floats:
+        if not np.isfinite(worst):
+            return self.figure + worst
+        reach, count = np.minimum(sign * (worst - self.figure), 0), self.count + 1
+        second, third = self.sums[2, 0] + reach**2, sign * self.sums[3, 0] + reach**3
+        return self.figure + sign * _edge_about_zero(
+            reach / count, second / count, third / count, count, tail
+        )
+
+
+def _edge_about_zero(first: Floats, second: Floats, third: Floats, count: Floats, tail: float) -> Floats:
+    """As `lower_edge`, from moments that are not centred."""
+    return lower_edge(first, second - first**2, third - first * (3 * second - 2 * first**2), count, tail)
 
 
 def _root(falling: Callable[[Floats, Ints], Floats], low: Floats, high: Floats) -> Floats:

@@ -11,17 +11,19 @@ from touchstone.contracts.estimates import Assumption, Extreme, MetricFacts
 from touchstone.estimators.clusters import power_of_two
 from touchstone.estimators.intervals import Bools, Floats, Intervals, Ints, z_for
 from touchstone.figures.measures import Measure
-from touchstone.figures.pack_rows import PackRows
+from touchstone.figures.pack_rows import PackRows, Tally
 from touchstone.text import count
 
 # The chance that a check fails on sound data. Small, since a run may make hundreds.
 FALSE_ALARM = 0.001
 ALIKE = (
-    "Items with neighbouring ids are alike. If they share a source, the interval is too narrow: "
-    "give them a cluster."
+    "Items with neighbouring ids are alike, as if they shared a source. Give such items a cluster, "
+    "or a stratum if the result is about those sources alone."
 )
 
 _FEWEST_ITEMS = 20
+_FEWEST_BLOCKS = 10
+_LIKE_ENOUGH = 1.0  # in standard errors: runs that are more alike than this are made longer
 _CHECKS = {
     "independent_items": (
         "Items are independent of one another, but for declared clusters.",
@@ -59,11 +61,11 @@ class Checks:
         self.pack = pack
 
     def of(self, measure: Measure, whole: Intervals, extremes: Sequence[Extreme]) -> Iterator[Assumption]:
-        yield self._independent(measure)
+        yield _independent(measure)
         yield _form(measure, whole)
         yield _one_figure(measure.facts, extremes)
         if len(self.pack.replicates) > 1:
-            yield self._steady(measure)
+            yield _steady(measure)
 
     @cached_property
     def _strata(self) -> list[tuple[Ints, int]]:
@@ -81,7 +83,27 @@ class Checks:
         return np.asarray((cluster[1:] != cluster[:-1]) | (cluster[1:] < 0))
 
     def neighbours_alike(self, by_item: Floats) -> bool | None:
-        """None if too few items differ to tell."""
+        """None if too few items differ to tell, or if their order can tell nothing."""
+        likeness = _likeness(self._residuals(by_item), self._unrelated)
+        if likeness is None or np.count_nonzero(~np.isnan(by_item)) < _FEWEST_ITEMS:
+            return None
+        return likeness > z_for(FALSE_ALARM) and (None if self.pack.sorted_by_result else True)
+
+    def blocks(self, by_item: Floats) -> Ints:
+        """Runs of neighbouring items, long enough to be taken for independent clusters."""
+        away, size = self._residuals(by_item), 2
+        while len(away) >= 2 * size * _FEWEST_BLOCKS:
+            likeness = _likeness(np.add.reduceat(away, np.arange(0, len(away), size)), True)
+            if (likeness or 0) < _LIKE_ENOUGH:
+                break
+            size *= 2
+        # Twice the length at which the likeness fades, since a source may straddle two runs.
+        blocks, block = max(len(away) // (2 * size), _FEWEST_BLOCKS), np.empty(len(away), np.intp)
+        block[self.pack.id_order] = np.arange(len(away)) * blocks // len(away)
+        return block
+
+    def _residuals(self, by_item: Floats) -> Floats:
+        """In id order, less what the strata explain."""
         away = by_item[self.pack.id_order] / _scale(by_item)
         seen = ~np.isnan(away)
         away[~seen] = 0
@@ -89,37 +111,48 @@ class Checks:
         for codes, size in self._strata:
             centres = np.bincount(codes, away, size) / np.maximum(np.bincount(codes, seen, size), 1)
             away -= centres[codes] * seen
-        pairs = away[1:] * away[:-1] * self._unrelated
-        spread = sqrt(float((pairs * pairs).sum()))
-        if seen.sum() < _FEWEST_ITEMS or spread < 1e-12:
-            return None
-        return float(pairs.sum()) / spread > z_for(FALSE_ALARM)
+        return away
 
-    def _independent(self, measure: Measure) -> Assumption:
-        if (alike := self.neighbours_alike(measure.tally.mean)) is None:
-            return verdict("independent_items", measure.facts, None, "There are too few items that differ.")
-        finding = ALIKE if alike else "Items with neighbouring ids are no more alike than others."
-        return verdict("independent_items", measure.facts, alike, finding, false_alarm=FALSE_ALARM)
-
-    def _steady(self, measure: Measure) -> Assumption:
-        """Holds each replicate against the same items' other replicates."""
+    def odd_replicates(self, values: Floats, tally: Tally) -> list[int] | None:
+        """The lowest and the highest, if one differs from the same items' other replicates. None if few repeat."""
         pack, replicates = self.pack, len(self.pack.replicates)
-        scale = _scale(measure.estimator.values)
-        away = measure.estimator.values / scale
-        away -= (measure.tally.mean / scale)[pack.item]
+        if replicates < 2 or (tally.observed > 1).sum() < _FEWEST_ITEMS:
+            return None
+        scale = _scale(values)
+        away = values / scale
+        away -= (tally.mean / scale)[pack.item]
         away[np.isnan(away)] = 0
         drift = np.bincount(pack.replicate, away, replicates)
         squares = np.bincount(pack.replicate, np.square(away, out=away), replicates)
-        if (measure.tally.observed > 1).sum() < _FEWEST_ITEMS:
-            return verdict("steady_replicates", measure.facts, None, "Too few items were repeated.")
         limit = z_for(FALSE_ALARM / (2 * replicates)) * np.sqrt(squares) + 1e-9
-        odd = np.array(list(pack.replicates))[np.abs(drift) > limit].tolist()
-        finding = (
-            f"Replicate {odd[0]} differs from the others by more than chance: the system may have changed."
-            if odd
-            else "No replicate differs from the others by more than chance."
+        return [int(drift.argmin()), int(drift.argmax())] if (np.abs(drift) > limit).any() else []
+
+
+def _independent(measure: Measure) -> Assumption:
+    if measure.alike is None:
+        return verdict(
+            "independent_items", measure.facts, None, "Too few items differ, or they were sorted by a result."
         )
-        return verdict("steady_replicates", measure.facts, bool(odd), finding, false_alarm=FALSE_ALARM)
+    finding = ALIKE if measure.alike else "Items with neighbouring ids are no more alike than others."
+    return verdict("independent_items", measure.facts, measure.alike, finding, false_alarm=FALSE_ALARM)
+
+
+def _steady(measure: Measure) -> Assumption:
+    if (odd := measure.odd_replicates) is None:
+        return verdict("steady_replicates", measure.facts, None, "Too few items were repeated.")
+    finding = (
+        f"Replicates {odd[0]} and {odd[1]} differ by more than chance: the system may have changed."
+        if odd
+        else "No replicate differs from the others by more than chance."
+    )
+    return verdict("steady_replicates", measure.facts, bool(odd), finding, false_alarm=FALSE_ALARM)
+
+
+def _likeness(away: Floats, counted: Bools | bool) -> float | None:
+    """Of neighbours, in standard errors. None if they do not vary."""
+    pairs = away[1:] * away[:-1] * counted
+    spread = sqrt(float((pairs * pairs).sum()))
+    return None if spread < 1e-12 else float(pairs.sum()) / spread
 
 
 def _scale(values: Floats) -> float:

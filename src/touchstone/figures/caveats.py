@@ -8,12 +8,15 @@ from touchstone.contracts.base import Cell
 from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.estimates import Assumption, Estimate, Judged
 from touchstone.contracts.ledger import RunFinished
+from touchstone.estimators.clusters import to_clusters
+from touchstone.figures.findings import CATALOGUE
 from touchstone.figures.pack_rows import PackRows
 from touchstone.files.digest import sha256_bytes
 from touchstone.files.json_documents import canonical_json
 from touchstone.items.table import Items
 from touchstone.text import cell_label, count, listing
 
+_FEW_CLUSTERS = 30
 # That cells differ is a result, not a weakness of the figures.
 _NOT_CAVEATS = ("unidimensional",)
 
@@ -49,6 +52,11 @@ def pack_caveats(
         yield caveat("cells_empty", f"some metric was never observed in {listing(labels, 3)}.")
     if unstated := [cell.stratum for cell in cells if cell.items and None in cell.stratum.values()]:
         yield caveat("stratum_unstated", unstated_strata(unstated))
+    if pack.expected.items is None and pack.expected.emits_items:
+        yield caveat(
+            "items_unstated", f"{CATALOGUE['items_unstated'].message}. {CATALOGUE['items_unstated'].remedy}"
+        )
+    yield from (caveat(*each) for each in about_clusters(pack))
     if judged:
         text = "the corrected rates hold only if the labelled items were drawn at random, which no check can prove."
         yield caveat("gold_assumed_random", text)
@@ -59,6 +67,29 @@ def pack_caveats(
     for name, each in sorted(failed.items()):
         metrics = listing((str(check.metric) for check in each), 3)
         yield caveat(f"{name}_violated", f"the {name} check fails for {metrics}. {each[0].finding}")
+
+
+def about_clusters(pack: PackRows) -> Iterator[tuple[str, str]]:
+    if pack.copies is not None:
+        copied = pack.copies[pack.copies >= 0]
+        yield (
+            "items_copied",
+            (
+                f"{count(len(copied), 'item')} are copies of {len(set(copied.tolist())):,}: "
+                "they ask the same thing, or their ids differ only in spelling. Each set counts as one cluster."
+            ),
+        )
+    if pack.declared_cluster is not None:
+        found = to_clusters(pack.rows, cluster=pack.cluster)
+        if (worth := found.independent[0]) < min(found.count[0] / 2, _FEW_CLUSTERS):
+            yield (
+                "clusters_uneven",
+                (
+                    f"{count(int(found.count[0]), 'cluster')} are worth about {worth:.0f}, since a few hold most "
+                    "of the items, so the intervals are wide. For a result about these clusters alone, and not "
+                    "about others like them, use `--stratum` in place of `--cluster`."
+                ),
+            )
 
 
 def unstated_strata(cells: Sequence[Cell]) -> str:
@@ -82,6 +113,8 @@ def _missing(pack: PackRows, lacking: list[Estimate]) -> str:
     because = f" ({', '.join(causes)})" if causes and not shortfall.open_ended else ""
     blanks = most > absent + pack.error.sum() and not shortfall.open_ended
     advice = " If a metric, or confidence, applies to only some items, mark it optional." * bool(blanks)
+    if absent and not pack.may_sample:
+        advice += " If each replicate draws its own items, state how many with `items`."
     return (
         f"values of {listing((cell.metric for cell in lacking), 3)} are missing: {amount}{because}. "
         f"Estimates describe what was observed; grades allow for the rest.{advice}"

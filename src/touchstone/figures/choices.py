@@ -1,16 +1,18 @@
 """The analysis that the plan froze, and the caveats on whatever was chosen later."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 
 from touchstone.bundle.record import RunRecord
 from touchstone.contracts import limits, names
+from touchstone.contracts.arguments import Ranges
 from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.definitions import Definitions, by_name, parse_definition
 from touchstone.contracts.estimates import Settings
 from touchstone.errors import Problem, raise_errors
 from touchstone.figures.editions import current
-from touchstone.text import listing, normal_form
+from touchstone.text import listing, normal_form, suggestion
 
 Keys = tuple[str, ...]
 
@@ -23,6 +25,7 @@ def settings_for(
     calibrate: Iterable[str] = (),
     optional: Iterable[str] = (),
     figures: Definitions = (),
+    ranges: Ranges = (),
     seed: int = 0,
     resamples: int | None = None,
 ) -> Settings:
@@ -39,8 +42,9 @@ def settings_for(
         by=keys,
         also_by=_distinct(wanted)[len(covered) :],
         calibrate=normal_names(calibrate),
-        optional=normal_names(optional),
+        optional=normal_names([*frozen.optional, *normal_names(optional)]),
         figures=by_name(figures),
+        ranges=by_metric(ranges),
         seed=seed,
         resamples=resamples,
     )
@@ -54,9 +58,8 @@ def frozen_settings(record: RunRecord) -> Settings:
     if record.lock is None:
         return Settings()
     card, tier = record.lock.score_card, record.lock.access_tier
-    return Settings(
-        by=normal_names(record.lock.analysis.by), also_by=_card_groupings(card, tier) if card else ()
-    )
+    also_by, optional = _asked_by_card(card, tier) if card else ((), ())
+    return Settings(by=normal_names(record.lock.analysis.by), also_by=also_by, optional=optional)
 
 
 def groupings(settings: Settings) -> tuple[Keys, ...]:
@@ -89,8 +92,11 @@ def later_choices(record: RunRecord, settings: Settings) -> Iterator[Caveat]:
             f"Reading confidence as a claim about {listing(settings.calibrate)} was chosen after the run."
         )
         yield Caveat("calibration_chosen_later", message)
-    yield from optional_later(settings.optional)
+    yield from optional_later(
+        tuple(name for name in settings.optional if name not in frozen_settings(record).optional)
+    )
     yield from figures_later(settings.figures)
+    yield from ranges_later(settings.ranges)
     if settings.seed or settings.resamples is not None:
         message = "The seed or the number of resamples was chosen after the run."
         yield Caveat("resampling_chosen_later", message)
@@ -100,9 +106,35 @@ def optional_later(optional: Keys) -> Iterator[Caveat]:
     if optional:
         message = (
             f"Treating {listing(optional)} as optional was chosen after the run: "
-            "rows without a value are left out, not counted as missing."
+            "rows without a value are left out of its figures."
         )
         yield Caveat("optional_chosen_later", message)
+
+
+def by_metric(ranges: Ranges) -> dict[str, tuple[float, float]]:
+    listed = ((name, *ends) for name, ends in ranges.items()) if isinstance(ranges, Mapping) else ranges
+    return {normal_form(name): (float(low), float(high)) for name, low, high in listed}
+
+
+def range_mistakes(ranges: Mapping[str, tuple[float, float]], known: Collection[str]) -> Iterator[Problem]:
+    for name, (low, high) in ranges.items():
+        if name not in known:
+            yield Problem(
+                "metric_not_found",
+                f"There is no score or cost {name!r} to give a range.",
+                suggestion(name, known),
+            )
+        elif not -math.inf < low < high < math.inf:
+            yield Problem(
+                "range_invalid",
+                f"The range of {name!r} does not rise.",
+                "Give its lowest value, then its highest.",
+            )
+
+
+def ranges_later(names: Collection[str]) -> Iterator[Caveat]:
+    if names:
+        yield Caveat("range_chosen_later", f"The range of {listing(names)} was stated after the run.")
 
 
 def figures_later(names: Iterable[str]) -> Iterator[Caveat]:
@@ -111,10 +143,12 @@ def figures_later(names: Iterable[str]) -> Iterator[Caveat]:
 
 
 @lru_cache(maxsize=1)
-def _card_groupings(text: str, tier: str) -> tuple[Keys, ...]:
+def _asked_by_card(text: str, tier: str) -> tuple[tuple[Keys, ...], Keys]:
+    """Its groupings, and its optional metrics."""
     from touchstone.cards import reader, scope
 
-    return tuple(map(normal_names, scope.groupings(reader.read_card(text, names.LOCK).value, tier)))
+    card = reader.read_card(text, names.LOCK).value
+    return tuple(map(normal_names, scope.groupings(card, tier))), normal_names(scope.optional_metrics(card))
 
 
 def normal_names(given: Iterable[str]) -> Keys:

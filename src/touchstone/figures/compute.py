@@ -74,7 +74,11 @@ def compute_estimates(
         raise TouchstoneError.of(
             "estimate_error", "There are no rows to estimate from.", remedy, path=items.path
         )
-    packs = [PackRows(each, items.of_pack(each), expected.get(each, Expected())) for each in pack_ids]
+    packs = []
+    for pack_id in pack_ids:
+        own = items.of_pack(pack_id)
+        stated = expected.get(pack_id, Expected()).with_ranges(settings.ranges, {*own.scores, *own.costs})
+        packs.append(edition.rows(pack_id, own, stated))
     raise_errors(_unknown_names(items, packs, record, settings))
     labels = match_labels(gold, packs) if gold else {}
     found = [
@@ -86,9 +90,10 @@ def compute_estimates(
     while packs:  # each pack's columns are let go once it is done
         pack = packs.pop(0)
         if pack.expected.emits_items:
-            own = {name: each for (pack_id, name), each in labels.items() if pack_id == pack.pack_id}
+            of_pack = {name: each for (owner, name), each in labels.items() if owner == pack.pack_id}
             part = _from_rows(
-                PackFigures(pack, _groupings(pack, items, settings), settings, own, edition, tail), settings
+                PackFigures(pack, _groupings(pack, items, settings), settings, of_pack, edition, tail),
+                settings,
             )
         else:
             part = _from_summaries(record, pack)
@@ -139,7 +144,9 @@ def _unknown_names(
         elif not any(pack.expected.calibrates or pack.items.frame[CONFIDENCE].count() for pack in having):
             message = f"No pack that reports {name!r} gives a confidence."
             yield Problem("estimate_error", message, "Leave out --calibrate.", subject=name)
-    known = {CONFIDENCE, *items.costs}.union(*map(metric_fields, packs))
+    known = {CONFIDENCE, *items.costs, *settings.figures, *choices.frozen_settings(record).optional}
+    known = known.union(*map(metric_fields, packs), *(pack.expected.figures for pack in packs))
+    yield from choices.range_mistakes(settings.ranges, {*items.scores, *items.costs})
     for name in settings.optional:
         if name not in known:
             message = f"There is no metric named {name!r} to treat as optional."

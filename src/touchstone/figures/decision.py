@@ -30,6 +30,12 @@ class Span(NamedTuple):
 
 
 UNKNOWN = Span(-math.inf, math.inf)
+# What is said of a bar that is left open.
+NO_BOUND = (
+    "a few rare values could carry the mean, and nothing bounds them: "
+    "declare its range, in the manifest or with `--range NAME LOW HIGH`, or use a quantile"
+)
+NO_TOPPING_UP = "topping up this run until it passes would award too often"
 
 
 class Bar(NamedTuple):
@@ -46,12 +52,23 @@ class Known(NamedTuple):
     interval: Span
     blockers: tuple[Finding, ...] = ()  # these let a bar be missed, and never met
     incomplete: bool = False
+    # A mean with no bound on one side has no deciding limit there. Its printed limit is in `interval`,
+    # and can show that a bar is missed. To be met, the bar must be cleared by this too.
+    assured: Span | None = None
 
     @classmethod
     def of(cls, figure: Figure, blockers: tuple[Finding, ...] = (), *, optional: bool = False) -> "Known":
         limits = figure.limits(optional=optional)
-        interval = UNKNOWN if figure.unreliable else Span.of(limits.low, limits.high)
-        return cls(Span.of(limits.point_low, limits.point_high), interval, blockers, limits.missing > 0)
+        interval = assured = UNKNOWN if figure.unreliable else Span.of(limits.low, limits.high)
+        if not (figure.unreliable or limits.missing) and limits.point == figure.point:
+            low, high = (
+                own if end is None else end
+                for end, own in zip(assured.ends, (figure.low, figure.high), strict=True)
+            )
+            interval = Span.of(low, high)
+        return cls(
+            Span.of(limits.point_low, limits.point_high), interval, blockers, limits.missing > 0, assured
+        )
 
 
 class Decision(Enum):
@@ -63,6 +80,8 @@ class Decision(Enum):
 def decide(known: Known, bar: Bar) -> Decision:
     span = known.interval if bar.on_interval else known.point
     holds = _clears(span, bar) if bar.direction else None if known.incomplete else _hits(span, bar)
+    if holds and bar.on_interval and bar.direction and known.assured:
+        holds = _clears(known.assured, bar) or None
     if holds is None or (holds and known.blockers):
         return Decision.OPEN
     return Decision.MET if holds else Decision.NOT_MET

@@ -7,13 +7,16 @@ released one never changes. To improve a method, add a default figure or add a f
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pkgutil import resolve_name
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.definitions import Definition
 from touchstone.errors import TouchstoneError
 from touchstone.figures.findings import CATALOGUE, Effect, Finding
 from touchstone.text import suggestion
+
+if TYPE_CHECKING:
+    from touchstone.figures.pack_rows import PackRows
 
 
 class Default(NamedTuple):
@@ -30,6 +33,7 @@ class Edition:
     file_format: Literal[1, 2]  # of estimates, scorecards and comparisons
     estimators: Mapping[str, str]  # by versioned id, its class in touchstone.estimators
     default_figures: tuple[Default, ...]
+    row_reader: str  # the class in touchstone.figures that says what a pack's rows lack, and which are alike
 
     def revised(self, estimators: Mapping[str, str], *default_figures: Default, **changes: Any) -> "Edition":
         """The next edition. A new version of an estimator takes the place of the old."""
@@ -57,6 +61,14 @@ class Edition:
         self.check(definition)
         return resolve_name(f"touchstone.estimators.{self.functions[definition.function]}")
 
+    @property
+    def rows(self) -> "type[PackRows]":
+        reader: type[PackRows] = resolve_name(f"touchstone.figures.{self.row_reader}")
+        return reader
+
+    def widens(self, code: str) -> bool:
+        return self.effect(code) is Effect.WIDENS
+
     def effect(self, code: str) -> Effect | None:
         """None for a finding that this edition does not know."""
         finding = CATALOGUE.get(code)
@@ -79,14 +91,15 @@ def _function(estimator_id: str) -> str:
 FIRST = Edition(
     number=1,
     file_format=1,
+    row_reader="edition_1:FirstRows",
     estimators={
-        "rate/1": "rates:Rate",
-        "mean/1": "means:Mean",
-        "confident_and_wrong/1": "calibration:ConfidentAndWrong",
+        "rate/1": "edition_1:Rate",
+        "mean/1": "edition_1:Mean",
+        "confident_and_wrong/1": "edition_1:ConfidentAndWrong",
         "calibration/1": "calibration:CalibrationError",
-        "pass_at_k/1": "replicates:PassAtK",
-        "pass_all_k/1": "replicates:PassAllK",
-        "judge_corrected/1": "judge:JudgeCorrected",
+        "pass_at_k/1": "edition_1:PassAtK",
+        "pass_all_k/1": "edition_1:PassAllK",
+        "judge_corrected/1": "edition_1:JudgeCorrected",
     },
     default_figures=(
         Default("{}", "rate", "outcomes"),
@@ -96,9 +109,16 @@ FIRST = Edition(
 )
 SECOND = FIRST.revised(
     {
+        "rate/2": "rates:Rate",
+        "mean/2": "means:Mean",
+        "confident_and_wrong/2": "calibration:ConfidentAndWrong",
+        "pass_at_k/2": "replicates:PassAtK",
+        "pass_all_k/2": "replicates:PassAllK",
+        "judge_corrected/2": "judge:JudgeCorrected",
         "ratio/1": "ratio:Ratio",
     },
     file_format=2,
+    row_reader="pack_rows:PackRows",
 )
 EDITIONS = [FIRST, SECOND]
 

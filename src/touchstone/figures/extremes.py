@@ -5,13 +5,16 @@ from functools import cached_property
 from typing import get_args
 
 import numpy as np
+from msgspec.structs import replace
 
 from touchstone.contracts.base import Cell
 from touchstone.contracts.estimates import Estimate, Extreme
-from touchstone.contracts.figure import Bounds
-from touchstone.estimators.extremes import Ends, Which, extreme, extreme_ends
-from touchstone.estimators.intervals import Intervals, Ints, number
-from touchstone.figures.cell_figures import Reading, reason_of
+from touchstone.contracts.figure import Bounds, Limits
+from touchstone.estimators.extremes import Ends, Which, extreme, extreme_ends, method_for, point_of
+from touchstone.estimators.intervals import Intervals, Ints, number, numbers
+from touchstone.figures.cell_figures import reason_of
+from touchstone.figures.findings import CATALOGUE
+from touchstone.figures.readings import Fit, Fits
 from touchstone.text import cell_label, count
 
 _MOST_UNSEEN = 10_000
@@ -22,7 +25,7 @@ _WORDS = {"lowest": "the lowest cell of", "highest": "the highest cell of", "gap
 class _Cells:
     """Those of one reading that its metric applies to."""
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: Fit) -> None:
         self.reading, bracket, gaps = reading, reading.bracket, reading.sample.gaps
         self.at = np.flatnonzero(~reading.inapplicable)
         self.items = reading.counted.items[self.at]
@@ -44,6 +47,21 @@ class _Cells:
         (least, _, low, _), (_, most, _, high) = ends.min(axis=0).tolist(), ends.max(axis=0).tolist()
         return least, most, min(low, least), max(high, most)
 
+    def limits(self, which: Which) -> Limits:
+        bracket = self.reading.bracket
+        floor, ceiling = bracket.deciding
+        seen = bracket.observed.point[self.at]
+        least, most, low, high = numbers(np.array(self.ends(which, floor, ceiling)))
+        return Limits(
+            method=method_for(which, floor).id,
+            point=number(point_of(which, seen)),
+            point_low=least,
+            point_high=most,
+            low=low,
+            high=high,
+            missing=self.missing,
+        )
+
     @cached_property
     def _readings(self) -> list[Ints]:
         """With the cells of items that lack a key, and without."""
@@ -51,11 +69,26 @@ class _Cells:
         return [np.append(at, np.full(np.clip(self._unseen[at].sum(), 0, _MOST_UNSEEN), -1)) for at in chosen]
 
 
-def extremes(reading: Reading, estimates: Sequence[Estimate]) -> list[Extreme]:
-    cells = _Cells(reading)
+def extremes(fits: Fits, estimates: Sequence[Estimate]) -> list[Extreme]:
+    cells = _Cells(fits.printed)
+    deciding = {
+        name: cells if fit is fits.printed else _Cells(fit)
+        for name, fit in (("deciding", fits.deciding), ("if_optional", fits.if_optional))
+        if fit and fits.states_limits(fit)
+    }
+    excused = sum(cell.excused for cell in estimates)
     with np.errstate(over="ignore"):  # a gap past the largest float is reported as having no limit
-        return [
+        found = [
             _extreme(which, cells, [estimates[at] for at in cells.at.tolist()]) for which in get_args(Which)
+        ]
+        return [
+            replace(
+                each,
+                excused=excused,
+                flags=tuple(dict.fromkeys([*each.flags, *["blanks_excused"] * ("if_optional" in deciding)])),
+                **{name: own.limits(each.which) for name, own in deciding.items()},
+            )
+            for each in found
         ]
 
 
@@ -69,11 +102,12 @@ def _extreme(which: Which, cells: _Cells, estimates: list[Estimate]) -> Extreme:
     reason = shaky.reason if shaky else reason_of(flags[:1] if found.reason else ())
     if not cells.stated.all() and np.isfinite(found.point):
         flags.append("stratum_unstated")
-        reason = reason or "some items state no value for a key, and may belong to any cell: give them one"
+        reason = reason or f"{CATALOGUE['stratum_unstated'].message}: give them one"
     if len(empty) and np.isfinite(found.point):
         flags.append("cells_empty")
         example = cell_label(estimates[empty[0]].stratum)
-        reason = f"nothing was observed in {count(len(empty), 'cell')}, such as {example}"
+        unseen = f"nothing was observed in {count(len(empty), 'cell')}, such as {example}"
+        reason = f"{CATALOGUE['cells_empty'].message}: {unseen}"
     ends = (np.nan,) * 4
     if (cells.missing or len(empty)) and (which != "gap" or len(estimates) > 1):
         ends = cells.ends(which, bracket.floor, bracket.ceiling)

@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from enum import Enum
 from typing import Literal, NamedTuple
 
+from touchstone.contracts.caveats import Caveat
+
 
 class Effect(Enum):
     INFORMS = "Informs"
@@ -26,11 +28,20 @@ class Finding(NamedTuple):
     message: str  # a clause that can follow "because"
     remedy: str = ""
 
+    @property
+    def sentence(self) -> str:
+        return f"{self.message[0].upper()}{self.message[1:]}. {self.remedy}".rstrip()
+
     def effect_in(self, edition: int) -> Effect | None:
         return self.effects.get(max((each for each in self.effects if each <= edition), default=0))
 
 
 CATALOGUE: dict[str, Finding] = {}
+
+
+def caveat(code: str) -> Caveat:
+    """In the catalogue's own words."""
+    return Caveat(code, CATALOGUE[code].sentence)
 
 
 def register(code: str, effects: Mapping[int, Effect], message: str, remedy: str = "") -> None:
@@ -42,7 +53,7 @@ def register(code: str, effects: Mapping[int, Effect], message: str, remedy: str
 # ruff: noqa: E501
 _ = register
 _INFORMS, _WIDENS, _BLOCKS, _VOIDS = ({1: each} for each in (INFORMS, WIDENS, BLOCKS, VOIDS))
-_DECLARE = "Declare the score's range, in the manifest or with `import --range`."
+_DECLARE = "Declare the score's range, in the manifest or with `--range`."
 _MORE = "Test more items."
 
 # Where the rows came from.
@@ -50,13 +61,13 @@ _("imported", _INFORMS, "the rows came from another tool, and not from a run tha
 _("unknown_origin", _INFORMS, "there is no record of the run that produced the rows")
 _("foreign_run", _INFORMS, "touchstone-dqi made the run, and its ledger has no hash chain")
 _("incomplete", _VOIDS, "the pack did not finish", "Finish it with `run --resume`.")
-_("run_not_closed", _INFORMS, "the run has not merged its rows", "Finish it with `run --resume`.")
+_("run_not_closed", {1: INFORMS, 2: BLOCKS}, "the run has not merged its rows", "Finish it with `run --resume`.")
 _("rows_altered", _VOIDS, "the rows were changed after they were recorded", "Run or import again.")
 _("units_retried", _INFORMS, "some units needed more than one attempt")
 _("replicates_identical", _INFORMS, "every replicate gave the same results")
 _("stand_in", _INFORMS, "a stand-in answered, and no real system")
 _("summary_only", _INFORMS, "the pack reports only a summary, with no rows to check it by")
-_("scope_narrowed", _INFORMS, "the plan covers only part of what the pack declares")
+_("scope_narrowed", {1: INFORMS, 2: QUALIFIES}, "the plan covers only part of what the pack declares")
 _("dangling_traces", _INFORMS, "some rows name a trace that is not there")
 _("output_left_out", _INFORMS, "the pack wrote links or special files, which were left out")
 
@@ -71,11 +82,11 @@ _("secret_in_argv", _INFORMS, "a secret was passed as an argument")
 _("cleartext", _INFORMS, "the pack held secrets and could use plain http://")
 
 # What another tool's results say of themselves.
-_("totals_mismatch", _INFORMS, "the rows do not give the tool's own totals", "Import the log as it was written.")
+_("totals_mismatch", {1: INFORMS, 2: BLOCKS}, "the rows do not give the tool's own totals", "Import the log as it was written.")
 _("totals_absent", _INFORMS, "there were no totals to check the rows against")
 _("source_stopped", _INFORMS, "the log was cancelled, failed or was never closed")
 _("samples_absent", _INFORMS, "a task has no samples, or a planned test has no result")
-_("part_of_data_set", _INFORMS, "only part of the data set was run")
+_("part_of_data_set", {1: INFORMS, 2: QUALIFIES}, "only part of the data set was run")
 _("samples_invalidated", _WIDENS, "samples marked as invalid count as missing")
 _("scores_unreadable", _WIDENS, "scores that cannot be read count as missing")
 _("errors_not_scored", _WIDENS, "samples that the tool scored after an error count as missing")
@@ -91,9 +102,9 @@ _("parts_weighted", {2: INFORMS}, "tasks or groups weigh alike, as in the tool's
 _("stratum_left_out", {2: INFORMS}, "a declared stratum holds lists, or differs between repeats, and was left out")
 _("log_not_kept", {2: INFORMS}, "a log of confidential inputs was not kept, so its rows cannot be derived again")
 _("log_read_otherwise", {2: INFORMS}, "this version makes other rows of a pack's log than the one that ran it")
-_("scores_edited", _INFORMS, "scores were edited after the scorer gave them", "Give corrections as --gold labels.")
+_("scores_edited", {1: INFORMS, 2: BLOCKS}, "scores were edited after the scorer gave them", "Give corrections as --gold labels.")
 _("samples_retried", _INFORMS, "samples were run again after an error")
-_("model_fell_back", _INFORMS, "another model answered some items", "Run again with no fallback model.")
+_("model_fell_back", {1: INFORMS, 2: BLOCKS}, "another model answered some items", "Run again with no fallback model.")
 _("metrics_left_out", _INFORMS, "metrics that are not a mean over items were left out")
 _("epochs_averaged", _INFORMS, "epochs were averaged, though the tool reduced them in another way")
 _("ids_by_position", _INFORMS, "items were numbered by their position")
@@ -108,14 +119,20 @@ _("spellings_merged", {2: INFORMS}, "values that differ only in spelling were re
 _("values_missing", _WIDENS, "some values are missing", "Run the failed and absent items again.")
 _("cells_empty", _WIDENS, "a cell has no items, so it could hold anything", "Test it, or narrow the plan's `strata`.")
 _("stratum_unstated", _WIDENS, "some items state no group, and may belong to any", "Give them one, such as `none`.")
-_("case_variants", _INFORMS, "some stratum values differ only in letter case")
+_("case_variants", _INFORMS, "some names differ only in letter case; stratum values that do are one cell, unless both are declared")
 _("gold_assumed_random", _INFORMS, "the correction assumes that the labelled items were drawn at random")
-_("independent_items_violated", _INFORMS, "items with neighbouring ids are alike", "Give related items a cluster.")
-_("steady_replicates_violated", _INFORMS, "one replicate differs from the others by more than chance")
+_("independent_items_violated", {1: INFORMS, 2: WIDENS}, "items with neighbouring ids are alike", "Give related items a cluster.")
+_("steady_replicates_violated", {1: INFORMS, 2: WIDENS}, "one replicate differs from the others by more than chance")
 _("functional_form_violated", _INFORMS, "the interval's model does not suit the values", _DECLARE)
 _("random_gold_sample_violated", _BLOCKS, "the labelled items do not look like a random sample", "Label items drawn at random.")
+_("items_unstated", {2: QUALIFIES}, "nothing says how many items there should be, so any that were left out would not show", "State it with `items` in the plan, or `import --items`.")
+_("items_copied", {2: WIDENS}, "some items are copies of each other, and count as one cluster")
+_("clusters_uneven", {2: INFORMS}, "a few clusters hold most of the items, so the intervals are wide", "For these clusters alone, use a stratum.")
 
 # Flags on one figure.
+_("blanks_excused", {2: WIDENS}, "the metric is optional, but a grade counts its blanks as missing", "If they do not apply, write `optional: true` in the card's metric.")
+_("labels_decide", {2: WIDENS}, "trusted labels decide, and not the judge alone", "Label more items, drawn at random.")
+_("judge_refuted", {2: BLOCKS}, "it rests on a judge that the trusted labels show to be biased", "Grade the corrected rate, or use a better judge.")
 _("no_items", _INFORMS, "nothing was observed")
 _("inapplicable", _INFORMS, "the metric is optional, and applies to no item here")
 _("one_cluster", _INFORMS, "one item or cluster gives no interval for a score with no declared range", _DECLARE)
@@ -137,11 +154,14 @@ _("grouping_dropped", _INFORMS, "a planned grouping was left out")
 _("calibration_chosen_later", _INFORMS, "the outcome that confidence is about was chosen after the run")
 _("optional_chosen_later", _INFORMS, "a metric was called optional after the run")
 _("resampling_chosen_later", _INFORMS, "the seed or the number of resamples was chosen after the run")
+_("range_chosen_later", {2: QUALIFIES}, "a range was stated after the run, and the result holds only if no value could lie outside it")
 _("figure_chosen_later", {2: INFORMS}, "a figure was defined after the run")
 _("figure_not_computed", {2: INFORMS}, "the rows cannot give a figure that the plan defined")
 _("card_chosen_after_run", _INFORMS, "no score card was frozen before the run")
 _("card_replaced_after_run", _INFORMS, "the score card differs from the frozen one")
 _("tier_unknown", _INFORMS, "the access tier is not known, so the card's lowest ceiling applies")
+_("best_cell_as_worst", {2: BLOCKS}, "the card reads the best cell as a worst stratum, and is refused", "Correct `higher_is_better`, or write `source: best_stratum`.")
+_("prior_not_comparable", {2: BLOCKS}, "`compare` would not let a gate on the two runs be met")
 _("prior_unsealed", _INFORMS, "the prior run was not sealed")
 _("prior_not_enclosed", _INFORMS, "the prior run's rows are not kept with the grade")
 
@@ -150,10 +170,14 @@ _("unpaired", _INFORMS, "the sides share too few items to be paired")
 _("items_unmatched", _WIDENS, "an item that only one side has is missing on the other")
 _("strata_differ", _INFORMS, "the sides put some items in different groups")
 _("same_rows", _INFORMS, "the two sides have the very same rows")
-_("packs_differ", _INFORMS, "the packs differ in their code, inputs or parameters")
+_("packs_differ", {1: INFORMS, 2: QUALIFIES}, "the packs differ in their code, inputs or parameters")
 _("direction_assumed", _INFORMS, "the better direction was taken from the outcome's name")
 _("direction_overridden", _INFORMS, "the direction given is the opposite of the pack's")
 _("worse_not_gated", _INFORMS, "a metric that is not gated is shown to be worse")
+_("same_run", {2: BLOCKS}, "a run is compared with itself", "Give the candidate's own run.")
+_("unpaired_gate", {2: BLOCKS}, "the sides share too few ids to be paired, so items may have been dropped unseen", "Use the same items and ids. If they were drawn separately, give `compare --unpaired`.")
+_("ids_respelt", {2: BLOCKS}, "the sides have the same items under different ids", "Spell the ids alike on both sides.")
+_("questions_differ", {2: WIDENS}, "some ids stand for different questions on the two sides, and are not paired")
 _("items_partly_shared", _BLOCKS, "the sides may be the same items, with rows left out of each", "Use the same items.")
 _("cells_untested", _BLOCKS, "neither side has an item in a declared cell", "Test it, or narrow the plans' `strata`.")
 _("mixes_differ", _BLOCKS, "unpaired sides hold different mixes of a stratum", "Use the same items.")

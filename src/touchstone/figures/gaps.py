@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from touchstone.estimators.clusters import Clusters, padded
-from touchstone.estimators.intervals import Bools, Intervals, Ints, Range, further
-from touchstone.estimators.rates import from_share, to_share, wilson
+from touchstone.estimators.intervals import Bools, Floats, Intervals, Ints, Range, further
+from touchstone.estimators.rates import clopper_pearson, from_share, to_share, wilson
 from touchstone.figures.pack_rows import Shortfall
 
 _FEW_CLUSTERS = 12
@@ -88,4 +88,10 @@ def with_strays(
     ends = [from_share(end, towards) for end in wilson(share, effective)]
     low, high = np.minimum(*ends), np.maximum(*ends)
     moved = replace(found, point=from_share(share, towards), low=low, high=high, effective=effective)
+    if found.deciding:
+
+        def at(tail: float) -> Floats:
+            return np.sort(from_share(clopper_pearson(share, effective, tail), towards), axis=0)
+
+        moved = replace(moved, deciding=found.deciding._replace(at=at))
     return further(found, moved, end)

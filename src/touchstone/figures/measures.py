@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from touchstone.contracts.definitions import Definition, parse_definition
 from touchstone.contracts.estimates import MetricFacts
 from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.estimators.interface import Column, Estimator, Labels, Unfit
-from touchstone.estimators.intervals import Bools, Floats, Range
+from touchstone.estimators.intervals import Bools, Floats, Ints, Range
 from touchstone.figures.editions import Edition
 from touchstone.figures.pack_rows import PackRows, Tally
 from touchstone.text import suggestion
@@ -154,6 +154,13 @@ class Measure:
     facts: MetricFacts
     tally: Tally
     flags: tuple[str, ...] = ()  # those that hold in every cell
+    # What the checks on its assumptions found. None if one could not be made.
+    alike: bool | None = None
+    odd_replicates: list[int] | None = None
+    # What the deciding limits allow for, each beside a flag:
+    blanks: Tally | None = None  # with no blank excused
+    corrected: Estimator | None = None  # with trusted labels
+    blocks: Ints | None = None  # clusters of neighbouring items
 
     @classmethod
     def of(
@@ -165,6 +172,8 @@ class Measure:
         defined: bool = False,
         like: "Measure | None" = None,
     ) -> "Measure":
+        if defined and definition.name in columns.optional:  # a figure is optional through its columns
+            columns = replace(columns, optional={*column_fields(columns.pack), CONFIDENCE})
         estimator, declared = build(definition, columns, edition), columns.declared(definition.name)
         stated = declared.higher_is_better
         facts = MetricFacts(

@@ -1,20 +1,28 @@
-"""Any figure of one pack, from its definition to its cells and extremes."""
+"""Any figure of one pack, from its definition to its cells and extremes.
+
+What is printed describes what was observed. What decides also allows for every finding that widens it,
+and all of those are applied here.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
+
 from touchstone.contracts.definitions import Definition
 from touchstone.contracts.estimates import Assumption, Estimate, Extreme, Settings
+from touchstone.estimators.clusters import joined
 from touchstone.estimators.interface import Labels
 from touchstone.estimators.intervals import TAIL
 from touchstone.figures.assumptions import Checks
-from touchstone.figures.cell_figures import Reading, cell_estimates
+from touchstone.figures.cell_figures import cell_estimates
 from touchstone.figures.cells import Grouping
 from touchstone.figures.editions import Edition
 from touchstone.figures.extremes import extremes
 from touchstone.figures.label_sample import check_sample
-from touchstone.figures.measures import Columns, Measure
-from touchstone.figures.pack_rows import PackRows
+from touchstone.figures.measures import Columns, Measure, build
+from touchstone.figures.pack_rows import PackRows, Tally
+from touchstone.figures.readings import Fit, Fits
 from touchstone.figures.sample import Sample
 
 
@@ -32,39 +40,80 @@ class PackFigures:
         self.pack, self.groupings, self.edition, self.checks = pack, groupings, edition, Checks(pack)
         self._columns, self._settings, self._tail = Columns(pack, settings.optional, labels), settings, tail
         self.label_checks: dict[str, Assumption] = {}
+        self._refuted: set[str] = set()  # the outcomes whose judge the labels show to be biased
         for name, each in labels.items():
-            rate = self.measure(Definition(name, "rate", (f"outcome.{name}",)))
-            self.label_checks[name] = check_sample(pack, rate, each)
+            judged = Measure.of(
+                Definition(name, "judge_corrected", (f"outcome.{name}",)), self._columns, edition
+            )
+            self.label_checks[name] = check_sample(pack, judged, each)
+            found = judged.estimator.estimate(self._sample(judged.tally, groupings[0]))
+            if not found.low[0] <= np.nanmean(judged.tally.mean) <= found.high[0]:
+                self._refuted.add(name)
 
     def measure(
         self, definition: Definition, *, defined: bool = False, like: Measure | None = None
     ) -> Measure:
         """`like` is a figure of the same columns, whose work on them is used again."""
         found = Measure.of(definition, self._columns, self.edition, defined=defined, like=like)
-        checks = (
-            self.label_checks[each.name] for each in found.estimator.columns if found.estimator.reads_labels
-        )
-        if any(check.result == "violated" for check in checks):
-            return replace(found, flags=(*found.flags, "random_gold_sample_violated"))
-        return found
+        estimator, tally, widens = found.estimator, found.tally, self.edition.widens
+        alike = like.alike if like else self.checks.neighbours_alike(tally.mean)
+        odd = like.odd_replicates if like else self.checks.odd_replicates(estimator.values, tally)
+        found = replace(found, alike=alike, odd_replicates=odd)
+        if alike and widens("independent_items_violated"):
+            found = replace(found, blocks=joined(self.pack.cluster, self.checks.blocks(tally.mean)))
+        if widens("blanks_excused") and isinstance(tally.due, np.ndarray) and not tally.due.all():
+            found = replace(found, blanks=self.pack.tally(estimator.values))
+        labelled = [column.name for column in estimator.columns if column.labels]
+        if labelled and estimator.correction and widens("labels_decide"):
+            corrected = definition._replace(function=estimator.correction)
+            found = replace(found, corrected=build(corrected, self._columns, self.edition))
+        by_labels = estimator.reads_labels or found.corrected is not None
+        flags = {
+            "independent_items_violated": found.blocks is not None,
+            "steady_replicates_violated": bool(odd) and widens("steady_replicates_violated"),
+            "labels_decide": found.corrected is not None,
+            "random_gold_sample_violated": by_labels
+            and any(self.label_checks[name].result == "violated" for name in labelled),
+            "judge_refuted": not by_labels and not self._refuted.isdisjoint(labelled),
+        }
+        raised = (code for code, holds in flags.items() if holds and self.edition.effect(code))
+        return replace(found, flags=(*found.flags, *raised))
 
-    def whole(self, measure: Measure) -> tuple[Estimate, Reading]:
-        reading = self._read(measure, self.groupings[0])
-        return cell_estimates(measure, reading)[0], reading
+    def whole(self, measure: Measure) -> tuple[Estimate, Fit]:
+        fits = self._fits(measure, self.groupings[0])
+        return cell_estimates(measure, fits)[0], fits.printed
 
     def cells(self, measure: Measure, grouping: Grouping) -> tuple[list[Estimate], list[Extreme]]:
-        reading = self._read(measure, grouping)
-        estimates = cell_estimates(measure, reading)
-        return estimates, extremes(reading, estimates)
+        fits = self._fits(measure, grouping)
+        estimates = cell_estimates(measure, fits)
+        return estimates, extremes(fits, estimates)
 
-    def _read(self, measure: Measure, grouping: Grouping) -> Reading:
-        sample = Sample(
+    def _fits(self, measure: Measure, grouping: Grouping) -> Fits:
+        printed = Fit(measure.estimator, self._sample(measure.tally, grouping))
+        excusing = self._deciding(measure, printed)
+        if measure.blanks is None:
+            return Fits(printed, excusing)
+        counting = Fit(measure.estimator, self._sample(measure.blanks, grouping))
+        return Fits(printed, self._deciding(measure, counting), if_optional=excusing)
+
+    def _deciding(self, measure: Measure, fit: Fit) -> Fit:
+        sample, estimator = fit.sample, measure.corrected or measure.estimator
+        others = [] if measure.blocks is None else [replace(sample, cluster=measure.blocks)]
+        if "steady_replicates_violated" in measure.flags and not estimator.reads_labels:
+            # The system may be as it was in any one replicate.
+            for each in measure.odd_replicates or ():
+                alone = self.pack.tally(np.where(self.pack.replicate == each, estimator.values, np.nan))
+                others.append(replace(sample, tally=replace(alone, missing=None)))
+        fit = Fit(estimator, sample) if measure.corrected else fit
+        return fit.widened([Fit(estimator, each).bracket for each in others])
+
+    def _sample(self, tally: Tally, grouping: Grouping) -> Sample:
+        return Sample(
             pack=self.pack,
-            tally=measure.tally,
+            tally=tally,
             grouping=grouping,
             cluster=self.pack.cluster,
             tail=self._tail,
             seed=self._settings.seed,
             resamples=self._settings.resamples,
         )
-        return Reading(measure.estimator, sample)

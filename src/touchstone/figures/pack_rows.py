@@ -1,7 +1,8 @@
 """What each pack was expected to hold, and what its rows lack."""
 
+import dataclasses
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -15,9 +16,14 @@ from touchstone.bundle.record import RunRecord
 from touchstone.contracts.emitted import Emitted
 from touchstone.contracts.lock import LockedPack
 from touchstone.contracts.manifest import MetricDeclaration
+from touchstone.estimators.clusters import joined
 from touchstone.estimators.intervals import Bools, Floats, Ints
+from touchstone.figures.spellings import one_case, plain_ids, shared_codes
 from touchstone.items.codes import as_series
 from touchstone.items.table import Items
+from touchstone.text import normal_form
+
+_FEWEST_IN_A_GROUP = 10  # on average; smaller groups are often in order by chance
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +40,12 @@ class Expected:
     metrics: Mapping[str, MetricDeclaration] = field(default_factory=dict)
     figures: Mapping[str, str] = field(default_factory=dict)  # definitions by name
     strata: Mapping[str, tuple[str, ...] | None] = field(default_factory=dict)
+
+    def with_ranges(self, ranges: Mapping[str, tuple[float, float]], names: Collection[str]) -> "Expected":
+        """For those of these names that have no declared range."""
+        declared = {name: self.metrics.get(name, MetricDeclaration()) for name in ranges if name in names}
+        stated = {name: replace(each, range=each.range or ranges[name]) for name, each in declared.items()}
+        return dataclasses.replace(self, metrics={**self.metrics, **stated}) if stated else self
 
 
 def expectations(record: RunRecord) -> dict[str | None, Expected]:
@@ -164,10 +176,14 @@ class PackRows:
             values, codes = [*column.dtype.categories.to_list(), None], column.to_physical()
             if column.has_nulls():
                 codes = codes.cast(pl.UInt32).fill_null(len(values) - 1)
-            self._strata[key] = self.of_items(codes.to_numpy()), values
+            self._strata[key] = self.one_spelling(key, self.of_items(codes.to_numpy()), values), values
         # Kept in their narrow type, and widened for arithmetic.
         narrow, values = self._strata[key]
         return narrow.astype(np.intp), values
+
+    def one_spelling(self, key: str, codes: Ints, values: list[str | None]) -> Ints:
+        """Or failures that are spelt `Yo` would leave the cell `yo` flawless."""
+        return one_case(codes, values, {*map(normal_form, self.expected.strata.get(key) or ())})
 
     def of_items(self, by_row: NDArray[Any]) -> NDArray[Any]:
         """What is the same on all rows of an item, once for each item."""
@@ -180,8 +196,33 @@ class PackRows:
         return row
 
     @cached_property
+    def ids(self) -> pl.Series:
+        return self.items.frame["item_id"].gather(as_series(self.example_row))
+
+    @cached_property
+    def fingerprints(self) -> pl.Series | None:
+        """Of each item: the least, if its rows have several."""
+        frame = self.items.frame
+        if "fingerprint" not in frame.columns:
+            return None
+        if len(self.rows) == len(self.item):
+            return frame["fingerprint"].gather(as_series(self.example_row))
+        return frame.group_by("item").agg(pl.col("fingerprint").min()).sort("item")["fingerprint"]
+
+    @cached_property
+    def copies(self) -> Ints | None:
+        """As `cluster`, for items that ask the same thing, or whose ids are one id spelt in two ways."""
+        plain = plain_ids(self.ids)
+        by_id = None if plain is self.ids else shared_codes(plain)
+        return joined(by_id, None if self.fingerprints is None else shared_codes(self.fingerprints))
+
+    @cached_property
     def cluster(self) -> Ints | None:
         """Of each item, -1 for one in no cluster; None if no item is in one."""
+        return joined(self.declared_cluster, self.copies)
+
+    @cached_property
+    def declared_cluster(self) -> Ints | None:
         frame = self.items.frame
         if frame["cluster"].null_count() == frame.height:
             return None
@@ -209,7 +250,28 @@ class PackRows:
     @cached_property
     def id_order(self) -> Ints:
         """The items, sorted by id: an order that does not depend on that of the rows."""
-        return self.items.frame["item_id"].gather(as_series(self.example_row)).arg_sort().to_numpy()
+        return self.ids.arg_sort().to_numpy()
+
+    @cached_property
+    def sorted_by_result(self) -> bool:
+        """The ids were given after sorting by a result, so that their order says nothing of a shared source."""
+        by_number = self.ids.to_frame().select(pl.arg_sort_by(pl.col("item_id").str.len_bytes(), "item_id"))
+        keys = [self.stratum(key)[0] for key in self.items.strata]
+        groups = [[], *([each] for each in keys), keys]
+        results = [
+            name for name in self.items.frame.columns if name.startswith(("outcome.", "score.", "confidence"))
+        ]
+        means = [self.tally(self.column(name)).mean for name in results]
+        return any(
+            _in_order(means, order, group)
+            for order in (by_number.to_series().to_numpy(), self.id_order)
+            for group in groups
+        )
+
+    @property
+    def may_sample(self) -> bool:
+        """Whether replicates with different items may have drawn them so, and not lost the others."""
+        return self.expected.items is not None or len(set(self.replicates.values())) == 1
 
     @cached_property
     def shortfall(self) -> Shortfall:
@@ -222,6 +284,7 @@ class PackRows:
         )
         replicates = max(len(seen), expected.replicates * width)
         each = max(expected.items or 0, *seen.values(), 0)
+        each = each if self.may_sample else max(each, len(self.rows))
         absent = each * replicates - len(self.item)
         if expected.open_ended:
             return Shortfall(replicates=replicates, stray=max(absent, 1), open_ended=True)
@@ -266,3 +329,18 @@ class PackRows:
     def missing(self, tally: Tally) -> int:
         """All the values that the metric lacks."""
         return self.shortfall.unplaced + (0 if tally.missing is None else int(tally.missing.sum()))
+
+
+def _in_order(results: list[Floats], order: Ints, keys: list[Ints]) -> bool:
+    """Whether some result only rises, or only falls, within each group of these keys."""
+    if keys:
+        order = order[np.lexsort([each[order] for each in keys])]
+    group = np.cumsum(np.diff([each[order] for each in keys], prepend=0).any(axis=0)) if keys else order * 0
+    if (group.max(initial=0) - group.min(initial=0)) * _FEWEST_IN_A_GROUP > len(order):
+        return False
+    for values in (each[order] for each in results):
+        seen = ~np.isnan(values)
+        steps = np.diff(values[seen])[np.diff(group[seen]) == 0]
+        if (steps > 0).any() != (steps < 0).any():
+            return True
+    return False

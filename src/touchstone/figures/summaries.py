@@ -10,10 +10,11 @@ from msgspec.structs import asdict
 from touchstone.bundle.record import RunRecord
 from touchstone.contracts.estimates import Estimate, MetricFacts
 from touchstone.contracts.manifest import MetricDeclaration
+from touchstone.figures.findings import CATALOGUE
 from touchstone.figures.measures import outside_range
 from touchstone.figures.pack_rows import PackRows
 
-_REPORTED = "summary only: the pack's own figure, with no rows to check it by"
+_REPORTED = f"summary only: {CATALOGUE['summary_only'].message}"
 
 
 def summary_figures(record: RunRecord, pack: PackRows) -> Iterator[tuple[MetricFacts, Estimate]]:

@@ -30,7 +30,11 @@ class Evidence:
     subject: str
     value: float | None  # as observed
     point: Span  # the value, whichever way the missing ones would have gone
-    interval: Span  # the 95% interval, likewise
+    interval: Span  # the deciding limits, likewise
+    assured: Span | None = None  # as in Known
+    shown: Span | None = (
+        None  # the printed interval, where the deciding limits differ from it by method alone
+    )
     measured: tuple[Measured, ...]
     sample: Basis
     cells: tuple[Basis, ...] = ()  # of a worst stratum, the least certain first
@@ -43,6 +47,7 @@ class Evidence:
     obstacle: str | None = None  # why no interval can be used
     needs: str | None = None  # what would settle a rule, where more items would not
     aside: str = ""
+    way_out: str = ""  # of what has widened the limits
 
     @property
     def incomplete(self) -> bool:
@@ -53,7 +58,9 @@ class Evidence:
         return any(each.summary_only for each in self.measured)
 
     def decide(self, rule: Rule) -> Decision:
-        known = Known(self.point, self.interval, self.blockers, self.incomplete or bool(self.needs))
+        known = Known(
+            self.point, self.interval, self.blockers, self.incomplete or bool(self.needs), self.assured
+        )
         return decide(
             known, Bar(rule.threshold, rule.direction, rule.needs_interval, rule.condition.endswith("_than"))
         )

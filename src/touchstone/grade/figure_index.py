@@ -15,7 +15,7 @@ from touchstone.contracts.figure import Figure, PackFigure
 from touchstone.contracts.item import TIMES
 from touchstone.contracts.scorecard import UngradedCause
 from touchstone.figures import editions
-from touchstone.figures.findings import BLOCKS, OF_ONE_FIGURE, Finding, Topic, bears_on
+from touchstone.figures.findings import BLOCKS, OF_ONE_FIGURE, QUALIFIES, Finding, Topic, bears_on
 from touchstone.text import cell_label, count, listing, normal_form, suggestion
 
 Named = TypeVar("Named", bound=PackFigure | ReplicateVariance)
@@ -90,6 +90,13 @@ class FigureIndex:
             "low": undirected and low,
         }
 
+    def is_optional(self, use: Use) -> bool:
+        facts = self.facts.get((self.pack(use), use.name))
+        return use.name in self.estimates.settings.optional or bool(facts and facts.optional)
+
+    def qualifications(self, use: Use) -> tuple[Finding, ...]:
+        return self.edition.findings((*self._codes[None], *self._codes[self.pack(use)]), QUALIFIES)
+
     def metric_range(self, use: Use) -> Range | None:
         key = (self.pack(use), use.name)
         return self.facts[key].range if key in self.facts else None
@@ -129,6 +136,11 @@ class FigureIndex:
         for spelling in (typed, unset, quoted):
             if found := cells.get(cell_key(spelling)):
                 return found
+        folded = [
+            cell for key, cell in cells.items() if str(key).casefold() == str(cell_key(typed)).casefold()
+        ]
+        if len(folded) == 1:  # values that differ only in case are one cell, under the commonest spelling
+            return folded[0]
         cause = f"No row of {self.run} has {use.name!r} in the cell {cell_label(typed)}."
         remedy = suggestion(cell_label(typed), (cell_label(each.stratum) for each in group[:200]))
         raise use.mistake("stratum", "metric_not_found", cause, remedy)

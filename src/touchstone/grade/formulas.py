@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from statistics import NormalDist
 
 from touchstone.cards.expressions import parse
@@ -28,6 +29,20 @@ def combine(expression: str, parts: Mapping[str, Evidence]) -> Evidence:
         value=value.low if value.low == value.high else None,
         point=evaluate(tree, points).own,
         interval=interval_of(expression, parts),
+        assured=interval_of(
+            expression,
+            {name: replace(part, interval=part.assured or part.interval) for name, part in parts.items()},
+        ),
+        shown=interval_of(
+            expression,
+            {name: replace(part, interval=part.shown or part.interval) for name, part in parts.items()},
+        ),
+        way_out=" ".join(dict.fromkeys(part.way_out for part in each if part.way_out)),
+        aside="; ".join(
+            f"{name} is of {part.aside}"
+            for name, part in parts.items()
+            if part.measured[0].ref.optional and part.aside
+        ),
         measured=tuple(figure for part in each for figure in part.measured),
         sample=Basis(size),
         blockers=tuple({finding.code: finding for part in each for finding in part.blockers}.values()),

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
+from msgspec.structs import replace
+
 from touchstone.cards import references
 from touchstone.cards.ceilings import tier_ceiling
 from touchstone.cards.references import CardMistake, Parts, Use
@@ -33,7 +35,12 @@ class Grader:
         self._scale = scale
         self._responses = audit.responses if audit else {}
         self._movements = {
-            (each.pack_id, each.difference.metric, cell_key(each.difference.stratum)): each.difference
+            (
+                each.pack_id,
+                each.difference.metric,
+                cell_key(each.difference.stratum),
+                each.optional,
+            ): each.difference
             for each in (prior.movements if prior else ())
         }
         self._runs = {"this": figures}
@@ -71,7 +78,11 @@ class Grader:
             return ungraded(indicator, "no_prior", "This needs an earlier run; give one with --prior.")
         if flaw := next((flaw for use in uses for flaw in self._flaws(use)), None):
             return ungraded(indicator, *flaw)
-        return scale.computed(indicator, self._evidence(indicator, uses), ceiling)
+        notes = dict.fromkeys(
+            each.sentence for use in uses for each in self._runs[use.ref.bundle].qualifications(use)
+        )
+        verdict = scale.computed(indicator, self._evidence(indicator, uses), ceiling)
+        return replace(verdict, reason=" ".join([verdict.reason, *notes]))
 
     def _flaws(self, use: Use) -> Iterator[tuple[UngradedCause, str]]:
         for name in ("this", "prior") if use.ref.source == "paired_difference" else (use.ref.bundle,):

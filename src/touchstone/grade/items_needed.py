@@ -7,7 +7,7 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 from touchstone.contracts.card import Rule
-from touchstone.figures.decision import UNKNOWN, Decision, Span, order
+from touchstone.figures.decision import NO_BOUND, NO_TOPPING_UP, UNKNOWN, Decision, Span, order
 from touchstone.grade.evidence import Basis, Evidence
 from touchstone.text import count, rounded_up
 
@@ -27,9 +27,8 @@ _AT_THRESHOLD = Outlook(None, "no number of items would settle it while the figu
 
 
 def outlook(rule: Rule, evidence: Evidence) -> Outlook:
-    if evidence.blockers and replace(evidence, blockers=()).decide(rule) is Decision.MET:
-        causes = (f"{each.message}. {each.remedy}".rstrip(". ") for each in evidence.blockers)
-        return Outlook(None, f"it is not awarded because {'. Also, '.join(causes)}")
+    if withheld := _withheld(rule, evidence):
+        return Outlook(None, f"it is not awarded because {withheld}")
     point, sample = evidence.point, evidence.sample
     if evidence.noisy and not evidence.incomplete:
         point = Span.of(evidence.value, evidence.value)
@@ -58,10 +57,23 @@ def outlook(rule: Rule, evidence: Evidence) -> Outlook:
     if not more < _OUT_OF_REACH:
         return _UNTOLD if math.isnan(more) else _AT_THRESHOLD
     amount = rounded_up(max(more, 1))
-    items = f"about {count(amount, f'more {sample.noun}')}{place}"
+    size = (
+        count(rounded_up(sample.size + amount), sample.noun)
+        if place == sample.place
+        else count(amount, f"more {sample.noun}")
+    )
+    fresh = f"a fresh run with about {size}{place}"
     if in_favour or evidence.noisy:
-        return Outlook(amount, f"{items} would probably settle it")
-    return Outlook(amount, f"at this figure no number of items would earn it, and {items} would rule it out")
+        return Outlook(amount, f"{fresh} would probably settle it; {NO_TOPPING_UP}")
+    return Outlook(amount, "the estimate falls short of that, so more items are unlikely to earn it")
+
+
+def _withheld(rule: Rule, evidence: Evidence) -> str | None:
+    """Why a rule that the figure clears is still open."""
+    if replace(evidence, assured=None, blockers=()).decide(rule) is not Decision.MET:
+        return None
+    causes = (f"{each.message}. {each.remedy}".rstrip(". ") for each in evidence.blockers)
+    return ". Also, ".join(causes) or NO_BOUND
 
 
 def _open_cells(rule: Rule, evidence: Evidence) -> tuple[Basis, ...]:

@@ -53,13 +53,21 @@ def _grouped_for(uses: list[Use], now: Estimates, earlier: RunRecord, before: Es
     lacking = sorted(keys for keys in wanted if frozenset(keys) not in present)
     read = {use.name for use in uses} - {each.metric for each in before.metrics}
     defined = {name: text for name, text in now.settings.figures.items() if name in read}
-    if not lacking and not defined:
+    optional = {use.name for use in uses if use.ref.optional} & {
+        each.metric for each in before.metrics if not each.optional
+    }
+    if not (lacking or defined or optional):
         return before
     from touchstone.figures.run_files import estimate_run
 
     return estimate_run(
         earlier,
-        structs.replace(settings, also_by=(*settings.also_by, *lacking), figures=settings.figures | defined),
+        structs.replace(
+            settings,
+            also_by=(*settings.also_by, *lacking),
+            figures=settings.figures | defined,
+            optional=(*settings.optional, *sorted(optional)),
+        ),
         numbered(before.edition),
     )
 
@@ -67,15 +75,15 @@ def _grouped_for(uses: list[Use], now: Estimates, earlier: RunRecord, before: Es
 def _movements(
     uses: list[Use], record: RunRecord, now: FigureIndex, earlier: RunRecord, before: FigureIndex
 ) -> Iterator[Movement]:
-    cells: dict[tuple[str | None, str | None], dict[int, Estimate]] = defaultdict(dict)
+    cells: dict[tuple[str | None, str | None, bool], dict[int, Estimate]] = defaultdict(dict)
     for use in uses:
         # Grading reports a figure that either run lacks, with its line.
         with suppress(CardMistake):
             if use.ref.source == "paired_difference":
                 cell, earlier_cell = now.cell(use), before.cell(use)
                 if not cell.summary_only and not earlier_cell.summary_only:
-                    cells[cell.pack_id, earlier_cell.pack_id][id(cell)] = cell
-    for (pack, earlier_pack), wanted in cells.items():
+                    cells[cell.pack_id, earlier_cell.pack_id, use.ref.optional][id(cell)] = cell
+    for (pack, earlier_pack, optional), wanted in cells.items():
         from touchstone.compare.compute import differences_for
 
         found = differences_for(
@@ -84,8 +92,10 @@ def _movements(
             base_pack=earlier_pack,
             candidate_pack=pack,
             wanted=[(cell.metric, cell.stratum) for cell in wanted.values()],
-            optional=now.estimates.settings.optional,
-            figures=now.estimates.settings.figures,
+            optional=now.estimates.settings.optional
+            if optional or not now.edition.widens("blanks_excused")
+            else (),
+            chosen=now.estimates.settings,
             edition=now.edition,
         )
-        yield from (Movement(pack_id=pack, difference=each) for each in found if each)
+        yield from (Movement(pack_id=pack, difference=each, optional=optional) for each in found if each)

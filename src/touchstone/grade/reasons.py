@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from touchstone.cards.ceilings import Ceiling
@@ -26,8 +27,13 @@ def explain(evidence: Evidence, *, failed: Rule | None, open_rule: Rule | None, 
     """`failed` is the last rule that failed before the others were reached."""
     rules = [rule for rule in (held, open_rule or failed) if rule]
     by_interval = any(rule.needs_interval for rule in rules) or (evidence.noisy and open_rule is not None)
-    span = evidence.interval if by_interval else evidence.point
-    digits = digits_for((evidence.value, *span.ends), rules, rate=evidence.is_rate)
+    span = (evidence.shown or evidence.interval) if by_interval else evidence.point
+    as_shown = replace(evidence, interval=evidence.shown or evidence.interval, assured=None)
+    # The deciding limits are mentioned only where they change the verdict.
+    differs = any(as_shown.decide(rule) is not replace(evidence, assured=None).decide(rule) for rule in rules)
+    digits = digits_for(
+        (evidence.value, *span.ends, *evidence.interval.ends * differs), rules, rate=evidence.is_rate
+    )
     spell = partial(figure, rate=evidence.is_rate, digits=digits)
 
     def bar(rule: Rule) -> str:
@@ -39,7 +45,8 @@ def explain(evidence: Evidence, *, failed: Rule | None, open_rule: Rule | None, 
     elif failed:
         findings.append(f"misses {bar(failed)}" if held else f"misses {bar(failed)}, and so earns no level")
     value = "unknown" if evidence.value is None else spell(evidence.value)
-    notes = "; ".join(filter(None, (evidence.aside, _certainty(evidence, span, by_interval, spell))))
+    exact = f"the exact limits, {_between(evidence.interval, spell)}, decide" * differs
+    notes = "; ".join(filter(None, (evidence.aside, _certainty(evidence, span, by_interval, spell), exact)))
     return f"{evidence.subject} is {value}{notes and f' ({notes})'}, which {' but '.join(findings)}"
 
 
@@ -62,9 +69,12 @@ def _certainty(evidence: Evidence, span: Span, by_interval: bool, spell: Callabl
         return f"no interval, as {obstacle}" if obstacle else f"it could be anything{allowance}"
     if not by_interval and not absent:
         return ""
+    return f"{'95% interval ' * by_interval}{_between(span, spell)}{allowance}"
+
+
+def _between(span: Span, spell: Callable[[float], str]) -> str:
     low, high = (None if end is None else spell(end) for end in span.ends)
-    where = f"up to {high}" if low is None else f"{low} or more" if high is None else f"{low} to {high}"
-    return f"95% interval {where}{allowance}" if by_interval else where + allowance
+    return f"up to {high}" if low is None else f"{low} or more" if high is None else f"{low} to {high}"
 
 
 def digits_for(numbers: Iterable[float | None], rules: Sequence[Rule], *, rate: bool) -> int:

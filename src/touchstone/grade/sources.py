@@ -13,56 +13,61 @@ from touchstone.contracts.estimates import ReplicateVariance
 from touchstone.contracts.figure import Figure
 from touchstone.contracts.scorecard import Measured
 from touchstone.figures.decision import UNKNOWN, Known, Span
+from touchstone.figures.findings import WIDENS
 from touchstone.grade.evidence import Basis, Evidence
 from touchstone.grade.figure_index import CellKey, FigureIndex, cell_key
-from touchstone.text import cell_label, listing
+from touchstone.text import cell_label, count, listing
 
-Movements = Mapping[tuple[str | None, str, CellKey], Difference]  # by pack, metric and cell
-_NO_INTERVAL: dict[str, Any] = {"low": None, "high": None, "bounds": None, "deciding": None, "flags": ()}
+Movements = Mapping[tuple[str | None, str, CellKey, bool], Difference]  # by pack, metric, cell and `optional`
+_NO_INTERVAL: dict[str, Any] = dict.fromkeys(("low", "high", "bounds", "deciding", "if_optional")) | {
+    "flags": ()
+}
+_RECORDED = ("low", "high", "items", "missing", "bounds", "deciding", "flags", "is_rate", "stratum")
+# With these, the deciding limits are of another reading of the rows, and so are shown in place of the printed ones.
+_REREAD = ("blanks_excused", "labels_decide", "independent_items_violated", "steady_replicates_violated")
 
 
 def evidence_of(use: Use, index: FigureIndex, figure: Figure, subject: str, **measured: Any) -> Evidence:
     """`measured` adds to what the verdict records of the figure."""
-    known, prior = (
-        Known.of(figure, index.blockers(use, figure)),
-        " in the prior run" * (use.ref.bundle == "prior"),
-    )
-    recorded: dict[str, Any] = {
+    optional, prior = use.ref.optional, " in the prior run" * (use.ref.bundle == "prior")
+    if optional and figure.if_optional:
+        flags = tuple(code for code in figure.flags if code != "blanks_excused")
+        figure = structs.replace(figure, deciding=figure.if_optional, flags=flags)
+    known, limits = Known.of(figure, index.blockers(use, figure)), figure.limits()
+    widening = index.edition.findings((code for code in figure.flags if code in _REREAD), WIDENS)
+    recorded: dict[str, Any] = {name: getattr(figure, name) for name in _RECORDED}
+    recorded |= {
         "definition": _within(figure.definition or subject, figure.stratum) + prior,
         "n": getattr(figure, "n", 0),
-        **{
-            name: getattr(figure, name)
-            for name in (
-                "low",
-                "high",
-                "items",
-                "missing",
-                "bounds",
-                "deciding",
-                "flags",
-                "is_rate",
-                "stratum",
-            )
-        },
     }
     record = Measured(
         ref=use.ref, variable=use.variable, pack_id=index.pack(use), value=figure.point, **recorded | measured
     )
     noisy = use.ref.source == "calibration" or "noisy" in figure.flags
+    way_out = [each.sentence for each in widening]
+    if optional and limits.missing and not index.is_optional(use):
+        way_out.append(f"Its blanks were counted as missing. {index.estimate_again('--optional', use.name)}")
     return Evidence(
-        subject=subject + prior,
-        value=figure.point,
+        subject=subject + ", corrected with trusted labels," * ("labels_decide" in figure.flags) + prior,
+        value=limits.point,
         # Even a perfectly calibrated system shows an error, so only the interval can show that one is too large.
         point=Span(min(known.interval.low, known.point.low), known.point.high) if noisy else known.point,
         interval=known.interval,
+        assured=known.assured,
+        shown=None if widening else Known.of(structs.replace(figure, deciding=None)).interval,
         blockers=known.blockers,
         measured=(record,),
         sample=Basis(figure.items, cell=figure.stratum),
         is_rate=record.is_rate,
         is_proportion=record.is_rate and not isinstance(figure, Difference),
         noisy=noisy,
-        missing=figure.missing,
+        missing=limits.missing,
         obstacle=_obstacle(figure, record) if known.interval == UNKNOWN else None,
+        needs="more trusted labels" if "labels_decide" in figure.flags else None,
+        aside=f"{figure.items:,} of {count(figure.items + figure.excused, 'item')}"
+        if optional and figure.excused
+        else "",
+        way_out=" ".join(way_out),
     )
 
 
@@ -71,8 +76,10 @@ def _obstacle(figure: Figure, record: Measured) -> str | None:
         return "the pack reports only a summary"
     if figure.unreliable:
         return "there are too few items to trust an interval"
-    if figure.missing:
+    if figure.limits().missing:
         return None
+    if "labels_decide" in figure.flags:
+        return "no item here has a trusted label"
     return "there are too few items, or they are all alike" if figure.items else "there are no items"
 
 
@@ -102,6 +109,8 @@ def replicate_variance(use: Use, index: FigureIndex) -> Evidence:
     figure = Figure(metric=use.name, method=repeats.method, point=repeats.spread, **counts | _NO_INTERVAL)
     rows = sum(observed for _, observed in repeats.rates.values())
     found = evidence_of(use, index, figure, f"the spread of {use.name} between replicates", n=rows)
+    if not use.ref.optional and "blanks_excused" in index.cell(use).flags:
+        found = replace(found, point=UNKNOWN, missing=index.cell(use).limits().missing)
     return replace(found, obstacle="a spread has none", is_proportion=False)
 
 
@@ -133,10 +142,12 @@ def cost(use: Use, index: FigureIndex) -> Evidence:
     if statistic != "total" and figure.error_rows:
         # What a failure cost was spent, but it is not what an answer would have cost.
         figure = structs.replace(
-            figure, missing=figure.missing + figure.error_rows, bounds=None, deciding=None
+            figure, missing=figure.missing + figure.error_rows, bounds=None, deciding=None, if_optional=None
         )
     if statistic == "mean":
         return evidence_of(use, index, figure, f"the mean {use.name}")
+    if "blanks_excused" in figure.flags and not use.ref.optional:
+        figure = structs.replace(figure, missing=max(figure.limits().missing, figure.missing))
     value = figure.total if statistic == "total" else figure.quantiles.get(statistic)
     figure = structs.replace(figure, point=value, definition="", **_NO_INTERVAL)
     return replace(
@@ -153,7 +164,7 @@ def movement(use: Use, index: FigureIndex, earlier: FigureIndex, movements: Move
             now, point=change, missing=now.missing + before.missing, definition="", **_NO_INTERVAL
         )
         return evidence_of(use, index, figure, subject, summary_only=True, is_rate=False)
-    found = movements.get((now.pack_id, use.name, cell_key(now.stratum)))
+    found = movements.get((now.pack_id, use.name, cell_key(now.stratum), use.ref.optional))
     if found is None:
         cause = f"{use.name!r} cannot be compared between the two runs."
         raise use.mistake("name", "metric_not_found", cause, "Give `--prior` a run that measures it alike.")
@@ -163,5 +174,5 @@ def movement(use: Use, index: FigureIndex, earlier: FigureIndex, movements: Move
     return replace(
         evidence,
         sample=Basis(found.items),
-        aside="" if found.paired else "unpaired, as the runs' items differ",
+        aside=evidence.aside if found.paired else "unpaired, as the runs' items differ",
     )

@@ -4,6 +4,9 @@ from bisect import bisect_left
 from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
+from typing import Any
+
+from msgspec import structs
 
 from touchstone.cards import references
 from touchstone.cards.references import Use
@@ -16,8 +19,9 @@ from touchstone.text import cell_label, count, figure
 
 
 class _Ranking:
-    def __init__(self, group: list[Estimate], high_is_bad: bool) -> None:
+    def __init__(self, group: list[Estimate], high_is_bad: bool, optional: bool) -> None:
         self._high_is_bad = high_is_bad
+        group = [_as_decided(cell, optional) for cell in group]
         self.inapplicable = sum(not cell.applies for cell in group)
         self.empty = [cell for cell in group if cell.point is None and cell.applies]
         observed = (cell for cell in group if cell.point is not None)
@@ -48,15 +52,15 @@ class Strata:
 
     def __init__(self, figures: FigureIndex) -> None:
         self._figures = figures
-        self._rankings: dict[tuple[int, bool], _Ranking] = {}
+        self._rankings: dict[tuple[int, bool, bool], _Ranking] = {}
 
     def evidence(self, use: Use) -> Evidence:
         figures, group = self._figures, self._figures.group(use)
         high_is_bad = self._high_is_bad(use)
         which: Which = "gap" if use.ref.source == "largest_gap" else "highest" if high_is_bad else "lowest"
-        if (id(group), high_is_bad) not in self._rankings:
-            self._rankings[id(group), high_is_bad] = _Ranking(group, high_is_bad)
-        ranking, extreme = self._rankings[id(group), high_is_bad], figures.extreme(use, which)
+        if (key := (id(group), high_is_bad, use.ref.optional)) not in self._rankings:
+            self._rankings[key] = _Ranking(group, high_is_bad, use.ref.optional)
+        ranking, extreme = self._rankings[key], figures.extreme(use, which)
         worst, best, named = ranking.worst_first[0], ranking.worst_first[-1], ranking.named(use.ref.min_n)
         if which == "gap" and extreme.cells < 2:
             cause = f"{use.name!r} has only one cell, {cell_label(worst.stratum)}, so it has no gap."
@@ -70,11 +74,11 @@ class Strata:
         else:
             found = replace(
                 found,
-                aside=_aside(worst, named, use.ref.min_n),
+                aside="; ".join(filter(None, (_aside(worst, named, use.ref.min_n), found.aside))),
                 sample=_sample(worst),
-                cells=ranking.least_certain_first,
+                cells=ranking.least_certain_first if use.ref.source == "worst_stratum" else (),
             )
-        if ranking.inapplicable:
+        if ranking.inapplicable and "blanks_excused" not in found.measured[0].flags:
             left_out = f"leaving out {count(ranking.inapplicable, 'cell')} where it does not apply"
             found = replace(found, aside=f"{found.aside}; {left_out}")
         return self._with_unseen_cells(use, found, which, ranking)
@@ -84,7 +88,9 @@ class Strata:
         declared = facts.higher_is_better if facts else None
         if use.ref.source == "largest_gap":
             return False in (declared, use.ref.higher_is_better)
-        return not references.higher_is_better(use, declared)
+        if self._figures.edition.effect("best_cell_as_worst"):
+            references.refuse_best_as_worst(use, declared)
+        return references.higher_is_better(use, declared) == (use.ref.source == "best_stratum")
 
     def _with_unseen_cells(self, use: Use, found: Evidence, which: Which, ranking: _Ranking) -> Evidence:
         """A cell that no row shows could hold anything."""
@@ -102,7 +108,20 @@ class Strata:
         def opened(span: Span) -> Span:
             return Span(possible.low, span.high) if which == "lowest" else Span(span.low, possible.high)
 
-        return replace(found, point=opened(found.point), interval=opened(found.interval))
+        spans: dict[str, Any] = {
+            name: opened(span)
+            for name in ("point", "interval", "assured", "shown")
+            if (span := getattr(found, name))
+        }
+        return replace(found, **spans)
+
+
+def _as_decided(cell: Estimate, optional: bool) -> Estimate:
+    """So that cells are ranked by what decides, as when trusted labels correct them."""
+    limits = cell.limits(optional=optional)
+    if limits.point in (None, cell.point) and cell.if_optional is None:
+        return cell
+    return structs.replace(cell, point=cell.point if limits.point is None else limits.point, deciding=limits)
 
 
 def _sample(cell: Estimate) -> Basis:

@@ -50,7 +50,7 @@ class Scale:
         lifting = [rule for rule in unsettled if self._capped(rule.level, ceiling) != floor]
         best = self._capped(lifting[0].level, ceiling) if lifting else None
         open_rule = next((r for r in reversed(lifting) if self._capped(r.level, ceiling) == best), None)
-        low, high = evidence.interval.ends
+        low, high = (evidence.shown or evidence.interval).ends
         prospect = outlook(open_rule, evidence) if open_rule else None
         found = structs.replace(
             ungraded(indicator, "no_rule_holds", ""),
@@ -69,7 +69,12 @@ class Scale:
         ]
         clauses += [prospect.clause] if prospect else []
         levels = [rule.level for rule in (*unsettled[:1], held) if rule]
-        return self._concluded(found, levels, ceiling, clauses, certain=not lifting)
+        found = self._concluded(found, levels, ceiling, clauses, certain=not lifting)
+        return (
+            structs.replace(found, reason=f"{found.reason} {evidence.way_out}")
+            if lifting and evidence.way_out
+            else found
+        )
 
     def _concluded(
         self, found: Verdict, levels: list[str], ceiling: Ceiling | None, clauses: list[str], *, certain: bool

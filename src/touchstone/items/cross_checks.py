@@ -104,7 +104,7 @@ def case_variants(frame: pl.DataFrame) -> Iterator[Problem]:
         for text in texts:
             folded[text.casefold()].append(text)
         if alike := [text for group in folded.values() if len(group) > 1 for text in group]:
-            message = f"These {what} differ only in case, and are kept apart: {listing(alike)}."
+            message = f"These {what} differ only in case: {listing(alike)}."
             yield warning("case_variants", message, "Spell them alike if they mean the same.")
 
 

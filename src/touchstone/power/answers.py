@@ -66,7 +66,7 @@ def from_two_pilots(
         base_pack=base.figure.pack_id,
         candidate_pack=candidate.figure.pack_id,
         wanted=[(base.figure.metric, {})],
-        figures=base.estimates.settings.figures,
+        chosen=base.estimates.settings,
         items=rows,
     )
     if seen is None or seen.point is None:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from touchstone.bundle.record import RunRecord
 from touchstone.bundle.record_reader import read_record
 from touchstone.cards.reader import read_audit, read_card
-from touchstone.cards.scope import check_against_lock, groupings
+from touchstone.cards.scope import check_against_lock, groupings, optional_metrics
 from touchstone.contracts import names
 from touchstone.contracts.arguments import Location
 from touchstone.contracts.caveats import Caveat
@@ -22,7 +22,7 @@ from touchstone.contracts.seal import Sealed
 from touchstone.contracts.tabular import Tabular
 from touchstone.contracts.verification import Verification
 from touchstone.errors import Problem, TouchstoneError, raise_errors
-from touchstone.figures.choices import settings_for
+from touchstone.figures.choices import normal_names, settings_for
 from touchstone.files.atomic import PARTIAL_SUFFIX, refuse_sealed
 from touchstone.files.digest import walk
 from touchstone.files.reader import read_text, require_file
@@ -110,7 +110,10 @@ def evaluate_source(source: Path, out: Location | None, steps: Steps) -> Evaluat
         # `run` has said so too, with a remedy for its own command.
         causes = (each for each in problems if each.code != "run_incomplete")
         raise TouchstoneError(*causes, _incomplete(directory, report_file, resumable=run is not None))
-    estimated = estimate_in_full(directory, also_by=grading.groupings, **steps.estimate)
+    optional = (*normal_names(steps.estimate.get("optional", ())), *grading.optional)
+    estimated = estimate_in_full(
+        directory, also_by=grading.groupings, **{**steps.estimate, "optional": optional}
+    )
     scorecard = grade_run(directory, steps.grade) if grading.has_card else None
     sealed = seal_directory(directory, steps.seal)
     with opened(directory, inputs=[prior] if prior else []) as contents:
@@ -144,6 +147,7 @@ def _incomplete(directory: Path, report: Path, *, resumable: bool) -> Problem:
 class _Grading(NamedTuple):
     has_card: bool
     groupings: tuple[tuple[str, ...], ...] = ()
+    optional: tuple[str, ...] = ()
 
 
 def _check_destination(source: Path, out: Location | None) -> Path:
@@ -191,7 +195,9 @@ def _check_late_steps(steps: Steps, lock: Lock | None) -> _Grading:
     if choices.prior:
         with opened(choices.prior):
             pass
-    return _Grading(True, groupings(card.value, lock.access_tier if lock else None))
+    return _Grading(
+        True, groupings(card.value, lock.access_tier if lock else None), optional_metrics(card.value)
+    )
 
 
 def _holds_other_files(directory: Path) -> bool:

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from touchstone.bundle.record import RunRecord
 from touchstone.bundle.record_reader import read_record
-from touchstone.cards.scope import groupings
+from touchstone.cards.scope import groupings, optional_metrics
 from touchstone.contracts import limits, names
 from touchstone.contracts.arguments import Location
 from touchstone.contracts.estimates import Estimates
@@ -172,7 +172,9 @@ def _grade_in_memory(
     else:
         from touchstone.workflows.estimate import estimate_in_full
 
-        estimates, _, warnings = estimate_in_full(source, also_by=groupings(card.value))
+        estimates, _, warnings = estimate_in_full(
+            source, also_by=groupings(card.value), optional=optional_metrics(card.value)
+        )
     try:
         scorecard = compute_scorecard(
             estimates,

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from touchstone.cli.commands.estimate import figure_option
+from touchstone.cli.commands.estimate import figure_option, range_option
 from touchstone.cli.frame import DIRECTORY, EXISTING, Outcome, framed
 from touchstone.contracts import names
 
@@ -36,7 +36,11 @@ from touchstone.contracts import names
 @click.option("--higher-is-better", metavar="NAME", multiple=True, help="A metric of which more is better.")
 @click.option("--lower-is-better", metavar="NAME", multiple=True, help="A metric of which less is better.")
 @click.option("--optional", metavar="NAME", multiple=True, help="This metric applies to only some items.")
+@click.option(
+    "--unpaired", is_flag=True, help="The sides drew their items separately: allow a gate without pairs."
+)
 @figure_option
+@range_option
 @framed
 def command(base: Path, candidate: Path, out: Path | None, **choices: Any) -> Outcome:
     """Compare CANDIDATE with BASE, item by item. Each is a run, a bundle or an archive."""
@@ -46,11 +50,12 @@ def command(base: Path, candidate: Path, out: Path | None, **choices: Any) -> Ou
         )
     from touchstone.contracts.comparison import ComparisonSettings
     from touchstone.contracts.definitions import by_name
+    from touchstone.figures.choices import by_metric
     from touchstone.present.plain import caveat_lines, lines
     from touchstone.present.sections.differences import comparison_digest, inputs_line
     from touchstone.workflows.compare import compare_in_full
 
-    choices["figures"] = by_name(choices["figures"])
+    choices |= {"figures": by_name(choices["figures"]), "ranges": by_metric(choices["ranges"])}
     comparison, sha256, warnings = compare_in_full(base, candidate, ComparisonSettings(**choices), out)
     result = {
         "path": out and out / names.COMPARISON,

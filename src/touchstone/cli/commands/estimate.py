@@ -18,8 +18,17 @@ figure_option = click.option(
     metavar="NAME=DEFINITION",
     help="Add a figure, as in 'wer=ratio(errors, words)'.",
 )
+range_option = click.option(
+    "--range",
+    "ranges",
+    multiple=True,
+    type=(str, float, float),
+    metavar="NAME LOW HIGH",
+    help="The values that a score or cost can take.",
+)
 estimating_options = shared(
     figure_option,
+    range_option,
     click.option("-b", "--by", multiple=True, metavar="KEY", help="Group by this stratum key. Repeatable."),
     click.option(
         "-c", "--calibrate", multiple=True, metavar="OUTCOME", help="The outcome that confidence is about."

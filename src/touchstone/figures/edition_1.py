@@ -1,0 +1,29 @@
+"""How edition 1 read a pack's rows, kept to verify what it stored."""
+
+import polars as pl
+
+from touchstone.estimators.intervals import Ints
+from touchstone.figures.pack_rows import PackRows
+
+
+class FirstRows(PackRows):
+    """It took ids and stratum values as they were spelt, knew no fingerprints, and took any holes for sampling."""
+
+    @property
+    def may_sample(self) -> bool:
+        return True
+
+    @property
+    def fingerprints(self) -> pl.Series | None:
+        return None
+
+    @property
+    def copies(self) -> Ints | None:
+        return None
+
+    @property
+    def sorted_by_result(self) -> bool:
+        return False
+
+    def one_spelling(self, key: str, codes: Ints, values: list[str | None]) -> Ints:
+        return codes
