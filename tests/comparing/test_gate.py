@@ -191,9 +191,8 @@ def test_failing_quickly_does_not_meet_a_gate_on_cost(compare):
     options = {"require": "better", "metrics": ["ms"], "lower_is_better": ["ms"], "ranges": {"ms": (0, 3000)}}
 
     def result(**changed):
-        return compare(
-            base, base[:50] + [row | {"outcome": {}} | changed for row in base[50:]], **options
-        ).gate.result
+        candidate = [row | {"outcome": {}} | changed if n % 2 else row for n, row in enumerate(base)]
+        return compare(base, candidate, **options).gate.result
 
     assert result(cost={"ms": 3}) == "met"
     assert result(cost={"ms": 3}, error="refused") == "inconclusive"

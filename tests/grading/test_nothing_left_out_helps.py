@@ -9,7 +9,7 @@ import pytest
 from tests.support.grading import LEVELS, card, estimated, indicator, lock, record, rules, write_rows
 from touchstone.bundle.record import RunRecord
 from touchstone.cards.reader import read_card
-from touchstone.contracts.card import Condition, Source
+from touchstone.contracts.card import RuleCondition, Source
 from touchstone.grade.compute import compute_scorecard
 from touchstone.grade.gate import assured_level
 from touchstone.grade.priors import take_prior
@@ -112,7 +112,7 @@ class Trial:
                 "total",
                 "p95",
             )
-            for condition in get_args(Condition):
+            for condition in get_args(RuleCondition):
                 by_interval = "_ci_" in condition or "interval" in condition
                 if condition.startswith("less" if rising else "greater") or (by_interval and no_interval):
                     continue

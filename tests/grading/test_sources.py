@@ -160,7 +160,7 @@ def test_a_lenient_judge_earns_no_a_once_it_is_corrected():
     assert (judged.label, judged.value) == (corrected.label, corrected.value)
     assert corrected.value == pytest.approx(0.78, abs=0.02)
     assert corrected.label == "indeterminate: B or none"
-    assert "more trusted labels" in corrected.reason
+    assert "trusted labels would probably settle it" in corrected.reason
 
 
 def test_the_items_asked_for_cover_every_cell_that_is_open():
