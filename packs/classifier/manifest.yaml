@@ -30,6 +30,7 @@ input_schema:
     type: string
     description: The decimal mark of the `data` input, "." (the default) or ",".
 
+selectable: true
 calibrates: correct
 
 metrics:

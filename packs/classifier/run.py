@@ -20,9 +20,8 @@ INPUTS = Path(os.environ.get("TOUCHSTONE_INPUT_DIR", "/input"))
 FEWEST_TO_MEMORISE = 20
 
 
-def trained(table: data.Table, system: dict, seed: int):
-    """A model fitted on half of the labelled rows, and the numbers of all the others."""
-    model = models.unfitted(system.get("params", {}), seed)
+def training_rows(table: data.Table) -> np.ndarray:
+    """The numbers of half of the labelled rows."""
     labelled = np.flatnonzero(table.labels != "")
     # The split ignores the seed, so that every run holds out the same items and runs can be paired.
     keys = data.hashed(table.features)
@@ -38,14 +37,18 @@ def trained(table: data.Table, system: dict, seed: int):
         ) from None
     # A row's copies go where it goes, or the model would be tested on what it was taught.
     copies = np.setdiff1d(labelled[np.isin(keys[labelled], keys[half])], half)
-    train = np.concatenate([half, copies])
+    return np.concatenate([half, copies])
+
+
+def trained(table: data.Table, train: np.ndarray, system: dict, seed: int):
+    model = models.unfitted(system.get("params", {}), seed)
     try:
         model.fit(table.features[train], table.labels[train])
     except ValueError as error:
         row = next((row for row in train if table.suspects(row)), None)
         where = "" if row is None else f"{table.place(row)}:{table.suspects(row)} "
         raise SystemExit(f"{where}The estimator cannot be fitted: {str(error).splitlines()[0]}") from None
-    return model, np.setdiff1d(np.arange(len(table.labels)), train)
+    return model
 
 
 def true_classes(table: data.Table, classes: list[str]) -> list[str]:
@@ -103,6 +106,16 @@ def certainty(label: str, prediction: str, chances: dict[str, float]) -> dict:
     }
 
 
+def describe(table: data.Table, number: int, label: str, fingerprints) -> dict:
+    """What is known of an item before the model is asked."""
+    stratum = {"class": label} | {name: str(values[number]) for name, values in table.groups.items()}
+    return {
+        "item_id": f"{table.name}.{number:05d}",
+        "stratum": {k: v for k, v in stratum.items() if v},
+        "fingerprint": str(fingerprints[number]),
+    }
+
+
 def rows(table: data.Table, model, held_out: np.ndarray, positive: str | None):
     classes = model.classes_.astype(str).tolist()
     if positive not in (None, *classes):
@@ -114,9 +127,7 @@ def rows(table: data.Table, model, held_out: np.ndarray, positive: str | None):
     fingerprints = table.fingerprints()
     for at, number in enumerate(held_out):
         label = labels[number]
-        stratum = {"class": label} | {name: str(values[number]) for name, values in table.groups.items()}
-        row = {"item_id": f"{table.name}.{number:05d}", "stratum": {k: v for k, v in stratum.items() if v}}
-        row["fingerprint"] = str(fingerprints[number])
+        row = describe(table, number, label, fingerprints)
         if not label:
             yield row | {"error": "The row has no label."}
             continue
@@ -128,7 +139,7 @@ def rows(table: data.Table, model, held_out: np.ndarray, positive: str | None):
 
 def model_and_table(params: dict):
     """The model is None unless the plan gives one."""
-    given = {path.name for path in INPUTS.glob("*")}
+    given = {path.name for path in INPUTS.glob("*")} - {params.get("item_ids")}
     if unknown := sorted(given - {"model", "data"}):
         raise SystemExit(f"The plan gives the input {unknown[0]!r}. This pack takes `model` and `data`.")
     model = models.load(INPUTS / "model") if "model" in given else None
@@ -153,11 +164,28 @@ def main():
     params = {name: value for name, value in arguments.test_params.items() if value is not None}
 
     model, table = model_and_table(params)
-    held_out = np.arange(len(table.labels))
-    if model is None:
-        model, held_out = trained(table, arguments.systems_params["system_under_test"], params.get("seed", 0))
-
+    train = training_rows(table) if model is None else np.arange(0)
+    held_out = np.setdiff1d(np.arange(len(table.labels)), train)
     arguments.output_dir.mkdir(parents=True, exist_ok=True)
+
+    if params.get("list_items"):
+        labels = (
+            table.labels.tolist()
+            if model is None
+            else true_classes(table, model.classes_.astype(str).tolist())
+        )
+        fingerprints = table.fingerprints()
+        with (arguments.output_dir / "roster.jsonl").open("w", encoding="utf-8") as out:
+            out.writelines(
+                json.dumps(describe(table, number, labels[number], fingerprints)) + "\n"
+                for number in held_out
+            )
+        return
+    if "item_ids" in params:
+        wanted = json.loads((INPUTS / params["item_ids"]).read_bytes())
+        held_out = np.array([int(item_id.rpartition(".")[2]) for item_id in wanted])
+    if model is None:
+        model = trained(table, train, arguments.systems_params["system_under_test"], params.get("seed", 0))
     with (arguments.output_dir / "items.jsonl").open("w", encoding="utf-8") as out:
         out.writelines(json.dumps(row) + "\n" for row in rows(table, model, held_out, params.get("positive")))
 

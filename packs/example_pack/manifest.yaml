@@ -18,6 +18,8 @@ input_schema:
     required: false
 
 emits_items: true
+# It lists its items, and answers those that it is given: so a run can resume, shard and stop early.
+selectable: true
 calibrates: correct
 
 metrics:

@@ -1,8 +1,11 @@
 """A complete pack, in the standard library alone. Copy it, and replace ask() and questions()."""
 
 import argparse
+import hashlib
 import json
+import os
 import random
+from functools import cache
 from pathlib import Path
 
 PROMPTS = {
@@ -26,13 +29,46 @@ def questions(count):
         yield {"id": f"example.{number + 1:03d}", "language": language, "prompt": prompt, "sum": left + right}
 
 
-def ask(system, question, chance):
-    """A STAND-IN: no model is questioned. It knows the answer, and misses it at a set rate."""
-    skill = system["params"].get("skill", STAND_IN_SKILL[question["language"]])
-    ease = random.Random(question["id"]).random()
-    confidence = ease ** (1 / skill - 1)
-    slip = 0 if chance.random() < confidence else chance.choice([-100, -10, -1, 1, 10, 100])
-    return question["sum"] + slip, round(confidence, 3)
+def ask(system, question, params):
+    """The answer and a confidence. A STAND-IN gives them: no model is questioned."""
+    return stand_in(system["params"].get("skill"), params["seed"], params["max_items"])[question["id"]]
+
+
+@cache
+def stand_in(skill, seed, count):
+    """It knows every answer, and misses at a set rate, whichever questions are put to it."""
+    chance, replies = random.Random(seed), {}
+    for question in questions(count):
+        ease = random.Random(question["id"]).random()
+        confidence = ease ** (1 / (STAND_IN_SKILL[question["language"]] if skill is None else skill) - 1)
+        slip = 0 if chance.random() < confidence else chance.choice([-100, -10, -1, 1, 10, 100])
+        replies[question["id"]] = question["sum"] + slip, round(confidence, 3)
+    return replies
+
+
+def describe(question):
+    """What is known of an item before it is asked."""
+    fingerprint = hashlib.sha256(question["prompt"].encode()).hexdigest()[:16]
+    return {
+        "item_id": question["id"],
+        "stratum": {"language": question["language"]},
+        "fingerprint": fingerprint,
+    }
+
+
+def examine(system, question, params, output):
+    answer, confidence = ask(system, question, params)
+    row = describe(question) | {
+        "outcome": {"correct": answer == question["sum"]},
+        "score": {"closeness": max(0, 1 - abs(answer - question["sum"]) / 100)},
+        "confidence": confidence,
+        "cost": {"characters": len(question["prompt"]) + len(str(answer))},
+    }
+    if answer != question["sum"]:
+        row["trace_ref"] = f"traces/{question['id']}.json"
+        trace = {"prompt": question["prompt"], "response": answer, "responder": "stand-in"}
+        (output / row["trace_ref"]).write_text(json.dumps(trace, ensure_ascii=False), encoding="utf-8")
+    return row
 
 
 def main():
@@ -41,26 +77,20 @@ def main():
     parser.add_argument("--test-params", type=json.loads, required=True)
     parser.add_argument("--output-dir", type=Path, default=Path("/output"))
     arguments = parser.parse_args()
-    system = {"params": {}} | arguments.systems_params["system_under_test"]
-    chance = random.Random(arguments.test_params.get("seed", 0))
+    params, output = {"seed": 0, "max_items": 200} | arguments.test_params, arguments.output_dir
+    (output / "traces").mkdir(parents=True, exist_ok=True)
+    by_id = {question["id"]: question for question in questions(params["max_items"])}
 
-    (arguments.output_dir / "traces").mkdir(parents=True, exist_ok=True)
-    with (arguments.output_dir / "items.jsonl").open("w", encoding="utf-8") as rows:
-        for question in questions(arguments.test_params.get("max_items", 200)):
-            answer, confidence = ask(system, question, chance)
-            row = {
-                "item_id": question["id"],
-                "stratum": {"language": question["language"]},
-                "outcome": {"correct": answer == question["sum"]},
-                "score": {"closeness": max(0, 1 - abs(answer - question["sum"]) / 100)},
-                "confidence": confidence,
-                "cost": {"characters": len(question["prompt"]) + len(str(answer))},
-            }
-            if answer != question["sum"]:
-                row["trace_ref"] = f"traces/{question['id']}.json"
-                trace = {"prompt": question["prompt"], "response": answer, "responder": "stand-in"}
-                text = json.dumps(trace, ensure_ascii=False)
-                (arguments.output_dir / row["trace_ref"]).write_text(text, encoding="utf-8")
+    if params.get("list_items"):  # with no network and no secrets
+        (output / "roster.jsonl").write_text("".join(json.dumps(describe(q)) + "\n" for q in by_id.values()))
+        return
+    inputs = Path(os.environ.get("TOUCHSTONE_INPUT_DIR", "/input"))
+    wanted = json.loads((inputs / params["item_ids"]).read_bytes()) if "item_ids" in params else by_id
+    system = {"params": {}} | arguments.systems_params["system_under_test"]
+    # Line by line, so that a stop loses no answer.
+    with (output / "items.jsonl").open("w", buffering=1, encoding="utf-8") as rows:
+        for item_id in wanted:
+            row = examine(system, by_id[item_id], params, output)
             rows.write(json.dumps(row) + "\n")
 
 

@@ -79,6 +79,11 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def amount(value: float) -> str:
+    """Of a cost: tokens in full, and small sums of money to three digits."""
+    return f"{value:,.0f}" if abs(value) >= 1000 or float(value).is_integer() else figure(value, digits=3)
+
+
 def rounded_up(number: float) -> int:
     """To two significant figures, for a count that is only a guide."""
     step: int = 10 ** max(int(math.log10(number)) - 1, 0)

@@ -67,12 +67,34 @@ def test_a_new_pack_meets_every_point(tmp_path):
     ],
 )
 def test_each_breach_fails_its_own_point(pack, old, new, code):
+    change(pack / "manifest.yaml", "selectable: true", "")
+    change(pack / "run.py", old, new)
+    assert flagged(check_pack(pack)) == {code: "failed"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code"),
+    [
+        ('params.get("list_items")', "False", "roster"),
+        ("in wanted:", "in by_id:", "selection"),
+        ("in wanted:", "in list(by_id)[: len(wanted)]:", "selection"),
+        ("in wanted:", "in wanted[1:]:", "selection"),
+        ("row = describe(question) | {", 'row = describe(question) | {"fingerprint": "other",', "as_listed"),
+        ("for q in by_id.values()", 'for q in list(by_id.values())[params["seed"] % 2 :]', "stable_ids"),
+    ],
+)
+def test_each_breach_of_a_selectable_pack_fails_its_own_point(pack, old, new, code):
     change(pack / "run.py", old, new)
     assert flagged(check_pack(pack)) == {code: "failed"}
 
 
 def test_ids_that_follow_the_seed_are_only_doubtful(pack):
-    change(pack / "run.py", '"item_id": question["id"]', '"item_id": str(chance.random())')
+    change(pack / "manifest.yaml", "selectable: true", "")
+    change(
+        pack / "run.py",
+        "            rows.write(",
+        '            row["item_id"] += str(params["seed"])\n            rows.write(',
+    )
     assert flagged(check_pack(pack)) == {"stable_ids": "doubtful"}
 
 
@@ -85,7 +107,7 @@ def test_a_failure_exits_1_with_the_end_of_the_log_and_the_fix(pack):
 
 def test_the_operators_own_keys_are_not_handed_to_a_pack_without_a_plan(pack, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "the-real-one")
-    guard = '    assert __import__("os").environ["OPENAI_API_KEY"].startswith("canary")\n'
+    guard = '    assert __import__("os").environ.get("OPENAI_API_KEY", "canary").startswith("canary")\n'
     change(pack / "run.py", START, START + guard)
     assert flagged(check_pack(pack)) == {}
 

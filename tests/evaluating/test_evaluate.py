@@ -63,6 +63,7 @@ def test_a_required_level_decides_the_exit_code_and_the_bundle_is_sealed_either_
     "ending", ["    raise SystemExit(1)", "    open('/output/items.jsonl', 'w').close()"]
 )
 def test_a_failed_unit_gives_no_grade_and_the_report_says_so(project, ending):
+    change(project / "packs/example_pack/manifest.yaml", "selectable: true", "")
     change(project / "packs/example_pack/run.py", "\n    main()", f"\n    main()\n{ending}")
     failed = envelope("evaluate", "plan.yaml", "-o", "out", cwd=project, expect=1)
     assert failed["problems"][-1]["code"] == "run_incomplete"

@@ -15,6 +15,7 @@ from touchstone.backends.kubernetes.diagnosis import diagnose
 pytestmark = pytest.mark.kubernetes
 
 UNITS = 3
+JOBS = UNITS + 1  # with the listing
 # On the cluster, where a pod is named after its unit, the second unit waits to be let go.
 HOLDING = r"""ARG BASE_IMAGE
 FROM ${BASE_IMAGE}
@@ -23,13 +24,20 @@ ENTRYPOINT ["sh", "-c", "while grep -q qa-1- /etc/hostname && ! test -e /tmp/go;
 """
 
 
-def frozen(place, dockerfile=None):
+# On the cluster, the first attempt stalls after its twelfth row.
+STALLING = r"""ARG BASE_IMAGE
+FROM ${BASE_IMAGE}
+RUN sed -i 's/row = examine/len(wanted) == 20 and item_id[-2:] == "13" and os.system("sleep 300"); &/' /app/run.py
+"""
+
+
+def frozen(place, dockerfile=None, units=UNITS):
     with one_at_a_time("example"):
         image = pack_image(ROOT / "packs/example_pack")
         if dockerfile:
             (place / "Dockerfile").write_text(dockerfile)
             image = pack_image(place, "localhost/touchstone-test-holding:latest", base=image)
-        return example_lock(place, published(image), UNITS)
+        return example_lock(place, published(image), units)
 
 
 def on_docker(lock):
@@ -48,9 +56,9 @@ def ledger(out, event):
     return [entry for entry in map(json.loads, lines) if entry["event"] == event]
 
 
-def start(lock, out, jobs):
+def start(lock, out, jobs, **popen):
     argv = [BIN / "touchstone", "run", lock, "-o", out, "--backend=kubernetes", f"--jobs={jobs}"]
-    return subprocess.Popen(argv, env=environment())
+    return subprocess.Popen(argv, env=environment(), **popen)
 
 
 def running_pack(namespace, unit=""):
@@ -60,6 +68,10 @@ def running_pack(namespace, unit=""):
         if unit in pod["metadata"]["name"] and any(it["name"] == "pack" and it["started"] for it in statuses):
             return pod["metadata"]["name"]
     return None
+
+
+def unit_secrets(namespace):
+    return [name for name in namespace.names("secrets") if "roster" not in name]
 
 
 def test_one_lock_gives_the_same_rows_as_on_docker(namespace, tmp_path):
@@ -73,7 +85,7 @@ def test_one_lock_gives_the_same_rows_as_on_docker(namespace, tmp_path):
         recorded[key] for key in ("backend", "isolation", "user", "egress_enforced", "unenforced_limits")
     ] == [*("kubernetes", "pod", "65532:65532", True, ["pids"])]
     calls = namespace.calls()
-    assert calls.count(("create", "secrets")) == UNITS
+    assert calls.count(("create", "secrets")) == JOBS
     assert calls.count(("watch", "pods")) <= 3 and ("get", "pods") not in calls
 
 
@@ -84,7 +96,7 @@ def test_a_killed_harness_attaches_to_its_jobs_and_gives_the_same_rows(namespace
             pod = eventually(lambda: running_pack(namespace, "qa-1-"), 180)
         finally:
             harness.kill()
-    assert (len(ledger(out, "unit_started")), len(ledger(out, "unit_finished"))) == (2, 1)
+    assert (len(ledger(out, "unit_started")), len(ledger(out, "unit_finished"))) == (3, 2)
     namespace.kubectl("exec", pod, "--container=pack", "--", "touch", "/tmp/go")
 
     # Somebody else's run comes and goes in the same namespace.
@@ -94,8 +106,8 @@ def test_a_killed_harness_attaches_to_its_jobs_and_gives_the_same_rows(namespace
     assert before <= set(namespace.names())
 
     touchstone("run", lock, "-o", out, "--resume")
-    assert [entry["attempt"] for entry in ledger(out, "unit_started")] == [1] * UNITS
-    assert namespace.calls().count(("create", "secrets")) == UNITS + 1
+    assert [entry["attempt"] for entry in ledger(out, "unit_started")] == [1] * JOBS
+    assert namespace.calls().count(("create", "secrets")) == JOBS + 1
     assert namespace.names() == []
     assert verified_items(out) == on_docker(lock)
 
@@ -104,10 +116,10 @@ def test_a_harness_killed_before_its_packs_start_resumes_too(enter, tmp_path):
     namespace, lock, out = enter("slow"), frozen(tmp_path), tmp_path / "run"
     with start(lock, out, jobs=UNITS) as harness:
         try:
-            eventually(lambda: time.sleep(0.3) or len(namespace.names("secrets")) == UNITS, 120)
+            eventually(lambda: time.sleep(0.3) or len(unit_secrets(namespace)) == UNITS, 240)
         finally:
             harness.kill()
-    assert ledger(out, "unit_finished") == []
+    assert [entry["run_id"] for entry in ledger(out, "unit_finished")] == ["qa-roster"]
     touchstone("run", lock, "-o", out, "--resume")
     assert ledger(out, "unit_failed") == [] and namespace.names() == []
     assert verified_items(out) == on_docker(lock)
@@ -120,6 +132,25 @@ def test_sigterm_leaves_nothing_behind(namespace, tmp_path):
         finally:
             harness.terminate()
     assert harness.returncode == 130 and namespace.names() == []
+
+
+@pytest.mark.parametrize("mishap", ["stopped", "deleted"])
+def test_the_rows_of_a_pod_that_goes_are_not_asked_again(namespace, tmp_path, mishap):
+    lock, out = frozen(tmp_path, STALLING, units=1), tmp_path / "run"
+    with start(lock, out, jobs=1, stderr=subprocess.PIPE, text=True) as harness:
+        try:
+            assert any(line.startswith("12 of 20 calls done") for line in harness.stderr)
+            if mishap == "deleted":
+                namespace.kubectl("delete", "pod", running_pack(namespace, "qa-0-"), "--wait=false")
+                harness.wait(120)
+        finally:
+            harness.terminate()
+            harness.communicate()
+    assert [end["harvest"]["rows"] for end in ledger(out, "unit_failed")] == [12]
+    touchstone("run", lock, "-o", out, "--resume")
+    assert [entry["asked"] for entry in ledger(out, "unit_started")] == [None, 20, 8]
+    assert verified_items(out).count(b"\n") == 20
+    assert mishap == "deleted" or ledger(out, "unit_finished")[-1]["harvest"]["dangling_traces"] == 0
 
 
 def test_doctor_probes_the_policies_and_names_missing_rights(namespace, monkeypatch):

@@ -13,3 +13,10 @@ def work(tmp_path, monkeypatch):
 @pytest.fixture
 def project(tmp_path, work):
     return Project(tmp_path / "project")
+
+
+@pytest.fixture
+def quiz(project):
+    """A project whose pack is selectable. Its scripts call `quiz`."""
+    project.declare("selectable: true\nstrata: [{name: half}]")
+    return project

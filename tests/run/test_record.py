@@ -59,7 +59,7 @@ def test_each_edit_of_a_run_is_named(project):
     project.run(jobs=1, uncontained=True)
     for name, old, new, code in [
         ("items.jsonl", "false", "true", "items_mismatch"),
-        ("runs/qa-1/items.jsonl", "false", "true", "unit_output_changed"),
+        ("runs/qa-1/items.jsonl", ": false", ":false", "unit_output_changed"),
         ("inputs/qa/data", "true", "false", "input_mismatch"),
         ("environment.json", '"none"', '"container"', "environment_mismatch"),
         ("ledger/RUNLOG.jsonl", '"failures":1', '"failures":0', "ledger_mismatch"),

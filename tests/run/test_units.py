@@ -180,10 +180,10 @@ def test_traces_that_are_absent_or_outside_the_output_are_reported(project):
     assert "dangling_traces" in caveat_codes(result)
 
 
-def test_the_environment_totals_the_costs_of_finished_units(project):
+def test_the_environment_totals_the_costs_of_every_attempt(project):
     project.freeze("rows(10, cost={'usd': 0.1}); sys.exit(replicate == 2)", replicates=3)
     [cost] = project.run().record.environment.cost.packs
-    assert (cost.units, cost.items, cost.items_costed, cost.totals) == (2, 20, 20, {"usd": 2.0})
+    assert (cost.units, cost.items, cost.items_costed, cost.totals) == (2, 20, 20, {"usd": 3.0})
 
 
 def test_a_downgrade_is_refused_unless_asked_for_and_then_recorded(project):
@@ -201,7 +201,7 @@ def test_the_command_shows_the_end_of_a_failed_unit_s_log(project):
     done = touchstone("run", project.lock, "-o", project.out, *bare, expect=1)
     assert "Unit qa-0 failed. The pack exited with 3. So did 'qa-1'." in done.stderr
     assert "| \\x1b[2Jlast words" in done.stderr
-    assert f"touchstone run {project.out} -o {project.out} --resume" in done.stderr
+    assert f"touchstone run {project.lock} -o {project.out} --resume" in done.stderr
     assert "0 of 2 units finished" in done.stdout
     again = envelope("run", project.out, "-o", project.out, "--resume", *bare, expect=1)
     assert (again["ok"], again["result"]["unfinished"]) == (False, ["qa-0", "qa-1"])

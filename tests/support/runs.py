@@ -39,8 +39,8 @@ class Project:
         params = {"script": script, **(params or {})}
         return {"id": id, "systems": {"system_under_test": "bot"}, "params": params} | source | fields
 
-    def freeze(self, script="rows()", *, system=None, systems=None, others=(), **fields):
-        plan = {
+    def freeze(self, script="rows()", *, system=None, systems=None, others=(), plan=None, **fields):
+        plan = (plan or {}) | {
             "plan_name": "trial",
             "access_tier": "black_box",
             "seed": 7,

@@ -1,13 +1,13 @@
 """`evaluate`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from touchstone.backends.interface import Permissions
 from touchstone.contracts.arguments import Location, Ranges
 from touchstone.contracts.definitions import Definitions
+from touchstone.run.progress import Progress
 from touchstone.run.run_session import Options
-from touchstone.run.scheduler import Progress
 from touchstone.workflows.evaluate import Evaluation, Steps, evaluate_source
 from touchstone.workflows.grade import GradeOptions
 from touchstone.workflows.seal import SealOptions
@@ -30,6 +30,7 @@ def evaluate(
     backend: str | None = None,
     jobs: int | None = None,
     resume: bool = False,
+    budget: Mapping[str, float] | None = None,
     uncontained: bool = False,
     allow_unenforced_egress: bool = False,
     allow_incomplete: bool = False,
@@ -41,13 +42,21 @@ def evaluate(
 ) -> Evaluation:
     """From a plan to a sealed, verified bundle in `out`, with its report beside it.
 
-    `source` may instead be an unsealed run, which is taken on from `estimate` where it lies.
+    `source` may instead be an unsealed run, which is taken on from `estimate` where it lies, or a
+    sealed bundle, from which a new one is derived in `out`.
     Each keyword is that of the step that uses it, and `sign` signs the report too. If a unit fails, this
     raises TouchstoneError and leaves a run that `resume` completes, unless `allow_incomplete` is set.
     """
     permissions = Permissions(uncontained, allow_unenforced_egress)
     steps = Steps(
-        run=Options(backend=backend, jobs=jobs, permissions=permissions, plan_dir=None, progress=progress),
+        run=Options(
+            backend=backend,
+            jobs=jobs,
+            permissions=permissions,
+            plan_dir=None,
+            progress=progress,
+            budget=budget or {},
+        ),
         resume=resume,
         estimate={
             "by": by,

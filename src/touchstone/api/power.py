@@ -21,13 +21,15 @@ def power(
     correlation: float | None = None,
     power: float = 0.8,
     items: int | None = None,
+    looks: int = 1,
     metric: str | None = None,
     pack: str | None = None,
 ) -> SampleSize:
     """The items needed to clear `threshold`, or to see a difference between a base and a candidate.
 
     Rates are stated, or taken from a pilot run or bundle. Two pilots are a base and a candidate.
-    With `items`, the answer also gives the chance that so many would do.
+    With `items`, the answer also gives the chance that so many would do. With `looks`, it is the
+    most that a run which may stop early would ask.
     """
     request = Request(
         threshold=threshold,
@@ -43,5 +45,6 @@ def power(
         correlation=correlation,
         power=power,
         items=items,
+        looks=looks,
     )
     return sample_size(request, pilots, pack, metric)

@@ -1,13 +1,13 @@
 """`run_lock`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from touchstone.backends.interface import Permissions
 from touchstone.contracts.arguments import Location, optional_path
+from touchstone.run.progress import Progress
 from touchstone.run.run_lock import RunResult, run_units
 from touchstone.run.run_session import Options
-from touchstone.run.scheduler import Progress
 
 
 def run_lock(
@@ -19,11 +19,13 @@ def run_lock(
     resume: bool = False,
     uncontained: bool = False,
     allow_unenforced_egress: bool = False,
+    budget: Mapping[str, float] | None = None,
     plan_dir: Location | None = None,
     progress: Callable[[Progress], object] | None = None,
 ) -> RunResult:
     """Run the units of the lock in `lock_dir`, and write the run to `out`.
 
+    `budget` replaces amounts of the plan's budgets, each named "COST" or "PACK.COST".
     A unit that fails does not raise: the result is then not `complete`, and its `problems` say why.
     TouchstoneError is raised if the run is refused, or stopped by a signal, the disk or the engine.
     """
@@ -33,5 +35,6 @@ def run_lock(
         permissions=Permissions(uncontained, allow_unenforced_egress),
         plan_dir=optional_path(plan_dir),
         progress=progress,
+        budget=budget or {},
     )
     return run_units(Path(lock_dir), Path(out), options, resume=resume)

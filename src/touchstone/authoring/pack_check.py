@@ -1,8 +1,10 @@
 """`pack check`: each point of the pack contract, judged from what the pack did in its trials."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from os import fspath
 from typing import Literal, NamedTuple
+
+import polars as pl
 
 from touchstone.authoring.subjects import subject_of
 from touchstone.authoring.trials import Bench, Trial, bench_for
@@ -24,6 +26,12 @@ _TITLES = {
     "stable_ids": "Its item ids are the same in every run",
     "any_user": "It works as any user",
 }
+_IF_SELECTABLE = {
+    "roster": "It lists its items, with no network and no secrets",
+    "selection": "It answers the items that it is given, and no others",
+    "as_listed": "Its rows have the strata, clusters and fingerprints that it listed",
+}
+_FEW = 3
 
 
 class Point(NamedTuple):
@@ -34,7 +42,7 @@ class Point(NamedTuple):
 
     @property
     def title(self) -> str:
-        return _TITLES[self.code]
+        return (_TITLES | _IF_SELECTABLE)[self.code]
 
 
 def check_pack(target: Location, *, pack: str | None = None, engine: str = "docker") -> list[Point]:
@@ -44,27 +52,39 @@ def check_pack(target: Location, *, pack: str | None = None, engine: str = "dock
     """
     with bench_for(subject_of(fspath(target), pack, engine), engine) as bench:
         found = {point.code: point for point in _points(bench)}
-    return [found.get(code, Point(code, "not checked")) for code in _TITLES]
+    codes = [*_TITLES, *(_IF_SELECTABLE if bench.subject.pack.selectable else ())]
+    return [found.get(code, Point(code, "not checked")) for code in codes]
 
 
 def _points(bench: Bench) -> Iterator[Point]:
-    pack, first = bench.subject.pack, bench.trial("first")
+    pack, roster, ids, few = bench.subject.pack, None, None, None
     yield Point("manifest", "passed")
+    if pack.selectable:
+        listed = bench.trial("listing", listing=True)
+        yield _roster(listed)
+        if (roster := listed.items) is None:
+            yield from (_exit(listed), _credentials(listed)) if listed.failure else ()
+            return
+        ids = roster.frame["item_id"].to_list()
+        # From the end, which a pack that answers only as many as it is given would miss.
+        few = ids[::-2][:_FEW]
+    first = bench.trial("first", ids)
     yield from (_exit(first), _credentials(first), _network(first))
     if first.failure or first.screened.leaks:
         return
     yield _results(first)
     if first.examined is None:
         return
-    redirected = bench.trial("redirected", output_dir=True)
-    reseeded = bench.trial("reseeded", reseeded=True, stranger=pack.image is not None)
+    redirected = bench.trial("redirected", few, output_dir=True)
+    reseeded = bench.trial("reseeded", few, reseeded=True, stranger=pack.image is not None)
     yield from (_output_dir(redirected), _any_user(reseeded))
     if (items := first.examined.items) is not None:
-        yield from (
-            _strata(items, pack),
-            _declarations(items, pack),
-            _stable_ids(items, redirected, reseeded),
-        )
+        yield from (_strata(items, pack), _declarations(items, pack))
+        if roster is not None and ids and few:
+            yield _same_roster(ids, bench.trial("relisted", listing=True, reseeded=True))
+            yield from (_selection([(ids, first), (few, reseeded)]), _as_listed(roster, items))
+        else:
+            yield _stable_ids(items, redirected, reseeded)
         dangling = first.examined.harvest.dangling_traces
         cause = f"{count(dangling, 'trace_ref')} led to no file." if dangling else ""
         yield _judged(
@@ -182,4 +202,49 @@ def _stable_ids(items: Items, same_seed: Trial, other_seed: Trial) -> Point:
     cause = "Another seed gives other ids, so two runs cannot be fully paired." if reseeded != ids else None
     return _judged(
         "stable_ids", cause, f"That is right only if it samples its items. {remedy}", only_doubtful=True
+    )
+
+
+def _roster(trial: Trial) -> Point:
+    cause = _failure(trial) or "\n".join(map(str, trial.row_problems[:5]))
+    remedy = "Given `list_items`, write roster.jsonl, one line for each item, before reading any key."
+    return _judged("roster", cause, remedy)
+
+
+def _same_roster(ids: Sequence[str], again: Trial) -> Point:
+    changed = sorted(set(ids) ^ set(again.items.frame["item_id"])) if again.items is not None else ()
+    cause = f"With another seed, {listing(changed, 3)} changed." if changed else _failure(again)
+    return _judged(
+        "stable_ids", cause, "All replicates share one roster. List the same items whatever the seed."
+    )
+
+
+def _selection(trials: Sequence[tuple[Sequence[str], Trial]]) -> Point:
+    remedy = "Read the JSON array in the input that `item_ids` names, and write one row for each id in it."
+    for asked, trial in trials:
+        if trial.items is None:
+            return Point("selection", "not checked")
+        answered = set(trial.items.frame["item_id"])
+        if others := sorted(answered - set(asked)):
+            return Point("selection", "failed", f"It also answered {listing(others, 3)}.", remedy)
+        if skipped := sorted(set(asked) - answered):
+            return Point("selection", "failed", f"It wrote no row for {listing(skipped, 3)}.", remedy)
+    return Point("selection", "passed")
+
+
+def _as_listed(roster: Items, items: Items) -> Point:
+    described = [
+        name
+        for name in roster.frame.columns
+        if name.partition(".")[0] in ("stratum", "cluster", "fingerprint")
+    ]
+    both = items.frame.join(roster.frame, "item_id", suffix=" listed")
+    causes = []
+    for name in (name for name in described if name in items.frame.columns):
+        # A row may leave out what the roster says.
+        stated, listed = both[name].cast(pl.String), both[f"{name} listed"].cast(pl.String)
+        if len(wrong := both["item_id"].filter(stated.is_not_null() & stated.ne_missing(listed))):
+            causes.append(f"The {name} of {listing(wrong.unique().sort(), 3)} differs.")
+    return _judged(
+        "as_listed", " ".join(causes), "Describe an item in one function, for the roster and its row."
     )

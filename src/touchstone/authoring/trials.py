@@ -1,6 +1,7 @@
 """Running a pack a few times, each a little differently, just as a real run would."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +14,10 @@ from touchstone.authoring.subjects import Subject
 from touchstone.backends import sandbox
 from touchstone.backends.interface import Backend, Permissions, UnitEnd, UnitSpec
 from touchstone.bundle.harvest import Examined, examine
-from touchstone.contracts.lock import Unit
+from touchstone.contracts import names
+from touchstone.contracts.lock import Unit, listing_of
 from touchstone.errors import Problem, TouchstoneError, raise_errors
+from touchstone.items.table import Items
 from touchstone.run.emitted_rows import write_emitted_rows
 from touchstone.run.engines import prepare_engines
 from touchstone.run.failures import end_cause
@@ -38,6 +41,10 @@ class Trial(NamedTuple):
     log: str  # masked
     log_tail: list[str]
 
+    @property
+    def items(self) -> Items | None:
+        return self.examined.items if self.examined and not self.failure else None
+
 
 @dataclass(frozen=True)
 class Bench:
@@ -47,13 +54,24 @@ class Bench:
     workspace: Workspace
 
     def trial(
-        self, name: str, *, reseeded: bool = False, output_dir: bool = False, stranger: bool = False
+        self,
+        name: str,
+        ids: Sequence[str] | None = None,
+        *,
+        listing: bool = False,
+        reseeded: bool = False,
+        output_dir: bool = False,
+        stranger: bool = False,
     ) -> Trial:
+        """A selectable pack is either asked for its `listing`, or given `ids`."""
         lock, pack, _, secrets = self.subject
-        unit = Unit(replace(pack, seeds=(pack.seeds[0] + reseeded,)), 0, 0)
+        pack = replace(pack, seeds=(pack.seeds[0] + reseeded,))
+        unit = listing_of(pack) if listing else Unit(pack, 0, 0)
         scratch, log_path = self.workspace.scratch(name, 1), self.workspace.log(name, 1)
         within = _ELSEWHERE if output_dir else ""
         (scratch.output / within).mkdir(parents=True)
+        if ids is not None:
+            scratch.item_ids.write_text(json.dumps(list(ids)))
         if stranger:
             scratch.output.chmod(0o777)
         extra = ("--output-dir", f"{sandbox.OUTPUT}/{within}") if output_dir else ()
@@ -61,10 +79,10 @@ class Bench:
             run_label=self.workspace.label,
             run_id=name,
             attempt=1,
-            pack=pack,
+            pack=unit.pack,
             arguments=(*pack_arguments(lock, unit, secrets.values), *extra),
-            secrets={name: secrets.values[name] for name in lock.secrets(pack)},
-            inputs=self.copies.inputs,
+            secrets={name: secrets.values[name] for name in lock.secrets(pack) if not listing},
+            inputs=self.copies.inputs | ({} if ids is None else {names.ITEM_IDS: scratch.item_ids}),
             directory=self.copies.directory,
             output=scratch.output,
             stranger=stranger,
@@ -76,7 +94,7 @@ class Bench:
             raise KeyboardInterrupt
         screened = screen(scratch.output, scratch.kept, secrets)
         printed = log_path.read_text(errors="replace") if log_path.exists() else ""
-        unread = write_emitted_rows(pack, scratch.kept / within, secrets)
+        unread = write_emitted_rows(unit.pack, scratch.kept / within, secrets)
         examined, problems = (
             (None, (Problem("no_rows", unread),)) if unread else _examined(unit, scratch.kept / within)
         )

@@ -30,6 +30,8 @@ class UnitSpec:
     inputs: Mapping[str, Path] = field(default_factory=dict)  # checked copies, shown at /input/<name>
     directory: Path | None = None  # the checked copy of a directory pack
     output: Path  # empty, outside the run directory; holds the pack's /output afterwards
+    # A file in the output that should reach `output` as it grows, and stay there however the unit ends.
+    followed: str | None = None
     stranger: bool = False  # `pack check` only: where the caller is root, run as somebody who is not
 
 

@@ -6,8 +6,9 @@ from typing import get_args
 
 from touchstone.bundle.record import RunRecord
 from touchstone.contracts.environment import Environment, Isolation, PackCost, RunCost
-from touchstone.contracts.ledger import Event, RunFinished, RunStarted, UnitEnded, UnitFinished
-from touchstone.contracts.lock import Lock
+from touchstone.contracts.ledger import Event, RunFinished, RunStarted, UnitEnded
+from touchstone.contracts.lock import Lock, Unit
+from touchstone.contracts.money import with_money
 
 _STRONGEST_FIRST: tuple[str, ...] = get_args(Isolation)
 
@@ -51,31 +52,36 @@ def _joined(values: Iterable[str]) -> str:
 
 
 def _cost(lock: Lock, ledger: Sequence[Event]) -> RunCost:
-    """Time counts every attempt. Rows and their costs count only the attempts that finished."""
-    record = RunRecord(ledger=tuple(ledger))
-    pack_of = {unit.run_id: unit.pack.id for unit in lock.units()}
+    record = RunRecord(lock=lock, ledger=tuple(ledger))
+    jobs: dict[str, list[Unit]] = {pack.id: [] for pack in lock.packs}
+    for job in lock.jobs().values():
+        jobs[job.pack.id].append(job)
     seconds: defaultdict[str | None, float] = defaultdict(float)
+    pack_of = {job.run_id: pack_id for pack_id, its_jobs in jobs.items() for job in its_jobs}
     for attempt in record.attempts:
         seconds[pack_of.get(attempt.run_id)] += attempt.wall_seconds
-    finished: dict[str, list[UnitFinished]] = {pack.id: [] for pack in lock.packs}
-    for run_id, pack_id in pack_of.items():
-        if run_id in record.finished:
-            finished[pack_id].append(record.finished[run_id])
+    merged = {unit.run_id for unit in record.merged}
+    packs = []
+    for pack in lock.packs:
+        harvests = [record.ends[job.run_id][-1].harvest for job in jobs[pack.id] if job.run_id in merged]
+        totals = with_money(spent(record, jobs[pack.id]), lock.prices(pack))
+        cost = PackCost(
+            pack_id=pack.id,
+            units=sum(job.run_id in record.finished for job in jobs[pack.id]),
+            wall_seconds=round(seconds[pack.id], 3),
+            items=sum(harvest.rows for harvest in harvests),
+            items_costed=sum(harvest.rows_costed for harvest in harvests),
+            totals={name: total for name, total in sorted(totals.items()) if abs(total) < float("inf")},
+        )
+        packs.append(cost)
     sittings = [event.wall_seconds for event in ledger if isinstance(event, RunFinished)]
-    packs = (_pack_cost(pack_id, ends, seconds[pack_id]) for pack_id, ends in finished.items())
     return RunCost(wall_seconds=round(sum(sittings, 0.0), 3), packs=tuple(packs))
 
 
-def _pack_cost(pack_id: str, ends: Sequence[UnitFinished], seconds: float) -> PackCost:
+def spent(record: RunRecord, units: Iterable[Unit]) -> dict[str, float]:
+    """By every attempt. A ledger of format 1 has the costs only of those that finished."""
     totals: defaultdict[str, float] = defaultdict(float)
-    for end in ends:
-        for name, amount in end.harvest.cost.items():
+    for end in (end for unit in units for end in record.ends.get(unit.run_id, ())):
+        for name, amount in (end.answers.spent if end.answers else end.harvest.cost).items():
             totals[name] += amount
-    return PackCost(
-        pack_id=pack_id,
-        units=len(ends),
-        wall_seconds=round(seconds, 3),
-        items=sum(end.harvest.rows for end in ends),
-        items_costed=sum(end.harvest.rows_costed for end in ends),
-        totals={name: total for name, total in sorted(totals.items()) if abs(total) < float("inf")},
-    )
+    return dict(totals)

@@ -3,7 +3,7 @@
 import hashlib
 import math
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from touchstone.bundle.record import RunRecord
+from touchstone.bundle.roster import check_roster
 from touchstone.bundle.summary import read_summary
 from touchstone.contracts import names
 from touchstone.contracts.ledger import Harvest
@@ -21,7 +21,7 @@ from touchstone.contracts.lock import Unit
 from touchstone.errors import TouchstoneError
 from touchstone.files.digest import sha256_bytes, walk
 from touchstone.files.json_documents import canonical_json
-from touchstone.items.merge import CheckedRows, check_unit, merged_bytes
+from touchstone.items.merge import CheckedRows, check_unit
 from touchstone.items.table import Items
 
 
@@ -32,6 +32,9 @@ class Examined(NamedTuple):
 
 def examine(unit: Unit, directory: Path) -> Examined:
     """Raises if the files are not those of a finished unit."""
+    if unit.listing:
+        listed = check_roster(directory, unit.pack).items
+        return Examined(Harvest(rows=len(listed)), listed)
     if not unit.pack.emits_items:
         figures = read_summary(directory / names.RESULT)
         return Examined(Harvest(observations_sha256=sha256_bytes(canonical_json(figures))), None)
@@ -54,7 +57,7 @@ def harvests(rows: CheckedRows, units: Sequence[tuple[Path, int]]) -> list[Harve
             rows_costed=costed,
             cost=cost,
             observations_sha256=observations,
-            dangling_traces=0 if traces is None else _dangling(set(traces[span].to_list()), directory),
+            dangling_traces=0 if traces is None else dangling(set(traces[span].to_list()), directory),
         )
         for (directory, size), span, (costed, cost), observations in zip(
             units, spans, _costs(frame, spans), _observations_sha256(frame, spans), strict=True
@@ -62,16 +65,8 @@ def harvests(rows: CheckedRows, units: Sequence[tuple[Path, int]]) -> list[Harve
     ]
 
 
-def merged_rows(record: RunRecord) -> Iterator[bytes]:
-    """The bytes of items.jsonl."""
-    return merged_bytes(unit_files(record))
-
-
-def unit_files(record: RunRecord) -> list[tuple[Unit, Path]]:
-    """The files that are merged, in their order."""
-    assert record.lock and record.directory
-    units = (unit for unit in record.lock.units() if unit.pack.emits_items and unit.run_id in record.finished)
-    return [(unit, record.directory / f"{names.unit_directory(unit.run_id)}/{names.ITEMS}") for unit in units]
+def cost_totals(frame: pl.DataFrame) -> dict[str, float]:
+    return dict(sorted(_costs(frame, [slice(0, frame.height)])[0][1].items())) if frame.height else {}
 
 
 def _costs(frame: pl.DataFrame, spans: Sequence[slice]) -> list[tuple[int, dict[str, float]]]:
@@ -129,7 +124,7 @@ def _id_ranks(frame: pl.DataFrame) -> NDArray[np.uint32]:
     return ranks.take(item)
 
 
-def _dangling(references: set[str | None], directory: Path) -> int:
+def dangling(references: set[str | None], directory: Path) -> int:
     """How many name no file of the unit. A `#fragment` may point into the file."""
     files = set(walk(directory).regular)
 

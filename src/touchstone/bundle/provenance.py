@@ -27,7 +27,7 @@ def caveats(record: RunRecord) -> list[Caveat]:
         for pack in record.lock.packs:
             history = histories[pack.id]
             findings = (
-                *_completeness(history, pack),
+                *_completeness(history, pack, record),
                 *_containment(history),
                 *_evidence(history, pack, record),
                 *_declarations(pack, record.lock),
@@ -38,6 +38,12 @@ def caveats(record: RunRecord) -> list[Caveat]:
 
 
 def _origin(record: RunRecord) -> Iterator[Caveat]:
+    if record.parent:
+        yield Caveat(
+            "derived",
+            f"This bundle was derived from the sealed bundle {record.parent.sha256}. "
+            "Its rows are the same, and its analysis was chosen after that one's results were known.",
+        )
     if imported := record.imported:
         producers = ", ".join(dict.fromkeys(source.producer for source in imported.sources))
         yield Caveat(
@@ -72,30 +78,61 @@ def _origin(record: RunRecord) -> Iterator[Caveat]:
 
 def _histories(record: RunRecord, lock: Lock) -> dict[str, _History]:
     histories = {pack.id: _History([], [], []) for pack in lock.packs}
-    units = {unit.run_id: unit for unit in lock.units()}
+    jobs = lock.jobs()
     for attempt in record.attempts:
-        if unit := units.get(attempt.run_id):
+        if unit := jobs.get(attempt.run_id):
             histories[unit.pack.id].attempts.append(attempt)
-    for run_id, unit in units.items():
+    for run_id, unit in jobs.items():
         if run_id in record.finished:
             histories[unit.pack.id].finished.append((unit, record.finished[run_id]))
-        else:
-            histories[unit.pack.id].unfinished.append(run_id)
+    for unit in record.unfinished:
+        histories[unit.pack.id].unfinished.append(unit.run_id)
     return histories
 
 
-def _completeness(history: _History, pack: LockedPack) -> _Findings:
+def _completeness(history: _History, pack: LockedPack, record: RunRecord) -> _Findings:
     if left := history.unfinished:
-        share = f"{len(left):,} of {count(len(pack.seeds) * pack.shards, 'unit')}"
-        yield "incomplete", f"is incomplete: {share} did not finish ({listing(left, 5)})."
+        closing = record.ledger[-1] if record.ledger else None
+        share = f"{len(left):,} of {count(pack.unit_count, 'unit')} did not finish ({listing(left, 5)})"
+        cause = "it stopped at its budget" if pack.id in getattr(closing, "over_budget", ()) else share
+        if pack.id in record.bounded_packs:
+            yield (
+                "incomplete_bounded",
+                f"is incomplete: {cause}. Its figures allow for any answer to the rest.",
+            )
+        else:
+            yield "incomplete", f"is incomplete: {share}."
     failures = Counter(attempt.run_id for attempt in history.attempts if isinstance(attempt, UnitFailed))
     if retried := [unit.run_id for unit, _ in history.finished if unit.run_id in failures]:
         earlier = count(sum(failures[run_id] for run_id in retried), "earlier attempt")
+        rule = (
+            f"Each item's first valid answer stands, including those of {earlier}"
+            if record.ledger_format > 1 and pack.emits_items
+            else f"The figures leave out {earlier}"
+        )
         yield (
             "units_retried",
-            f"needed more than one attempt for {listing(retried, 5)}. The figures leave out "
-            f"{earlier} that failed or stopped; the ledger and runs/ keep every one.",
+            f"needed more than one attempt for {listing(retried, 5)}. {rule} "
+            "that failed or stopped; the ledger and runs/ keep every one.",
         )
+    if void := sum(end.answers.void for end in history.attempts if end.answers):
+        yield (
+            "rows_void",
+            f"wrote {count(void, 'line')} that did not count: not valid rows, or of items not asked.",
+        )
+    if pack.looks > 1 and record.stopped and record.look < pack.looks:
+        asked = sum(end.harvest.rows + _absent(end) for _, end in history.finished) // len(pack.seeds)
+        listed = record.listed[pack.id]
+        yield (
+            "stopped_at_look",
+            f"stopped early, at look {record.look} of {pack.looks}, when the score card was settled. It was asked "
+            f"{asked:,} of {count(listed, 'item')}, which saved {max(1 - asked / listed, 0):.0%}. "
+            "The intervals allow for the looks. The points do not, and may flatter a little.",
+        )
+
+
+def _absent(end: UnitEnded) -> int:
+    return (end.answers.unanswered or 0) - end.answers.errors if end.answers else 0
 
 
 def _containment(history: _History) -> _Findings:
@@ -132,7 +169,8 @@ def _evidence(history: _History, pack: LockedPack, record: RunRecord) -> _Findin
     observed: defaultdict[int, list[str | None]] = defaultdict(list)
     for unit, end in history.finished:
         observed[unit.replicate].append(end.harvest.observations_sha256)
-    whole = [tuple(hashes) for hashes in observed.values() if len(hashes) == pack.shards and all(hashes)]
+    each = pack.shards * (record.look if pack.looks > 1 else 1)
+    whole = [tuple(hashes) for hashes in observed.values() if len(hashes) == each and all(hashes)]
     if len(whole) > 1 and len(set(whole)) == 1:
         yield (
             "replicates_identical",

@@ -1,9 +1,13 @@
 """Reading a run directory's own account of itself: Touchstone's, or touchstone-dqi's."""
 
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
+from msgspec import structs
+
 from touchstone.bundle.ledger import read_ledger
+from touchstone.bundle.manifest import BundleManifest
 from touchstone.bundle.record import FIRST_OWN_LOCK_FORMAT, RunRecord
 from touchstone.bundle.summary import read_summary
 from touchstone.contracts import limits, names
@@ -28,6 +32,7 @@ def read_record(directory: Path) -> RunRecord:
         plan_hash=plan_hash,
         environment=read_json_if_present(directory / names.ENVIRONMENT, Environment),
         imported=read_json_if_present(directory / names.IMPORT, ImportRecord),
+        parent=read_json_if_present(directory / names.PARENT, BundleManifest),
     )
     if (directory / names.LEDGER).exists():
         if lock is None:
@@ -65,8 +70,10 @@ def _check_coherent(lock: Lock, path: Path) -> None:
         "A pack names a system that the lock does not define.": any(
             system not in lock.systems for pack in lock.packs for system in pack.systems.values()
         ),
+        "The packs differ in their number of looks, or have looks and no score card.": lock.looks > 1
+        and (lock.score_card is None or any(pack.looks not in (1, lock.looks) for pack in lock.packs)),
         f"There are more than {limits.UNITS:,} units.": (
-            sum(len(pack.seeds) * pack.shards for pack in lock.packs) > limits.UNITS
+            sum(pack.unit_count for pack in lock.packs) > limits.UNITS
         ),
     }
     if found := [cause for cause, holds in causes.items() if holds]:
@@ -75,10 +82,17 @@ def _check_coherent(lock: Lock, path: Path) -> None:
 
 def _emitted(record: RunRecord, directory: Path) -> dict[str, list[Emitted]]:
     found: dict[str, list[Emitted]] = {}
-    for unit in record.lock.units() if record.lock else ():
-        if unit.pack.emits and unit.run_id in record.finished:
-            path = directory / names.unit_directory(unit.run_id) / names.EMITTED
-            found.setdefault(unit.pack.id, []).append(read_json(path, Emitted))
+    for unit in (unit for unit in record.merged if unit.pack.emits):
+        ends = record.ends[unit.run_id]
+        standing = ends[-1].answers.rows_by_attempt if ends[-1].answers else [0] * (len(ends) - 1) + [1]
+        for end in compress(ends, standing):
+            log = read_json(directory / record.attempt_directory(end) / names.EMITTED, Emitted)
+            if end is not ends[-1]:  # a later attempt took up what it left
+                kept = (
+                    each for each in log.findings if each.code not in ("source_stopped", "samples_absent")
+                )
+                log = structs.replace(log, findings=tuple(kept))
+            found.setdefault(unit.pack.id, []).append(log)
     return found
 
 

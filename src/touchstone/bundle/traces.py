@@ -9,25 +9,24 @@ from touchstone.contracts import names
 
 
 class TraceFinder:
-    """A trace_ref is relative to the output of the unit that wrote the row, or to an import's directory."""
+    """A trace_ref is relative to the output of the attempt that wrote the row, or to an import's directory."""
 
     def __init__(self, record: RunRecord) -> None:
         self._directory = record.directory
         self._imported = record.imported is not None
-        units = record.lock.units() if record.lock and record.chained else []
-        self._run_ids = [unit.run_id for unit in units if unit.run_id in record.finished]
-        self._last_lines = list(accumulate(record.finished[run_id].harvest.rows for run_id in self._run_ids))
+        self._sources = record.row_sources if record.chained else []
+        self._last_lines = list(accumulate(rows for _, rows in self._sources))
 
     def path(self, line: int, reference: str) -> Path | None:
         """For the row on that line of items.jsonl. None unless it is a file inside the unit's output."""
         position = bisect_left(self._last_lines, line)
-        if self._directory is None or (position == len(self._run_ids) and not self._imported):
+        if self._directory is None or (position == len(self._sources) and not self._imported):
             return None
         home = self._directory.resolve()
         if self._imported:
             unit, reference = home / names.TRACES, reference.removeprefix(f"{names.TRACES}/")
         else:
-            unit = home / names.unit_directory(self._run_ids[position])
+            unit = home / self._sources[position][0]
         try:
             path = (unit / reference.removeprefix("/output/")).resolve()
             return path if path.is_relative_to(unit) and path.is_file() else None

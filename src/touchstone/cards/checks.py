@@ -14,6 +14,7 @@ _SOURCES_OF = {
     "stratum": ("estimate", "paired_difference"),
     "keys": ("worst_stratum", "best_stratum", "largest_gap"),
     "statistic": ("cost",),
+    "base_pack_id": ("paired_difference",),
     "k": ("pass_at_k", "pass_all_k"),
 }
 _DEFINED_AS = {
@@ -146,6 +147,9 @@ def _reference_mistakes(use: Use) -> Iterator[CardMistake]:
     if ref.source == "paired_difference" and ref.bundle == "prior":
         cause = "A paired difference is always this run minus the prior one."
         yield use.mistake("bundle", _ERROR, cause, "Remove `bundle: prior`.")
+    if ref.base_pack_id is not None and ref.pack_id in (None, ref.base_pack_id):
+        cause = "A difference between two packs needs another pack as its candidate."
+        yield use.mistake("base_pack_id", _ERROR, cause, "Name the candidate with `pack_id`.")
 
 
 def _rule_mistakes(use: Use) -> Iterator[CardMistake]:

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from touchstone.cards import expressions
 from touchstone.contracts.card import Indicator, Ref, ScoreCard
 from touchstone.files.yaml_problems import At
@@ -40,6 +42,12 @@ class Use(NamedTuple):
         return tuple(
             sorted(set(map(normal_form, self.ref.keys if self.ref.reads_cells else self.ref.stratum)))
         )
+
+    @property
+    def sides(self) -> "list[Use]":
+        """Itself, and for a difference between two packs the same figure of the base."""
+        base = replace(self.ref, pack_id=self.ref.base_pack_id, base_pack_id=None)
+        return [self] if base.pack_id is None else [self, self._replace(ref=base)]
 
     def mistake(self, key: str, code: str, message: str, remedy: str) -> CardMistake:
         return CardMistake((*self.at, key), code, message, remedy)

@@ -32,7 +32,7 @@ def _uses_of_run(card: ScoreCard, tier: str | None) -> Iterator[Use]:
     for use in references.uses(card):
         assessed = (use.indicator.tier_ceilings or {}).get(tier or "", "") is not None
         if assessed and use.ref.bundle == "this" and use.ref.name is not None:
-            yield use
+            yield from use.sides
 
 
 def check_against_lock(document: Document[ScoreCard], lock: Lock) -> list[Problem]:

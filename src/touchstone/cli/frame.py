@@ -56,6 +56,10 @@ def framed(function: Callable[..., Outcome]) -> Callable[..., None]:
             return done if as_json else replace(done, lines=list(done.lines))
 
         outcome = _attempt(work)
+        if "resume" in arguments and not outcome.ok:
+            from touchstone.cli.resuming import with_own_command
+
+            outcome = replace(outcome, problems=with_own_command(outcome.problems, arguments))
         if as_json:
             click.echo(_envelope(outcome))
         else:

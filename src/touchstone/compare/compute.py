@@ -84,6 +84,7 @@ def compute_comparison(
     check_settings(settings)
     edition = edition or editions.current()
     inputs, packs = (base, candidate), chosen_packs(base, candidate, settings, edition)
+    tail = min(tail, *(pack.expected.tail for pack in packs))
     both = _Comparing(inputs, packs, settings, edition)
     measured = both.comparable.compared()
     mistakes = metrics.mistakes(measured, both.comparable.definitions, packs, settings)
@@ -194,6 +195,7 @@ def differences_for(
     both = _Comparing(
         inputs, packs, ComparisonSettings(by=keys, optional=optional, figures=chosen.figures), edition
     )
+    tail = min(pack.expected.tail for pack in packs)
     grouped, found = [grouping(both.pairing.union, keys) for keys in key_sets], {}
     for name in {name for name, _ in wanted} & both.comparable.definitions.keys():
         if not metrics.of_two_kinds(name, packs):
@@ -203,7 +205,7 @@ def differences_for(
             for each in (
                 each
                 for cells in grouped
-                for each in differences(metric, Pair(matching, cells, TAIL), edition)
+                for each in differences(metric, Pair(matching, cells, tail), edition)
             ):
                 flags = dict.fromkeys([*each.flags, *(blocker.code for blocker in blockers)])
                 found[name, frozenset(each.stratum.items())] = replace(each, flags=tuple(flags))

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from touchstone.contracts.limits import LARGEST_COUNT, UNITS
+from touchstone.contracts.limits import LARGEST_COUNT, LOOKS, UNITS
 
 
 class Model(Struct, frozen=True, forbid_unknown_fields=True):
@@ -31,6 +31,8 @@ VariableName = Annotated[
 ]
 Positive = Annotated[int, Meta(ge=1, le=LARGEST_COUNT)]
 Count = Annotated[int, Meta(ge=0, le=LARGEST_COUNT)]
+Looks = Annotated[int, Meta(ge=1, le=LOOKS)]
+Amount = Annotated[float, Meta(ge=0, le=1e18)]
 Repeats = Annotated[int, Meta(ge=0, le=UNITS)]
 
 # A value of None stands for the rows that lack the key.

@@ -53,6 +53,7 @@ class Ref(Model, frozen=True, kw_only=True):
     source: Source = "estimate"
     bundle: Literal["this", "prior"] = "this"
     pack_id: str | None = None
+    base_pack_id: str | None = None  # for a paired_difference from another pack of this run
     stratum: Cell = {}
     keys: tuple[Name, ...] = ()
     min_n: Positive = 30
@@ -67,7 +68,7 @@ class Ref(Model, frozen=True, kw_only=True):
 
     @property
     def needs_prior(self) -> bool:
-        return self.bundle == "prior" or self.source == "paired_difference"
+        return self.bundle == "prior" or (self.source == "paired_difference" and self.base_pack_id is None)
 
 
 class Metric(Ref, frozen=True, kw_only=True):

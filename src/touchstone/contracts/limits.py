@@ -12,6 +12,7 @@ NESTING = 64  # of rows and of paths too
 EXPRESSION_CHARACTERS = 10_000
 EXPRESSION_DEPTH = 100
 UNITS = 1_000_000
+LOOKS = 50
 # Linux takes at most 128 KiB in one argument, and a pack gets its parameters as arguments.
 PARAMS_BYTES = 120 * KIB
 
@@ -26,6 +27,7 @@ UNIT_OUTPUT_BYTES = 8 * GIB
 UNIT_OUTPUT_FILES = 1_000_000
 OUTPUT_PATH_BYTES = 1024
 OUTPUT_NAME_BYTES = 255
+VOID_LINES = 100  # in a failed attempt's rows; with more, none of them counts
 EGRESS_LOG_BYTES = 256 * MIB  # about a million requests
 LOG_HEAD_BYTES = 8 * MIB
 LOG_TAIL_BYTES = 64 * KIB

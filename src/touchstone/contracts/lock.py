@@ -4,9 +4,10 @@ import hashlib
 from collections.abc import Iterator
 from typing import Annotated, Any, NamedTuple
 
-from msgspec import Meta, field
+from msgspec import Meta, field, structs
 
-from touchstone.contracts.base import FileName, Id, Model, Positive, Sha256
+from touchstone.contracts import names
+from touchstone.contracts.base import Amount, FileName, Id, Looks, Model, Positive, Sha256
 from touchstone.contracts.destinations import Destination, is_egress_host, parse_endpoint
 from touchstone.contracts.manifest import MetricDeclaration, Resources, Tool
 from touchstone.contracts.plan import SECRET_IN_ARGV, Analysis, System
@@ -55,6 +56,9 @@ class LockedPack(Model, frozen=True, kw_only=True):
     resources: Resources = Resources()
     timeout_seconds: float | None = None
     shards: Positive = 1
+    selectable: bool = False
+    looks: Looks = 1
+    budget: dict[str, Amount] = {}
     seeds: Annotated[tuple[int, ...], Meta(min_length=1)]
 
     def __post_init__(self) -> None:
@@ -63,6 +67,14 @@ class LockedPack(Model, frozen=True, kw_only=True):
             raise ValueError("egress takes host names only, and endpoints take http(s)://name:port")
         if (self.image, self.directory, self.imported).count(None) != 2:
             raise ValueError("a pack has one of an image, a directory and an import")
+        if (self.looks > 1 or self.budget) and not self.selectable:
+            raise ValueError("only a selectable pack has looks or a budget")
+        if self.selectable and not self.emits_items:
+            raise ValueError("a selectable pack emits items")
+
+    @property
+    def unit_count(self) -> int:
+        return len(self.seeds) * self.looks * self.shards
 
     @property
     def destinations(self) -> tuple[Destination, ...]:
@@ -72,16 +84,26 @@ class LockedPack(Model, frozen=True, kw_only=True):
 
 
 class Unit(NamedTuple):
-    """One pack, replicate and shard."""
+    """One pack, replicate, look and shard; or the job that lists a pack's items."""
 
     pack: LockedPack
     replicate: int
     shard: int
+    look: int = 0  # from 1, in a pack that has looks
+    listing: bool = False
 
     @property
     def run_id(self) -> str:
-        suffix = f"-s{self.shard}" if self.pack.shards > 1 else ""
-        return f"{self.pack.id}-{self.replicate}{suffix}"
+        if self.listing:
+            return names.listing_id(self.pack.id)
+        look = f"-look{self.look}" if self.look else ""
+        shard = f"-s{self.shard}" if self.pack.shards > 1 else ""
+        return f"{self.pack.id}-{self.replicate}{look}{shard}"
+
+    @property
+    def by_item(self) -> bool:
+        """It is told which items to answer."""
+        return self.pack.selectable and not self.listing
 
     @property
     def seed(self) -> int:
@@ -110,12 +132,29 @@ class Lock(Model, frozen=True, kw_only=True):
     def units(self) -> list[Unit]:
         """In the order in which their rows are merged."""
         return [
-            Unit(pack, replicate, shard)
+            Unit(pack, replicate, shard, look)
             for pack in self.packs
             if not pack.imported
             for replicate in range(len(pack.seeds))
+            for look in (range(1, pack.looks + 1) if pack.looks > 1 else (0,))
             for shard in range(pack.shards)
         ]
+
+    def listings(self) -> list[Unit]:
+        return [listing_of(pack) for pack in self.packs if pack.selectable]
+
+    def jobs(self) -> dict[str, Unit]:
+        """By run id, all that a ledger may name: the listings and the units."""
+        return {unit.run_id: unit for unit in (*self.listings(), *self.units())}
+
+    @property
+    def looks(self) -> int:
+        """The packs that have looks take them together."""
+        return max(pack.looks for pack in self.packs)
+
+    def prices(self, pack: LockedPack) -> dict[str, float]:
+        bound = (self.systems[system] for system in pack.systems.values())
+        return {cost: price for system in bound for cost, price in system.prices.items()}
 
     def secrets(self, pack: LockedPack) -> list[str]:
         """The variables that the pack gets in its environment."""
@@ -125,6 +164,11 @@ class Lock(Model, frozen=True, kw_only=True):
         """The variables that the pack gets in its arguments."""
         params = [pack.params, *(self.systems[system].params for system in pack.systems.values())]
         return sorted(set(_argv_secrets(params)))
+
+
+def listing_of(pack: LockedPack) -> Unit:
+    """A listing has no network, and leaves no log."""
+    return Unit(structs.replace(pack, egress=(), endpoints=(), emits=None), 0, 0, listing=True)
 
 
 def unit_seed(root_seed: int, pack_id: str, replicate: int) -> int:

@@ -70,4 +70,5 @@ class Manifest(Model, frozen=True, kw_only=True):
     metrics: dict[str, MetricDeclaration] = {}
     figures: dict[str, str] = {}  # definitions by name
     shardable: bool = False
+    selectable: bool = False  # it lists its items, and answers only those that it is given
     stand_in: bool = False

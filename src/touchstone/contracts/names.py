@@ -10,6 +10,8 @@ LEDGER = "ledger/RUNLOG.jsonl"
 RUNS = "runs"
 ITEMS = "items.jsonl"
 RESULT = "result.json"
+ROSTER = "roster.jsonl"
+ITEM_IDS = "item_ids.json"  # the input that tells a selectable pack which items to answer
 IMPORT = "import.json"
 TRACES = "traces"  # of an import, or of a log that a pack emits
 GOLD = "gold.csv"
@@ -33,6 +35,11 @@ def earlier_attempt_directory(run_id: str, attempt: int) -> str:
     return f"{RUNS}/{run_id}.attempt-{attempt}"
 
 
+def listing_id(pack_id: str) -> str:
+    """The run id of the job that lists a pack's items."""
+    return f"{pack_id}-roster"
+
+
 def egress_log(run_id: str) -> str:
     """Relative to the attempt's directory."""
     return f"{run_id}.egress.log"
@@ -43,6 +50,9 @@ def input_copy(pack_id: str, name: str) -> str:
 
 
 PRIOR = "prior.json"  # what `grade --prior` took from the earlier run
+PARENT = "parent.json"  # the manifest of the bundle that this one was derived from
+# A derived bundle differs from its parent in these alone.
+MADE_ANEW = (GOLD, ESTIMATES, ESTIMATES_CSV, SCORE_CARD, AUDIT, SCORECARD, PRIOR, PARENT)
 
 
 # A user's own files: sealed with the rest, and checked against nothing else.

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, field
 
-from touchstone.contracts.base import FileName, Id, Model, Name, Positive, VariableName
+from touchstone.contracts.base import Amount, FileName, Id, Looks, Model, Name, Positive, VariableName
 from touchstone.contracts.recipe import PlannedImport
 
 # As a parameter's value, {secret_in_argv: NAME} stands for the value of that variable.
@@ -19,6 +19,7 @@ class System(Model, frozen=True, kw_only=True):
     secrets: tuple[VariableName, ...] = ()
     endpoints: tuple[str, ...] = ()
     cleartext: bool = False
+    prices: dict[Name, Amount] = {}  # by the name of a cost, the money for a million of it
 
 
 class Input(Model, frozen=True, kw_only=True):
@@ -39,6 +40,8 @@ class PlannedPack(Model, frozen=True, kw_only=True):
     strata: dict[str, Annotated[tuple[str, ...], Meta(min_length=1)]] = {}
     timeout_seconds: Annotated[float, Meta(gt=0)] | None = None
     shards: Positive = 1
+    looks: Looks = 1
+    budget: dict[Name, Amount] = {}  # by the name of a cost
 
 
 class Analysis(Model, frozen=True, kw_only=True):

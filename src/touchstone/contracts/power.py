@@ -17,6 +17,8 @@ class SampleSize(Tabular, frozen=True, kw_only=True):
     cautious_items: int | None = None  # if the truth is at the worse end of the pilot's interval
     planned_items: int | None = None
     planned_power: float | None = None
+    looks: int = 1
+    expected_items: int | None = None  # on average, where looks may stop the run before `items`
     assumptions: tuple[str, ...] = ()
 
     def remarks(self) -> list[str]:

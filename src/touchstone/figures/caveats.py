@@ -1,6 +1,7 @@
 """The caveats that only the rows can show."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from touchstone.bundle.record import RunRecord
 from touchstone.contracts import names
@@ -11,7 +12,7 @@ from touchstone.contracts.ledger import RunFinished
 from touchstone.estimators.clusters import to_clusters
 from touchstone.figures.findings import CATALOGUE
 from touchstone.figures.pack_rows import PackRows
-from touchstone.files.digest import sha256_bytes
+from touchstone.files.digest import directory_sha256, sha256_bytes
 from touchstone.files.json_documents import canonical_json
 from touchstone.items.table import Items
 from touchstone.text import cell_label, count, listing
@@ -30,6 +31,12 @@ def source_caveats(items: Items, record: RunRecord) -> Iterator[Caveat]:
         harvest = record.finished[run_id].harvest if run_id in record.finished else None
         if harvest and harvest.observations_sha256 not in (None, sha256_bytes(canonical_json(summary))):
             yield Caveat("rows_altered", f"The summary of {run_id} has been changed since the run wrote it.")
+    for run_id in map(names.listing_id, record.listed if record.directory else ()):
+        if (
+            directory_sha256(Path(record.directory or "", names.unit_directory(run_id)))
+            != record.ends[run_id][-1].output_sha256
+        ):
+            yield Caveat("rows_altered", f"{run_id} has been changed since the run wrote it.")
     for problem in items.warnings:
         if problem.code == "case_variants":
             yield Caveat(problem.code, problem.message)
@@ -103,15 +110,14 @@ def unstated_strata(cells: Sequence[Cell]) -> str:
 def _missing(pack: PackRows, lacking: list[Estimate]) -> str:
     shortfall = pack.shortfall
     absent = shortfall.unplaced + (0 if shortfall.by_item is None else int(shortfall.by_item.sum()))
+    errors, absent = int(pack.error.sum()) - pack.unanswered, absent + pack.unanswered
     causes = [
-        count(number, noun)
-        for number, noun in ((int(pack.error.sum()), "error row"), (absent, "absent row"))
-        if number
+        count(number, noun) for number, noun in ((errors, "error row"), (absent, "absent row")) if number
     ]
     most = max(cell.missing for cell in lacking)
     amount = "an unknown number" if shortfall.open_ended else f"{'up to ' * (len(lacking) > 1)}{most:,}"
     because = f" ({', '.join(causes)})" if causes and not shortfall.open_ended else ""
-    blanks = most > absent + pack.error.sum() and not shortfall.open_ended
+    blanks = most > absent + errors and not shortfall.open_ended
     advice = " If a metric, or confidence, applies to only some items, mark it optional." * bool(blanks)
     if absent and not pack.may_sample:
         advice += " If each replicate draws its own items, state how many with `items`."

@@ -38,7 +38,8 @@ class PackFigures:
     ) -> None:
         """`groupings` starts with the whole pack."""
         self.pack, self.groupings, self.edition, self.checks = pack, groupings, edition, Checks(pack)
-        self._columns, self._settings, self._tail = Columns(pack, settings.optional, labels), settings, tail
+        self._columns, self._settings = Columns(pack, settings.optional, labels), settings
+        self._tail = min(tail, pack.expected.tail)
         self.label_checks: dict[str, Assumption] = {}
         self._refuted: set[str] = set()  # the outcomes whose judge the labels show to be biased
         for name, each in labels.items():

@@ -17,7 +17,8 @@ from touchstone.contracts.emitted import Emitted
 from touchstone.contracts.lock import LockedPack
 from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.estimators.clusters import joined
-from touchstone.estimators.intervals import Bools, Floats, Ints
+from touchstone.estimators.intervals import TAIL, Bools, Floats, Ints
+from touchstone.figures import rostered
 from touchstone.figures.spellings import one_case, plain_ids, shared_codes
 from touchstone.items.codes import as_series
 from touchstone.items.table import Items
@@ -40,6 +41,10 @@ class Expected:
     metrics: Mapping[str, MetricDeclaration] = field(default_factory=dict)
     figures: Mapping[str, str] = field(default_factory=dict)  # definitions by name
     strata: Mapping[str, tuple[str, ...] | None] = field(default_factory=dict)
+    roster: pl.DataFrame | None = field(default=None, compare=False)  # the items that are due
+    tail: float = TAIL  # smaller in a pack that has looks
+    prices: Mapping[str, float] = field(default_factory=dict)
+    superseded: Mapping[str, float] = field(default_factory=dict)  # the costs of rows that do not stand
 
     def with_ranges(self, ranges: Mapping[str, tuple[float, float]], names: Collection[str]) -> "Expected":
         """For those of these names that have no declared range."""
@@ -70,7 +75,7 @@ def _planned(pack: LockedPack, record: RunRecord) -> Expected:
     failures = Counter(unit.replicate for unit in record.unfinished if unit.pack.id == pack.id)
     with_rows = [number for number in range(len(pack.seeds)) if failures[number] < pack.shards]
     logs = record.emitted.get(pack.id, [])
-    return Expected(
+    expected = Expected(
         items=pack.items,
         replicates=len(pack.seeds),
         uneven_repeats=not failures and any(log.uneven_repeats for log in logs),
@@ -81,7 +86,10 @@ def _planned(pack: LockedPack, record: RunRecord) -> Expected:
         metrics=_with_logged(pack.metrics, logs),
         figures=pack.figures,
         strata=pack.strata,
+        prices=record.lock.prices(pack) if record.lock else {},
+        superseded=rostered.superseded_costs(record, pack),
     )
+    return dataclasses.replace(expected, **rostered.from_roster(record, pack))
 
 
 def _with_logged(
@@ -153,12 +161,17 @@ class PackRows:
 
     def __init__(self, pack_id: str | None, items: Items, expected: Expected) -> None:
         self.pack_id = pack_id
-        self.items = items
-        self.expected = expected
+        self.items = items = rostered.completed(items, pack_id, expected.roster, expected.prices)
+        self.expected = dataclasses.replace(expected, roster=None, prices={})  # these are in the rows now
         self.item: Ints = items.frame["item"].to_numpy().astype(np.intp)
         self.error: Bools = items.frame["error"].to_numpy()
         self.rows: Ints = np.bincount(self.item)  # of each item
         self._strata: dict[str, tuple[Ints, list[str | None]]] = {}
+
+    @property
+    def unanswered(self) -> int:
+        """The error rows that stand in for items of the roster."""
+        return self.items.frame["line"].null_count()
 
     def column(self, name: str) -> Floats:
         """A value for each row, NaN where it is missing."""

@@ -29,7 +29,10 @@ _QUANTILES = {"p50": 0.5, "p90": 0.9, "p95": 0.95, "p99": 0.99, "max": 1.0}
 
 
 def cost(figures: PackFigures, name: str) -> Cost:
-    """The mean weighs each item alike; the total and the quantiles are over rows, errors included."""
+    """The mean weighs each item alike; the total and the quantiles are over rows, errors included.
+
+    The total also has what was spent on rows that do not stand.
+    """
     mean, reading = figures.whole(figures.measure(Definition(name, "mean", (f"cost.{name}",))))
     (column,) = reading.estimator.columns
     shared = shared_fields(mean, **({"error_rows": column.error_rows} if column.error_rows else {}))
@@ -45,7 +48,7 @@ def cost(figures: PackFigures, name: str) -> Cost:
     )
     quantiles = np.clip(below * (1 - part) + above * part, below, above)
     with np.errstate(over="ignore", invalid="ignore"):
-        total = number(ordered.sum())
+        total = number(ordered.sum() + figures.pack.expected.superseded.get(name, 0.0))
     return Cost(**shared, total=total, quantiles=dict(zip(_QUANTILES, quantiles.tolist(), strict=True)))
 
 

@@ -94,3 +94,8 @@ def hash_files(root: Path, paths: Sequence[str]) -> list[FileEntry]:
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
             found |= {entry.path: entry for entry in pool.map(partial(file_entry, root), large)}
     return [found[path] for path in paths]
+
+
+def directory_sha256(directory: Path) -> str:
+    """One that is absent has the hash of an empty one."""
+    return sha256_entries(file_entries(directory, walk(directory).regular if directory.is_dir() else ()))

@@ -20,6 +20,7 @@ from touchstone.files.digest import sha256_bytes
 from touchstone.grade.figure_index import FigureIndex
 from touchstone.grade.gate import check_requirement, gate
 from touchstone.grade.grader import Grader
+from touchstone.grade.pack_pairs import PackPairs
 from touchstone.grade.verdicts import Scale
 
 METHOD = "score_card/1"
@@ -49,7 +50,7 @@ def compute_scorecard(
         check_requirement(require, card.levels)
     audit, tier = answers.value if answers else None, record.lock.access_tier if record.lock else None
     index = FigureIndex(estimates, directory=str(record.directory or "DIR"))
-    grader = Grader(Scale(card, tier), index, audit, prior)
+    grader = Grader(Scale(card, tier), index, audit, prior, PackPairs(card, record, index, None))
     verdicts = grader.verdicts()
     raise_errors(in_file_order([document.problem(*parts) for parts in grader.mistakes]))
     frozen = _is_frozen(card, card_text, record)

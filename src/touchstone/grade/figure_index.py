@@ -60,7 +60,7 @@ class FigureIndex:
     def flaws(self, pack: str | None, metric: str) -> Iterator[tuple[UngradedCause, str]]:
         """What makes a figure no evidence at all."""
         run = self.run
-        if pack in self.estimates.unfinished_packs:
+        if pack in self.estimates.unfinished_packs and "incomplete_bounded" not in self._codes[pack]:
             yield (
                 "unfinished",
                 f"The pack {pack} did not finish in {run}, and a part of a test earns no grade.",

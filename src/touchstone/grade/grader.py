@@ -15,6 +15,7 @@ from touchstone.grade import reasons, sources
 from touchstone.grade.evidence import Evidence
 from touchstone.grade.figure_index import FigureIndex, cell_key
 from touchstone.grade.formulas import combine
+from touchstone.grade.pack_pairs import PackPairs
 from touchstone.grade.strata import Strata
 from touchstone.grade.verdicts import Scale, ungraded
 
@@ -30,9 +31,11 @@ _SOURCES: dict[str, Callable[[Use, FigureIndex], Evidence]] = {
 
 
 class Grader:
-    def __init__(self, scale: Scale, figures: FigureIndex, audit: Audit | None, prior: Prior | None) -> None:
+    def __init__(
+        self, scale: Scale, figures: FigureIndex, audit: Audit | None, prior: Prior | None, pairs: PackPairs
+    ) -> None:
         self.mistakes: dict[Parts, None] = {}  # each once, in order
-        self._scale = scale
+        self._scale, self._pairs = scale, pairs
         self._responses = audit.responses if audit else {}
         self._movements = {
             (
@@ -85,8 +88,10 @@ class Grader:
         return replace(verdict, reason=" ".join([verdict.reason, *notes]))
 
     def _flaws(self, use: Use) -> Iterator[tuple[UngradedCause, str]]:
-        for name in ("this", "prior") if use.ref.source == "paired_difference" else (use.ref.bundle,):
-            yield from self._runs[name].flaws(self._runs[name].pack(use), use.name)
+        since_prior = use.ref.source == "paired_difference" and use.ref.needs_prior
+        for run in map(self._runs.__getitem__, ("this", "prior") if since_prior else (use.ref.bundle,)):
+            for side in use.sides:
+                yield from run.flaws(run.pack(side), use.name)
 
     def _evidence(self, indicator: Indicator, uses: list[Use]) -> Evidence:
         parts = {}
@@ -115,6 +120,8 @@ class Grader:
     def _read(self, use: Use) -> Evidence:
         if use.ref.reads_cells:
             return self._strata[use.ref.bundle].evidence(use)
+        if use.ref.base_pack_id is not None:
+            return self._pairs.evidence(use)
         if use.ref.source == "paired_difference":
             return sources.movement(use, self._runs["this"], self._runs["prior"], self._movements)
         return _SOURCES[use.ref.source](use, self._runs[use.ref.bundle])

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
@@ -14,6 +15,9 @@ from touchstone.contracts.estimates import Estimate, Estimates
 from touchstone.contracts.prior import Movement, Prior
 from touchstone.figures.editions import numbered
 from touchstone.grade.figure_index import FigureIndex
+
+if TYPE_CHECKING:
+    from touchstone.items.table import Items
 
 
 def take_prior(
@@ -39,7 +43,7 @@ def take_prior(
             uncertainty=(),
             assumptions=(),
         ),
-        movements=tuple(_movements(uses, record, now, earlier, FigureIndex(before, prior_to=now))),
+        movements=tuple(movements(uses, record, now, earlier, FigureIndex(before, prior_to=now))),
     )
 
 
@@ -72,8 +76,13 @@ def _grouped_for(uses: list[Use], now: Estimates, earlier: RunRecord, before: Es
     )
 
 
-def _movements(
-    uses: list[Use], record: RunRecord, now: FigureIndex, earlier: RunRecord, before: FigureIndex
+def movements(
+    uses: list[Use],
+    record: RunRecord,
+    now: FigureIndex,
+    earlier: RunRecord,
+    before: FigureIndex,
+    items: "tuple[Items, Items] | None" = None,
 ) -> Iterator[Movement]:
     cells: dict[tuple[str | None, str | None, bool], dict[int, Estimate]] = defaultdict(dict)
     for use in uses:
@@ -97,5 +106,6 @@ def _movements(
             else (),
             chosen=now.estimates.settings,
             edition=now.edition,
+            items=items,
         )
         yield from (Movement(pack_id=pack, difference=each, optional=optional) for each in found if each)

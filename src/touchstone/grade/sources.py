@@ -157,7 +157,8 @@ def cost(use: Use, index: FigureIndex) -> Evidence:
 
 def movement(use: Use, index: FigureIndex, earlier: FigureIndex, movements: Movements) -> Evidence:
     now, before = index.cell(use), earlier.cell(use)
-    subject = f"the change in {_within(use.name, now.stratum)} since the prior run"
+    since = f"from {use.ref.base_pack_id}" if use.ref.base_pack_id else "since the prior run"
+    subject = f"the change in {_within(use.name, now.stratum)} {since}"
     if now.summary_only or before.summary_only:
         change = None if now.point is None or before.point is None else now.point - before.point
         figure = structs.replace(

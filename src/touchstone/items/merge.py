@@ -6,7 +6,7 @@ The bytes are a stored format, which docs/bundle-format.md sets out. No row is p
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -40,12 +40,17 @@ def check_unit(path: Path, unit: Unit) -> CheckedRows:
     Raises on no rows, an invalid or repeated row, or a row that the pack's declarations rule out.
     """
     frame, _, unknown = read_rows(path, traces=True)
+    return check_frame(frame, unknown, unit, path)
+
+
+def check_frame(frame: pl.DataFrame, unknown: Collection[str], unit: Unit, path: Path) -> CheckedRows:
+    """As `check_unit`, for rows that `read_rows` has read."""
     if frame.is_empty():
         raise TouchstoneError.of(
             "no_rows", "The pack wrote no rows.", "Write one JSON object for each item.", path=path
         )
     refuse(_ruled_out(frame, unit.pack), path)
-    stamped = frame.with_columns(pack_id=pl.lit(unit.pack.id), replicate=_own_numbers(frame, unit))
+    stamped = frame.with_columns(pack_id=pl.lit(unit.pack.id), replicate=own_numbers(frame, unit))
     items = assemble(stamped, unknown, path)
     ranked = items.frame.with_columns(_ranks(items.frame["replicate"]))
     warnings = (*items.warnings, *_unlisted_values(frame, unit.pack))
@@ -98,7 +103,7 @@ def _repeats(path: Path, unit: Unit) -> pl.Series | None:
     for block in blocks(path):
         stated.update(_STATED_REPLICATE.findall(block.content))
         if may_hide_keys(block.content) or not (stated <= {b"0"} or stated <= {b"%d" % unit.replicate}):
-            return _ranks(_own_numbers(_stated_numbers(path), unit))
+            return _ranks(own_numbers(_stated_numbers(path), unit))
     return None
 
 
@@ -115,7 +120,7 @@ def _stated_numbers(path: Path) -> pl.DataFrame:
     return pl.DataFrame([pl.Series("replicate", numbers, pl.UInt32)])
 
 
-def _own_numbers(frame: pl.DataFrame, unit: Unit) -> pl.Series:
+def own_numbers(frame: pl.DataFrame, unit: Unit) -> pl.Series:
     stated = frame.get_column("replicate", default=pl.zeros(frame.height, pl.UInt32, eager=True))
     # A pack that passes on the number it was given may well leave it off a row that reports an error.
     passed_on = (stated == unit.replicate).all()

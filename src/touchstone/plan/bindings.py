@@ -6,6 +6,7 @@ from touchstone.contracts.manifest import Manifest
 from touchstone.contracts.plan import Plan
 from touchstone.errors import Problem
 from touchstone.files.yaml_documents import Document
+from touchstone.plan.spending_checks import check_selection
 from touchstone.text import listing, normal_form, suggestion
 
 
@@ -13,7 +14,8 @@ def check_binding(document: Document[Plan], index: int, manifest: Manifest) -> I
     pack, at = document.value.packs[index], ("packs", index)
     yield from _check_systems(document, index, manifest)
     yield from _check_strata(document, index, manifest)
-    if pack.shards > 1 and not manifest.shardable:
+    yield from check_selection(document, index, manifest)
+    if pack.shards > 1 and not (manifest.shardable or manifest.selectable):
         cause = f"Pack {pack.id!r} does not declare `shardable: true`, so each shard would do all the work."
         yield document.problem((*at, "shards"), "pack_not_shardable", cause, "Remove `shards`.")
     if pack.path and not manifest.command:

@@ -72,6 +72,9 @@ def lock_pack(
         resources=manifest.resources,
         timeout_seconds=pack.timeout_seconds,
         shards=pack.shards,
+        selectable=manifest.selectable,
+        looks=pack.looks,
+        budget=pack.budget,
         seeds=tuple(unit_seed(plan.seed or 0, pack.id, replicate) for replicate in range(pack.replicates)),
     )
 

@@ -49,6 +49,9 @@ def _check_manifest(document: Document[Manifest]) -> Iterator[Problem]:
     if manifest.emits and not manifest.emits_items:
         cause = "A pack that emits a log gets rows made from it, so `emits_items` cannot be false."
         yield document.problem(("emits",), "value_invalid", cause, "Remove one of the two.")
+    if manifest.selectable and not manifest.emits_items:
+        cause = "A summary-only pack has no items to list."
+        yield document.problem(("selectable",), "pack_summary_only", cause, "Remove `selectable`.")
     if len(manifest.command) == 1 and " " in manifest.command[0]:
         cause = "`command` is a list of arguments, and no shell splits it."
         yield document.problem(("command",), "value_invalid", cause, "Write it like [python3, run.py].")

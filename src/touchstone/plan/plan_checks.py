@@ -35,7 +35,7 @@ def check_plan(document: Document[Plan]) -> Iterator[Problem]:
 
 
 def unit_count(plan: Plan) -> int:
-    return sum(pack.replicates * pack.shards for pack in plan.packs)
+    return sum(pack.replicates * pack.looks * pack.shards for pack in plan.packs)
 
 
 def _check_pack(document: Document[Plan], pack: PlannedPack, at: At) -> Iterator[Problem]:

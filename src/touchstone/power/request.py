@@ -23,6 +23,7 @@ class Request:
     correlation: float | None = None
     power: float = 0.8
     items: int | None = None
+    looks: int = 1
 
     @property
     def sign(self) -> int:
@@ -44,6 +45,7 @@ def check(request: Request, *, pilots: int, is_rate: bool = True) -> None:
 def _out_of_range(request: Request, is_rate: bool) -> Iterator[Problem]:
     ranges: dict[str, tuple[float, float]] = dict.fromkeys(("discordant", "correlation"), (0, 1))
     ranges |= {"power": (0.5, 0.9999), "replicates": (1, limits.UNITS), "items": (1, limits.LARGEST_COUNT)}
+    ranges["looks"] = (1, limits.LOOKS)
     most = 1 if is_rate else math.inf
     ranges |= dict.fromkeys(("threshold", "rate", "base", "candidate"), (0 if is_rate else -most, most))
     ranges |= {"difference": (-most, most), "margin": (0, most)}

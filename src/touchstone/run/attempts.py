@@ -4,6 +4,7 @@ The pack's end is noted in the workspace, its output is screened there, and a re
 kill or a full disk, a resumption goes on from the note or the receipt without running the pack again.
 """
 
+import dataclasses
 import errno
 import os
 import shutil
@@ -15,17 +16,19 @@ from pathlib import Path
 from threading import Event, Lock
 from typing import TYPE_CHECKING
 
+from msgspec import json
 from msgspec.structs import asdict, replace
 
 from touchstone.backends.interface import UnitEnd, UnitSpec
 from touchstone.bundle.egress_log import denials
 from touchstone.bundle.ledger import LedgerWriter
+from touchstone.bundle.record import RunRecord
 from touchstone.contracts import names
-from touchstone.contracts.ledger import UnitEnded, UnitFailed, UnitFinished, UnitStarted
+from touchstone.contracts.ledger import NOT_NEEDED, UnitEnded, UnitFailed, UnitFinished, UnitStarted
 from touchstone.contracts.lock import Lock as PlanLock
 from touchstone.contracts.lock import Unit
 from touchstone.errors import Problem, TouchstoneError
-from touchstone.files.digest import file_entries, sha256_entries, walk
+from touchstone.files.digest import directory_sha256
 from touchstone.run.emitted_rows import write_emitted_rows
 from touchstone.run.engines import Engines
 from touchstone.run.failures import end_cause, rows_cause
@@ -40,12 +43,15 @@ from touchstone.run.workspace import Scratch, Workspace
 if TYPE_CHECKING:
     import polars as pl
 
+    from touchstone.bundle.answers import History, Standing
+
 _NEARLY_FULL_BYTES = 64 * 1024
 
 
 @dataclass(frozen=True, kw_only=True)
 class Attempts:
     lock: PlanLock
+    before: RunRecord  # as this sitting found the run
     out: Path
     workspace: Workspace
     ledger: LedgerWriter
@@ -55,20 +61,28 @@ class Attempts:
     stop: Event
     warnings: list[Problem] = field(default_factory=list)
     shard_items: dict[str, "pl.Series"] = field(default_factory=dict)  # the item ids, by run id
+    looked_at: dict[str, "pl.DataFrame"] = field(default_factory=dict)  # the rows of looks, by run id
+    _asked: dict[str, list["pl.Series"]] = field(default_factory=dict)  # in this sitting, by run id
     # Rows are checked one unit at a time, so that memory does not grow with the number of jobs.
     _checking: Lock = field(default_factory=Lock)
 
-    def start(self, unit: Unit, attempt: int) -> UnitEnded:
-        """Run a new attempt. The one before it, if any, must have been settled."""
+    def record(self) -> RunRecord:
+        """As the run stands now."""
+        return dataclasses.replace(self.before, ledger=tuple(self.ledger.events))
+
+    def start(self, unit: Unit, attempt: int, most: int | None = None) -> UnitStarted:
+        """Open a new attempt, for at most so many items. The one before it must have been settled."""
         if attempt > 1:
             earlier = self.out / names.earlier_attempt_directory(unit.run_id, attempt - 1)
             if not earlier.exists() and self._directory(unit).exists():
                 self._directory(unit).rename(earlier)
+        self.looked_at.pop(unit.run_id, None)
         scratch = self.workspace.scratch(unit.run_id, attempt)
         remove_tree(scratch.root)
         scratch.root.mkdir()
         scratch.fingerprint.write_text(self._fingerprint(unit))
         isolation, egress_enforced = self.engines.containment(unit.pack)
+        asked, held_back = self._hand_out(unit, attempt, most) if unit.by_item else (None, 0)
         start = UnitStarted(
             run_id=unit.run_id,
             attempt=attempt,
@@ -76,19 +90,26 @@ class Attempts:
             seed=unit.seed,
             isolation=isolation,
             egress_enforced=egress_enforced,
+            asked=asked,
+            held_back=held_back,
         )
         self.ledger.append(start)
-        return self.attach(unit, start)
+        return start
 
-    def attach(self, unit: Unit, start: UnitStarted) -> UnitEnded:
-        """See an attempt through that the ledger has as started."""
+    def see_through(self, unit: Unit, start: UnitStarted, stop: Event) -> UnitEnded:
+        """Run an attempt that the ledger has as started, or attach to it if it is running."""
         scratch = self.workspace.scratch(unit.run_id, start.attempt)
         scratch.discard_output()
         scratch.output.mkdir(parents=True)
+        if start.asked == 0:
+            unneeded = self._receive(unit, start, None, 0.0)
+            return self._settle(unit, replace(unneeded, termination=NOT_NEEDED, error=""))
+        if unit.by_item and not scratch.item_ids.exists():  # it was started from another machine
+            self._hand_out(unit, start.attempt, start.asked)
         spec = self._spec(unit, start.attempt, scratch)
         began = time.monotonic()
         with closing(UnitLog(self.workspace.log(unit.run_id, start.attempt), self.secrets)) as log:
-            end = self.engines.by_pack[unit.pack.id].run(spec, log, self.stop)
+            end = self.engines.by_pack[unit.pack.id].run(spec, log, stop)
         # The next unit would be paid for and fail in the same way.
         if end.exit_code != 0 and shutil.disk_usage(scratch.root).free < _NEARLY_FULL_BYTES:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.workspace.root))
@@ -126,16 +147,19 @@ class Attempts:
         return self.out / names.unit_directory(unit.run_id)
 
     def _spec(self, unit: Unit, attempt: int, scratch: Scratch) -> UnitSpec:
+        secrets = () if unit.listing else self.lock.secrets(unit.pack)
         return UnitSpec(
             run_label=self.workspace.label,
             run_id=unit.run_id,
             attempt=attempt,
             pack=unit.pack,
             arguments=pack_arguments(self.lock, unit, self.secrets.values),
-            secrets={name: self.secrets.values[name] for name in self.lock.secrets(unit.pack)},
-            inputs=self.copies[unit.pack.id].inputs,
+            secrets={name: self.secrets.values[name] for name in secrets},
+            inputs=self.copies[unit.pack.id].inputs
+            | ({names.ITEM_IDS: scratch.item_ids} if unit.by_item else {}),
             directory=self.copies[unit.pack.id].directory,
             output=scratch.output,
+            followed=names.ITEMS if unit.pack.emits_items and not unit.listing else None,
         )
 
     def _receive(self, unit: Unit, start: UnitStarted, end: UnitEnd | None, seconds: float) -> UnitFailed:
@@ -169,25 +193,61 @@ class Attempts:
         if scratch.kept.exists():
             remove_tree(directory)
             move_whole(scratch.kept, directory)
-        entry = receipt if receipt.error else self._judge(unit, receipt, directory)
+        entry = self._judge(unit, receipt, directory)
         self.ledger.append(entry)
         remove_tree(scratch.root)
         return entry
 
     def _judge(self, unit: Unit, receipt: UnitFailed, directory: Path) -> UnitFinished | UnitFailed:
+        """The rows of an attempt that failed are read too, since its answers stand."""
         from touchstone.bundle.harvest import examine
 
-        try:
-            with self._checking:
-                found, items = examine(unit, directory)
-        except TouchstoneError as error:
-            return replace(receipt, error=self.secrets.mask(rows_cause(error.problems, directory)))
-        if items is not None:
+        items, problems = None, tuple[Problem, ...]()
+        with self._checking:
+            if self.before.ledger_format > 1 and unit.pack.emits_items and not unit.listing:
+                history, _ = self._history(unit, receipt.attempt)
+                standing = history.add(directory)
+                receipt = replace(receipt, harvest=standing.harvest, answers=standing.answers)
+                items = history.last.checked and history.last.checked.items
+                problems = () if receipt.termination == NOT_NEEDED else standing.problems
+            elif not receipt.error:
+                try:
+                    found, items = examine(unit, directory)
+                    receipt = replace(receipt, harvest=found)
+                except TouchstoneError as error:
+                    problems = error.problems
+        if receipt.error or problems:
+            return replace(receipt, error=receipt.error or self.secrets.mask(rows_cause(problems, directory)))
+        if items is not None and not unit.listing:
             self.warnings.extend(items.warnings)
-            if unit.pack.shards > 1:
+            if self.lock.looks > 1 and receipt.attempt == 1:
+                self.looked_at[unit.run_id] = items.frame
+            if unit.pack.shards > 1 and not unit.by_item and receipt.attempt == 1:
                 self.shard_items[unit.run_id] = items.frame["item_id"].unique()
-        return UnitFinished(**{k: v for k, v in asdict(receipt).items() if k != "error"}, harvest=found)
+        return UnitFinished(**{name: value for name, value in asdict(receipt).items() if name != "error"})
 
+    def _history(self, unit: Unit, attempt: int) -> "tuple[History, Standing | None]":
+        """Of the attempts before this one, all of which have been set aside."""
+        from touchstone.bundle.answers import History
+        from touchstone.bundle.roster import share_of
 
-def directory_sha256(directory: Path) -> str:
-    return sha256_entries(file_entries(directory, walk(directory).regular if directory.is_dir() else ()))
+        history, standing = History(unit, share_of(self.before, unit)), None
+        for number in range(1, attempt):
+            standing = history.add(self.out / names.earlier_attempt_directory(unit.run_id, number))
+        return history, standing
+
+    def _hand_out(self, unit: Unit, attempt: int, most: int | None) -> tuple[int, int]:
+        """Writes the ids to answer, and gives their number and that of those held back.
+
+        No item is asked twice in one sitting, or an item that always fails would use up a budget.
+        """
+        from touchstone.bundle.roster import roster_of
+
+        with self._checking:
+            left = roster_of(self.before, unit.pack).share(unit)
+            standing = self._history(unit, attempt)[1]
+            for done in (standing and standing.answered, *self._asked.get(unit.run_id, ())):
+                left = left if done is None else left.filter(~left.is_in(done.implode()))
+            self._asked.setdefault(unit.run_id, []).append(asked := left[:most])
+        self.workspace.scratch(unit.run_id, attempt).item_ids.write_bytes(json.encode(asked.to_list()))
+        return len(asked), len(left) - len(asked)

@@ -59,7 +59,7 @@ def admit(out: Path, lock_dir: Path, lock: Lock, plan_hash: str, *, resume: bool
     if not ledger.events:
         _refuse_other_files(out, lock_dir, lock)
     elif not resume:
-        remedy = f"Add --resume to run only its unfinished units. Or start afresh: {_ELSEWHERE.lower()}"
+        remedy = f"Add --resume to run only what is unfinished. Or start afresh: {_ELSEWHERE.lower()}"
         raise TouchstoneError.of("run_exists", "There is already a run here.", remedy, path=out)
     elif ledger.events[0].previous is None:
         cause = "This run was made by touchstone-dqi, whose ledger cannot be continued."
@@ -125,5 +125,5 @@ def restore_latest(out: Path, record: RunRecord) -> None:
     """Undo the setting aside of an attempt whose successor was never started."""
     for run_id, attempt in record.latest.items():
         aside = out / names.earlier_attempt_directory(run_id, attempt)
-        if run_id not in record.finished and aside.exists():
+        if aside.exists() and not (out / names.unit_directory(run_id)).exists():
             aside.rename(out / names.unit_directory(run_id))

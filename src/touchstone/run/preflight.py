@@ -9,21 +9,25 @@ from touchstone import __version__
 from touchstone.backends.interface import BackendFacts
 from touchstone.bundle.credentials import credentials_in
 from touchstone.bundle.environment import weakest
-from touchstone.bundle.record import RunRecord
-from touchstone.contracts import names
+from touchstone.bundle.record import FIRST_OWN_LOCK_FORMAT, RunRecord
 from touchstone.contracts.ledger import RunStarted
-from touchstone.contracts.lock import LOCK_FORMAT, Lock
+from touchstone.contracts.lock import Lock
 from touchstone.errors import Problem
-from touchstone.files.digest import walk
+from touchstone.files.digest import directory_sha256, walk
 from touchstone.files.json_documents import canonical_json
-from touchstone.run.attempts import directory_sha256
 from touchstone.run.pins import PackCopies
 from touchstone.run.secret_search import Search
 from touchstone.run.secrets import PLACEHOLDER_HINT, Secrets
 from touchstone.verify.consistency import sequence_problems
 
 
-def opening_entry(record: RunRecord, lock: Lock, facts: Mapping[str, BackendFacts], label: str) -> RunStarted:
+def opening_entry(
+    record: RunRecord,
+    lock: Lock,
+    facts: Mapping[str, BackendFacts],
+    label: str,
+    budgets: dict[str, dict[str, float]],
+) -> RunStarted:
     """A sitting with nothing left to run has no backend, and repeats what the one before it said."""
     earlier = last_start(record)
     each = facts.values()
@@ -43,6 +47,8 @@ def opening_entry(record: RunRecord, lock: Lock, facts: Mapping[str, BackendFact
         proxy_digests=tuple(digest for found in each for digest in found.proxy_digests),
         interpreters={pack: program for found in each for pack, program in found.interpreters.items()},
         unenforced_limits=tuple(sorted({limit for found in each for limit in found.unenforced_limits})),
+        ledger_format=record.ledger_format,
+        budgets=budgets,
     )
 
 
@@ -52,7 +58,7 @@ def last_start(record: RunRecord) -> RunStarted | None:
 
 def secrets_in_evidence(lock: Lock, copies: Mapping[str, PackCopies], secrets: Secrets) -> Iterator[Problem]:
     """The lock and the inputs go into the bundle as they are."""
-    if lock.lock_format < LOCK_FORMAT:
+    if lock.lock_format < FIRST_OWN_LOCK_FORMAT:
         yield from credentials_in(lock)
     if not secrets.values:
         return
@@ -82,9 +88,7 @@ def damage_so_far(record: RunRecord, lock: Lock, out: Path) -> list[Problem]:
     """A run that could never verify is not worth paying to complete."""
     remedy = "Restore it, or run the plan again into a new directory."
     return list(sequence_problems(record, lock, closed=False)) or [
-        Problem(
-            "unit_output_changed", "This has changed since its unit finished.", remedy, path=str(directory)
-        )
-        for run_id, end in record.finished.items()
-        if directory_sha256(directory := out / names.unit_directory(run_id)) != end.output_sha256
+        Problem("unit_output_changed", "This has changed since its unit ran.", remedy, path=str(directory))
+        for end in (record.attempts if record.ledger_format > 1 else record.finished.values())
+        if directory_sha256(directory := out / record.attempt_directory(end)) != end.output_sha256
     ]

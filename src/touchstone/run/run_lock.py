@@ -1,5 +1,6 @@
 """`run`: the units of a lock, from the first or from where an earlier run stopped."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from touchstone.bundle.record_reader import read_lock, read_record
 from touchstone.contracts import limits
 from touchstone.contracts.caveats import Caveat
 from touchstone.errors import Problem, TouchstoneError
+from touchstone.plan.continuation import continued_budgets
 from touchstone.run.directory import admit, claiming
 from touchstone.run.preflight import last_start
 from touchstone.run.run_session import Options, Sitting
@@ -29,7 +31,7 @@ class RunResult(NamedTuple):
 
     @property
     def items(self) -> int:
-        return self.imported_rows or sum(end.harvest.rows for end in self.record.finished.values())
+        return self.imported_rows or self.record.rows
 
     @property
     def caveats(self) -> list[Caveat]:
@@ -44,6 +46,9 @@ def run_units(lock_dir: Path, out: Path, options: Options, *, resume: bool) -> R
     if options.jobs is not None and not 1 <= options.jobs <= limits.JOBS:
         raise TouchstoneError.of("jobs_invalid", f"jobs is {options.jobs}.", f"Give 1 to {limits.JOBS:,}.")
     lock, plan_hash = read_lock(lock_dir)
+    if resume and (budgets := continued_budgets(lock, out)) is not None and read_lock(out)[1] != plan_hash:
+        options = replace(options, budget={**budgets, **options.budget})
+        lock_dir, (lock, plan_hash) = out, read_lock(out)
     with claiming(out):
         ledger = admit(out, lock_dir, lock, plan_hash, resume=resume)
         if lock.imports:
@@ -52,7 +57,7 @@ def run_units(lock_dir: Path, out: Path, options: Options, *, resume: bool) -> R
             rows, warnings = import_planned(lock, plan_hash, lock_dir, out, options.plan_dir)
             return RunResult(out, read_record(out), warnings, 0, None, rows)
         before = RunRecord(directory=out, lock=lock, plan_hash=plan_hash, ledger=ledger.events)
-        if before.closed and not before.unfinished:
+        if before.closed and not before.pending and (lock.looks == 1 or before.stopped):
             return RunResult(out, read_record(out), [], len(before.finished), None)
         start = last_start(before)
         with open_workspace(start.run_label if start else None) as workspace:

@@ -5,38 +5,11 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 T = TypeVar("T")
 _WAKE_SECONDS = 0.1
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-
-
-class Progress(NamedTuple):
-    """Counts of units. Those that finished in an earlier sitting are among `finished`."""
-
-    total: int
-    finished: int
-    failed: int = 0
-    running: int = 0
-    stopping: bool = False
-
-
-class Tally:
-    """Keeps the counts, and hands each change to `listener`, one at a time."""
-
-    def __init__(self, start: Progress, listener: Callable[[Progress], object] | None) -> None:
-        self._now = start
-        self._listener = listener or (lambda _: None)
-        self._lock = threading.RLock()
-        self._listener(start)
-
-    def add(self, *, finished: int = 0, failed: int = 0, running: int = 0, stopping: bool = False) -> None:
-        with self._lock:
-            now = self._now
-            counts = (now.finished + finished, now.failed + failed, now.running + running)
-            self._now = Progress(now.total, *counts, now.stopping or stopping)
-            self._listener(self._now)
 
 
 def work_through(
@@ -45,8 +18,12 @@ def work_through(
     jobs: int,
     stop: threading.Event,
     meanwhile: Callable[[], object],
+    tick: Callable[[], object],
 ) -> None:
-    """Once `stop` is set or a task has raised, no other starts. Those that are running are seen through."""
+    """Once `stop` is set or a task has raised, no other starts. Those that are running are seen through.
+
+    The calling thread does `meanwhile` once, and then `tick` several times a second.
+    """
     queue = deque(tasks)
     errors: list[BaseException] = []
 
@@ -75,6 +52,10 @@ def work_through(
         # A signal that lands on another thread does not end a wait here.
         while thread.is_alive():
             thread.join(_WAKE_SECONDS)
+            try:
+                tick()
+            except Exception as error:
+                errors.append(error)
     if errors:
         raise errors[0]
 

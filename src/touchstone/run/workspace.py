@@ -15,6 +15,7 @@ import msgspec
 
 from touchstone.backends.interface import UnitEnd
 from touchstone.bundle.occupancy import occupying
+from touchstone.contracts import names
 from touchstone.contracts.ledger import UnitFailed
 from touchstone.errors import TouchstoneError
 from touchstone.run.trees import remove_tree
@@ -55,6 +56,10 @@ class Scratch:
     @property
     def fingerprint(self) -> Path:
         return self.root / "fingerprint"
+
+    @property
+    def item_ids(self) -> Path:
+        return self.root / names.ITEM_IDS
 
     @property
     def _ending(self) -> Path:

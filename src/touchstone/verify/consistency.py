@@ -14,10 +14,12 @@ from msgspec.structs import asdict, replace
 from touchstone.bundle.egress_log import denials
 from touchstone.bundle.environment import derive_environment, egress_enforced, weakest
 from touchstone.bundle.manifest import BundleManifest
-from touchstone.bundle.record import RunRecord
+from touchstone.bundle.record import FIRST_OWN_LOCK_FORMAT, RunRecord
 from touchstone.contracts import limits, names
 from touchstone.contracts.ledger import (
+    NOT_NEEDED,
     Event,
+    LookTaken,
     RunFinished,
     RunStarted,
     UnitEnded,
@@ -93,10 +95,11 @@ def _disagreements(seal: Seal, contents: Contents, derived: Derivation) -> Itera
     yield from _strange_files(contents, seal.manifest)  # 1
     yield from with_those_raised(stale_analysis(contents, files))  # 2 to 4
     if contents.kind == "run":
-        yield from run_problems(contents.record, files, derived)  # 6 to 16
+        yield from run_problems(contents.record, files, derived)  # 6 to 18
     else:
         yield from changed_rows(contents.record, files)  # 5
         yield from _misstated_import(contents, files, derived)  # 5 and 6
+    yield from _unlike_its_parent(contents.record.parent, files)  # 19
 
 
 def run_problems(record: RunRecord, files: Files, derived: Derivation) -> Iterator[Problem]:
@@ -116,6 +119,7 @@ def run_problems(record: RunRecord, files: Files, derived: Derivation) -> Iterat
     yield from _wrong_seeds(lock)  # 14
     yield from _misstated_containment(record, lock)  # 15
     yield from _misread_logs(derived)  # 16
+    yield from list(_out_of_turn(record, lock)) or _misstated_looks(record, derived)  # 17 and 18
 
 
 def _strange_files(contents: Contents, manifest: BundleManifest) -> Iterator[Problem]:
@@ -237,16 +241,16 @@ def sequence_problems(record: RunRecord, lock: Lock, *, closed: bool = True) -> 
 
     Stops at the first entry that is out of place, since those after it would only echo that.
     """
-    units = {unit.run_id: unit for unit in lock.units()}
+    jobs, units = lock.jobs(), len(lock.units())
     last: dict[str, UnitStarted | UnitEnded] = {}
     running = False
     for line, event in enumerate(record.ledger, 1):
         if isinstance(event, UnitStarted | UnitEnded) and running:
-            cause = _unit_fault(event, units.get(event.run_id), last.get(event.run_id))
+            cause = _unit_fault(event, jobs.get(event.run_id), last.get(event.run_id))
             last[event.run_id] = event
         else:
-            cause = _run_fault(event, lock, len(units), running)
-            running = isinstance(event, RunStarted)
+            cause = _run_fault(event, lock, units, running, record.ledger_format)
+            running = not isinstance(event, RunFinished)
         if cause:
             yield Problem("ledger_mismatch", cause, _RESTORE, path=names.LEDGER, line=line)
             return
@@ -257,13 +261,17 @@ def sequence_problems(record: RunRecord, lock: Lock, *, closed: bool = True) -> 
         )
 
 
-def _run_fault(event: Event, lock: Lock, units: int, running: bool) -> str | None:
+def _run_fault(event: Event, lock: Lock, units: int, running: bool, ledger_format: int) -> str | None:
     """7. Each start of the run agrees with the lock, and only a run that has started ends."""
     if not isinstance(event, RunStarted):
-        ends = running and isinstance(event, RunFinished)
+        ends = running and isinstance(event, RunFinished | LookTaken)
         return None if ends else "No run could have written this entry here."
     if (event.plan_name, event.access_tier, event.units) != (lock.plan_name, lock.access_tier, units):
         return "This entry and the lock differ on the plan's name, tier or number of units."
+    if event.ledger_format != ledger_format or (
+        ledger_format == 1 and lock.lock_format > FIRST_OWN_LOCK_FORMAT
+    ):
+        return "This entry's format is not that of the first, or is older than the lock."
     return None
 
 
@@ -284,16 +292,16 @@ def _unit_fault(
     if isinstance(event, UnitStarted):
         if (event.seed, event.image) != (unit.seed, unit.pack.image):
             return f"Unit {unit.run_id} was started with another seed or image than the lock's."
-        follows = isinstance(before, UnitFailed | None) and event.attempt == (
-            before.attempt + 1 if before else 1
-        )
+        again = isinstance(before, UnitFailed | None) or (unit.by_item and isinstance(before, UnitFinished))
+        follows = again and event.attempt == (before.attempt + 1 if before else 1)
         return None if follows else f"Unit {unit.run_id} was started out of turn, or after it had finished."
     withdrawn = isinstance(before, UnitFinished) and isinstance(event, UnitFailed)
     if not (before and before.attempt == event.attempt and (withdrawn or isinstance(before, UnitStarted))):
         return f"Attempt {event.attempt} of unit {unit.run_id} ends here, but was not running."
     if event.image_digest != unit.pack.image:
         return f"Unit {unit.run_id} ran another image than the lock's."
-    ended_well = (event.termination, event.exit_code) == ("exited", 0) and event.isolation
+    endings = [("exited", 0), *[(NOT_NEEDED, None)] * unit.by_item]
+    ended_well = (event.termination, event.exit_code) in endings and event.isolation
     if isinstance(event, UnitFinished) and not (ended_well and event.egress_enforced is not None):
         return f"Unit {unit.run_id} counts as finished, but did not exit with 0 or does not say how it ran."
     return None
@@ -320,14 +328,14 @@ def changed_attempts(record: RunRecord, directory: Path, files: Files) -> Iterat
 def _misstated_rows(record: RunRecord, files: Files, derived: Derivation) -> Iterator[Problem]:
     """10 and 11. The harvests, items.jsonl and the ledger's last entry follow from the units' files."""
     found, sha256 = derived.unit_rows()
-    if wrong := [run_id for run_id, end in record.finished.items() if found[run_id] != end.harvest]:
+    stated = {run_id: [(end.harvest, end.answers) for end in ends] for run_id, ends in record.ends.items()}
+    if wrong := [run_id for run_id in stated if found[run_id] != stated[run_id]]:
         yield _disagreement("harvest_mismatch", names.LEDGER, f"This misstates the rows of {listing(wrong)}.")
     if names.ITEMS not in files or files[names.ITEMS].sha256 != sha256:
         yield _disagreement("items_mismatch", names.ITEMS, "These are not the rows of the finished units.")
     closing = record.ledger[-1]
     assert isinstance(closing, RunFinished)
-    rows = sum(each.rows for each in found.values())
-    produced = (rows, len(record.unfinished), egress_enforced(record.ledger), sha256)
+    produced = (record.rows, len(record.unfinished), egress_enforced(record.ledger), sha256)
     if (closing.items, closing.failures, closing.egress_enforced, closing.items_sha256) != produced:
         yield _disagreement(
             "ledger_mismatch", names.LEDGER, "The last entry misstates what the units produced."
@@ -366,7 +374,7 @@ def _wrong_seeds(lock: Lock) -> Iterator[Problem]:
 
 def _misstated_containment(record: RunRecord, lock: Lock) -> Iterator[Problem]:
     """15. An attempt ends with the isolation that it started with, and that was open to its pack."""
-    units = {unit.run_id: unit for unit in lock.units()}
+    units = lock.jobs()
     session, intended = "", {}
     for line, event in enumerate(record.ledger, 1):
         if isinstance(event, RunStarted):
@@ -403,6 +411,50 @@ def _misread_logs(derived: Derivation) -> Iterator[Problem]:
     for folder, difference, earlier in derived.misreadings:
         if not earlier:
             yield _disagreement("log_mismatch", folder, f"The rows do not follow from the log: {difference}")
+
+
+def _out_of_turn(record: RunRecord, lock: Lock) -> Iterator[Problem]:
+    """17. A unit starts after its pack's listing and in its own look. A look follows all the units due by it."""
+    jobs, taken, stopped, finished = lock.jobs(), 0, False, set[str]()
+    for line, event in enumerate(record.ledger, 1):
+        in_turn = True
+        if isinstance(event, UnitStarted):
+            job = jobs[event.run_id]
+            listed = not job.by_item or names.listing_id(job.pack.id) in finished
+            in_turn = listed and not stopped and max(job.look, 1) == taken + 1
+            finished.discard(event.run_id)
+        elif isinstance(event, UnitFinished):
+            finished.add(event.run_id)
+        elif isinstance(event, LookTaken):
+            due = {unit.run_id for unit in lock.units() if unit.look <= event.look}
+            in_turn = not stopped and lock.looks > 1 and event.look == taken + 1 <= lock.looks
+            in_turn = in_turn and due <= finished and due <= record.finished.keys()
+            taken, stopped = taken + 1, event.settled
+        if not in_turn:
+            yield Problem("ledger_mismatch", "This entry is out of turn.", path=names.LEDGER, line=line)
+            return
+
+
+def _misstated_looks(record: RunRecord, derived: Derivation) -> Iterator[Problem]:
+    """18. Each look says rightly whether its items settled the frozen card, so the run stopped at the first."""
+    for taken in record.looks:
+        if derived.settled_at(taken) != taken.settled:
+            found = "do not settle" if taken.settled else "settle"
+            message = (
+                f"The items up to look {taken.look} {found} the frozen card, and the ledger says otherwise."
+            )
+            yield _disagreement("look_mismatch", names.LEDGER, message)
+
+
+def _unlike_its_parent(parent: BundleManifest | None, files: Files) -> Iterator[Problem]:
+    """19. A derived bundle has its parent's files, but for the analysis."""
+    if parent:
+        own, its = (
+            {e.path: e for e in each if e.path not in names.MADE_ANEW}
+            for each in (files.values(), parent.files)
+        )
+        if own != its or sha256_entries(parent.files) != parent.sha256:
+            yield _disagreement("parent_mismatch", names.PARENT, "This is not a bundle with the same run.")
 
 
 def _folders(files: Files, top: str, depth: int) -> dict[str, list[FileEntry]]:

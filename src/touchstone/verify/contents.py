@@ -32,6 +32,7 @@ _ANALYSIS = {
     names.AUDIT,
     names.SCORECARD,
     names.PRIOR,
+    names.PARENT,
 }
 _RUN = {
     names.LOCK,

@@ -1,12 +1,12 @@
 """All that the checks ask of the code that reads rows and computes figures."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from touchstone.contracts.comparison import Comparison
 from touchstone.contracts.estimates import Estimates
 from touchstone.contracts.imported import ImportRecord
-from touchstone.contracts.ledger import Harvest
+from touchstone.contracts.ledger import Account, LookTaken
 from touchstone.contracts.prior import Prior
 from touchstone.contracts.scorecard import Scorecard
 
@@ -22,8 +22,11 @@ class Misreading(NamedTuple):
 class Derivation(Protocol):
     """A bundle's results, worked out again. It judges nothing, and raises TouchstoneError for a file it cannot read."""
 
-    def unit_rows(self) -> tuple[Mapping[str, Harvest], str]:
-        """Each finished unit's harvest by run id, and the hash of their merged rows."""
+    def unit_rows(self) -> tuple[Mapping[str, Sequence[Account]], str]:
+        """By run id, what each attempt's entry should say of rows; and the hash of the merged rows."""
+
+    def settled_at(self, look: LookTaken) -> bool:
+        """Whether the items up to that look settle the frozen card."""
 
     @property
     def imported(self) -> tuple[ImportRecord, Mapping[str, str]] | None:

@@ -1,7 +1,7 @@
 """The four checks of a bundle, in the order of docs/bundle-format.md. Start reading here.
 
 1. Intact (integrity.py): the files are those that the manifest lists.
-2. Consistent (consistency.py): they agree with each other, by the page's checks 1 to 16.
+2. Consistent (consistency.py): they agree with each other, by the page's numbered checks.
 3. Recomputed (recomputation.py, differences.py): every figure and grade follows from the rows.
 4. Authentic (authenticity.py): the bundle is the one that its reader already trusts.
 

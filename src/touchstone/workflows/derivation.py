@@ -3,7 +3,7 @@
 This implements `verify.interface.Derivation`. Each part loads its libraries when it is first asked for.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ from touchstone.contracts import names
 from touchstone.contracts.comparison import Comparison
 from touchstone.contracts.estimates import Estimates
 from touchstone.contracts.imported import ImportRecord
-from touchstone.contracts.ledger import Harvest
+from touchstone.contracts.ledger import Account, LookTaken
 from touchstone.contracts.prior import Prior
 from touchstone.contracts.scorecard import Scorecard
 from touchstone.errors import TouchstoneError
@@ -26,13 +26,18 @@ if TYPE_CHECKING:
 
 
 class Recomputed(Contents):
-    def unit_rows(self) -> tuple[Mapping[str, Harvest], str]:
+    def unit_rows(self) -> tuple[Mapping[str, Sequence[Account]], str]:
         from touchstone.bundle.unit_rows import derive_rows
 
-        harvests, sha256, items = derive_rows(self.record)
+        accounts, sha256, items = derive_rows(self.record)
         if items is not None:
             self.items = items  # so that the figures need no second reading
-        return harvests, sha256
+        return accounts, sha256
+
+    def settled_at(self, look: LookTaken) -> bool:
+        from touchstone.grade.looks import settled_at
+
+        return settled_at(self.record, self.items, look)
 
     @cached_property
     def imported(self) -> tuple[ImportRecord, Mapping[str, str]] | None:

@@ -1,5 +1,6 @@
 """`evaluate`: every step in one call."""
 
+import dataclasses
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -23,17 +24,20 @@ from touchstone.contracts.tabular import Tabular
 from touchstone.contracts.verification import Verification
 from touchstone.errors import Problem, TouchstoneError, raise_errors
 from touchstone.figures.choices import normal_names, settings_for
-from touchstone.files.atomic import PARTIAL_SUFFIX, refuse_sealed
+from touchstone.files.atomic import PARTIAL_SUFFIX, is_sealed, refuse_sealed
 from touchstone.files.digest import walk
 from touchstone.files.reader import read_text, require_file
 from touchstone.grade.gate import check_requirement
+from touchstone.plan.continuation import continued_budgets
 from touchstone.plan.freeze import pin_plan, write_lock
 from touchstone.present.destinations import report_path
+from touchstone.run.failures import resume_command
 from touchstone.run.run_lock import RunResult, run_units
 from touchstone.run.run_session import Options
 from touchstone.verify.contents import Contents
 from touchstone.workflows.grade import GradeOptions, grade_run
 from touchstone.workflows.seal import SealOptions, seal_directory
+from touchstone.workflows.sealed_runs import already_sealed, as_sealed, derived_copy
 from touchstone.workflows.signed_reports import refuse_signed
 from touchstone.workflows.verify import opened
 
@@ -73,6 +77,51 @@ class Evaluation:
 
 
 def evaluate_source(source: Path, out: Location | None, steps: Steps) -> Evaluation:
+    if out is not None and _is_bundle(source) and Path(out).resolve() != source.resolve():
+        with derived_copy(source, Path(out), steps.estimate, steps.grade) as (estimate, grade):
+            return _evaluate(Path(out), None, steps._replace(estimate=estimate, grade=grade, resume=False))
+    place = source if out is None else Path(out)
+    if not is_sealed(place):
+        return _evaluate(source, out, steps)
+    if not steps.resume or (source.is_file() and continued_budgets(_pinned(source, steps)[0], place) is None):
+        raise already_sealed(place)
+    return _report_only(place, steps)
+
+
+def _is_bundle(source: Path) -> bool:
+    return is_sealed(source) or (source.is_file() and source.suffix == names.ARCHIVE_SUFFIX)
+
+
+def _pinned(plan: Path, steps: Steps) -> tuple[Lock, list[Problem]]:
+    return pin_plan(plan, "podman" if steps.run.backend == "podman" else "docker")
+
+
+def _report_only(directory: Path, steps: Steps) -> Evaluation:
+    """For a run that was killed after it was sealed."""
+    from touchstone.workflows.report import write_report
+
+    report_file, sign = report_path(directory, steps.report), steps.seal.sign
+    if sign is None:
+        refuse_signed(report_file)
+    with opened(directory, inputs=[steps.grade.prior] if steps.grade.prior else []) as contents:
+        sealed = as_sealed(contents, steps.estimate, steps.grade, steps.seal)
+        reported = write_report(contents, Path(sealed.archive or directory).resolve().name, report_file, sign)
+        assert reported.verification and contents.estimates
+        return Evaluation(
+            path=directory,
+            run=None,
+            estimates=contents.estimates,
+            scorecard=contents.scorecard,
+            sealed=sealed,
+            verification=reported.verification,
+            report=report_file,
+            report_signature=reported.signature,
+            caveats=reported.caveats,
+            problems=tuple(reported.warnings),
+        )
+
+
+def _evaluate(source: Path, out: Location | None, steps: Steps) -> Evaluation:
     sign, prior = steps.seal.sign, steps.grade.prior
     directory = _check_destination(source, out)
     report_file = report_path(directory, steps.report)
@@ -83,11 +132,11 @@ def evaluate_source(source: Path, out: Location | None, steps: Steps) -> Evaluat
     if source.is_dir():
         record = read_record(directory)
         grading = _check_late_steps(steps, record.lock)
-        if record.lock and record.lock.imports and not record.imported:
-            run = run_units(directory, directory, steps.run, resume=False)
+        if (record.lock and record.lock.imports and not record.imported) or (steps.resume and record.ledger):
+            run = run_units(directory, directory, steps.run, resume=bool(record.ledger))
             problems += run.problems
     else:
-        lock, problems = pin_plan(source, "podman" if steps.run.backend == "podman" else "docker")
+        lock, problems = _pinned(source, steps)
         grading = _check_late_steps(steps, lock)
         frozen = lock.imports and (directory / names.LOCK).exists()
         if frozen and read_record(directory).lock != lock:
@@ -96,25 +145,34 @@ def evaluate_source(source: Path, out: Location | None, steps: Steps) -> Evaluat
             raise TouchstoneError.of("lock_changed", cause, remedy, path=directory)
         # A resumed run, or an import that was frozen earlier, keeps the timestamp that came before it.
         timestamp = None if frozen or (directory / names.LEDGER).exists() else steps.seal.timestamp
-        write_lock(lock, source.parent, directory, timestamp=timestamp)
-        run = run_units(directory, directory, steps.run, resume=steps.resume)
+        if (budgets := continued_budgets(lock, directory)) is None:
+            write_lock(lock, source.parent, directory, timestamp=timestamp)
+        options = dataclasses.replace(
+            steps.run, plan_dir=source.parent, budget={**(budgets or {}), **steps.run.budget}
+        )
+        run = run_units(directory, directory, options, resume=steps.resume)
         problems += run.problems
 
     # These load Polars and NumPy, which is better done while the packs run than before.
     from touchstone.workflows.estimate import estimate_in_full
     from touchstone.workflows.report import write_report
 
-    if not steps.seal.allow_incomplete and read_record(directory).unfinished_packs:
+    record = read_record(directory)
+    left_open = record.unfinished_packs and not steps.seal.allow_incomplete
+    graded = not left_open or (
+        record.bounded_packs == record.unfinished_packs and record.closed and record.rows > 0
+    )
+    if graded:
+        optional = (*normal_names(steps.estimate.get("optional", ())), *grading.optional)
+        keywords = {**steps.estimate, "optional": optional}
+        estimated = estimate_in_full(directory, also_by=grading.groupings, **keywords)
+        scorecard = grade_run(directory, steps.grade) if grading.has_card else None
+    if left_open:
         with opened(directory) as contents:
             write_report(contents, directory.resolve().name, report_file)
         # `run` has said so too, with a remedy for its own command.
         causes = (each for each in problems if each.code != "run_incomplete")
-        raise TouchstoneError(*causes, _incomplete(directory, report_file, resumable=run is not None))
-    optional = (*normal_names(steps.estimate.get("optional", ())), *grading.optional)
-    estimated = estimate_in_full(
-        directory, also_by=grading.groupings, **{**steps.estimate, "optional": optional}
-    )
-    scorecard = grade_run(directory, steps.grade) if grading.has_card else None
+        raise TouchstoneError(*causes, _incomplete(directory, report_file, bool(record.ledger), graded))
     sealed = seal_directory(directory, steps.seal)
     with opened(directory, inputs=[prior] if prior else []) as contents:
         reported = write_report(contents, Path(sealed.archive or directory).resolve().name, report_file, sign)
@@ -133,12 +191,16 @@ def evaluate_source(source: Path, out: Location | None, steps: Steps) -> Evaluat
     )
 
 
-def _incomplete(directory: Path, report: Path, *, resumable: bool) -> Problem:
-    resume = "Add --resume to redo what did not finish, or after changing the plan choose a new -o. "
+def _incomplete(directory: Path, report: Path, resumable: bool, graded: bool) -> Problem:
+    resume = f"To ask only the rest: {resume_command(directory)}\nAfter changing the plan, choose a new -o.\n"
+    bounded = (
+        f"is not sealed. Its report, {report}, allows for any answer to the items that were not reached."
+    )
     as_it_is = f"To seal it as it is: touchstone evaluate {shlex.quote(str(directory))} --allow-incomplete"
     return Problem(
         "run_incomplete",
-        f"The run is incomplete, so it has no grade and is not sealed. Its report, {report}, says so.",
+        "The run is incomplete, so it "
+        + (bounded if graded else f"has no grade and is not sealed. Its report, {report}, says so."),
         resume + as_it_is if resumable else as_it_is,
         path=str(directory),
     )

@@ -72,6 +72,13 @@ class Channel:
         line, _, self._stdout = self._stdout.partition(b"\n")
         return line.decode(errors="replace")
 
+    def read(self, size: int, seconds: float = _SILENCE_SECONDS) -> bytes:
+        content = bytearray(self._stdout)
+        while len(content) < size:
+            content += self.receive(seconds)
+        self._stdout = bytes(content[size:])
+        return bytes(content[:size])
+
     def _route(self, stream: int, content: bytes) -> bytes:
         if stream in (_STDERR, _STATUS):
             self.stderr = (self.stderr + content)[-_KEPT_STDERR:]

@@ -87,6 +87,12 @@ sha256sum </scratch/$$ >/scratch/$$.sum &
 tar -c -C /output . | tee /scratch/$$ && wait $! && cat /scratch/$$.sum >&2 && read -r _
 """
 
+# Arguments: a file, the first byte wanted (from 1), the most bytes. The count comes first, on a line.
+SEND_NEW_BYTES = """
+{ [ -f "$1" ] && [ ! -L "$1" ] && timeout 10 tail -c "+$2" "$1" | head -c "$3"; } >/scratch/new 2>/dev/null
+wc -c </scratch/new && cat /scratch/new && read -r _
+"""
+
 # squid logs a tunnel only when the tunnel closes.
 STOP_SQUID = f"""
 if read -r pid <{SQUID_PID} && kill -INT "$pid"; then

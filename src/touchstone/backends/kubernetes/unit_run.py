@@ -1,5 +1,6 @@
 """One attempt at one unit, from its Job's creation, or from wherever an earlier harness left it."""
 
+import shutil
 import time
 from threading import Event
 
@@ -8,6 +9,7 @@ from touchstone.backends.egress.configuration import PROXY_PORT
 from touchstone.backends.interface import Connection, LogSink, UnitEnd, UnitSpec
 from touchstone.backends.kubernetes import identity, jobs, pack_job
 from touchstone.backends.kubernetes.gate import open_gate
+from touchstone.backends.kubernetes.mirror import Mirror
 from touchstone.backends.kubernetes.objects import Pod
 from touchstone.backends.kubernetes.observer import FollowedJob
 from touchstone.backends.kubernetes.pack_log import PackLog
@@ -80,11 +82,24 @@ class UnitRun:
         open_gate(self._session, self._job, self._unit, self._check, probe=self._enforced, proxy=proxy)
         pod = self._job.until(has_started, self._check)
         log = PackLog(self._cluster, pod.metadata.name, self._log)
+        output, followed = self._unit.output, self._unit.followed
+        mirror = Mirror(self._cluster, pod.metadata.name, output, followed) if followed else None
+        # The whole output takes the place of the mirror only once it has arrived.
+        arriving = output.with_name("arriving")
         try:
-            ending = self._wait_for_the_pack(pod, log)
-        finally:
-            log.finish()
-        fetch_output(self._cluster, self._job, self._unit.output, self._check)
+            try:
+                ending = self._wait_for_the_pack(pod, log, mirror)
+            finally:
+                log.finish()
+            shutil.rmtree(arriving, ignore_errors=True)
+            arriving.mkdir(mode=0o700)
+            fetch_output(self._cluster, self._job, arriving, self._check)
+        except Ended as ended:
+            if mirror and ended.breach.termination in ("interrupted", "timeout"):
+                mirror.rescue()
+            raise
+        shutil.rmtree(output)
+        arriving.rename(output)
         self._check()
         return ending
 
@@ -127,7 +142,7 @@ class UnitRun:
         address = proxy.running(identity.SQUID, self._check).status.pod_ip
         return f"http://[{address}]:{PROXY_PORT}" if ":" in address else f"http://{address}:{PROXY_PORT}"
 
-    def _wait_for_the_pack(self, pod: Pod, log: PackLog) -> Breach | int:
+    def _wait_for_the_pack(self, pod: Pod, log: PackLog, mirror: Mirror | None) -> Breach | int:
         pack, began = self._unit.pack, time.monotonic()
         limit, running = kill_after(pack), pod.state(identity.PACK).running
         age = (
@@ -144,6 +159,8 @@ class UnitRun:
                 raise Ended(*timed_out(pack))
             if now - began > _SHORT_SECONDS:
                 log.follow()
+            if mirror:
+                mirror.refresh()
             return None
 
         end = self._job.until(has_ended, self._check).state(identity.PACK).terminated

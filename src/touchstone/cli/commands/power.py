@@ -50,6 +50,7 @@ def number(text: str) -> float:
 @click.option("--correlation", "--icc", type=number, help="Between an item's tries: 1 if they always agree.")
 @click.option("--power", type=number, default=0.8, show_default=True, help="The chance of a clear answer.")
 @click.option("-n", "--items", type=int, help="Also give the chance with this many items.")
+@click.option("--looks", type=int, default=1, help="Plan for a run that may stop early, at so many looks.")
 @click.option("--metric", help="The pilot's outcome or score, if it has several.")
 @click.option("--pack", help="The pilot's pack, if it has several.")
 @framed

@@ -8,6 +8,14 @@ from touchstone.cli.frame import DIRECTORY, EXISTING_DIRECTORY, Outcome, framed,
 from touchstone.cli.terminal import caveat_lines
 from touchstone.contracts import limits
 
+
+def _amounts(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, float]:
+    try:
+        return {name.strip(): float(amount) for name, amount in (each.rsplit("=", 1) for each in given)}
+    except ValueError:
+        raise click.BadParameter("Write a cost and a plain number, as in money=20.") from None
+
+
 # `evaluate` takes these too. They are named as `run_lock` takes them.
 run_options = shared(
     click.option(
@@ -23,7 +31,14 @@ run_options = shared(
         metavar="N",
         help="Units to run at once.  [default: 4; 16 on Kubernetes]",
     ),
-    click.option("--resume", is_flag=True, help="Run only the units that have not finished."),
+    click.option("--resume", is_flag=True, help="Go on with the run, and ask only what is unanswered."),
+    click.option(
+        "--budget",
+        multiple=True,
+        metavar="[PACK.]COST=AMOUNT",
+        callback=_amounts,
+        help="Replace an amount of the plan's budget, as in money=20.",
+    ),
     click.option(
         "--uncontained", is_flag=True, help="Let a directory pack run without bubblewrap. The run records it."
     ),
@@ -49,7 +64,8 @@ def command(lock_dir: Path, out: Path, **options: Any) -> Outcome:
     LOCKDIR is what `freeze` wrote. Give a bundle to run its plan again, or an unfinished run with --resume.
     """
     from touchstone.api.run import run_lock
-    from touchstone.cli.views.run import live_progress, run_lines, run_summary
+    from touchstone.cli.views.progress import live_progress
+    from touchstone.cli.views.run import run_lines, run_summary
 
     with live_progress() as progress:
         result = run_lock(lock_dir, out, progress=progress, **options)

@@ -20,6 +20,8 @@ def power_lines(answer: SampleSize) -> Iterator[str]:
             yield f"With that many, the chance is {_chance(answer.power)} that a run will {answer.question}."
         else:
             yield f"That many, without one failure, would {answer.question}."
+        if answer.expected_items:
+            yield f"With {answer.looks} looks it will stop after about {answer.expected_items:,} on average."
         if answer.flawless_items and answer.flawless_items < answer.items:
             yield f"A run without one failure would need {answer.flawless_items:,}."
     if answer.planned_items and answer.planned_power is not None:

@@ -1,13 +1,11 @@
 """A run, for a person and for a program."""
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from typing import Any
 
 from touchstone.cli.terminal import Heading, table
+from touchstone.cli.views.progress import spend
 from touchstone.run.run_lock import RunResult
-from touchstone.run.scheduler import Progress
 from touchstone.text import count
 
 
@@ -23,6 +21,10 @@ def run_summary(result: RunResult) -> dict[str, Any]:
         "unfinished": [unit.run_id for unit in record.unfinished],
         "items": result.items,
         "egress_enforced": record.environment.egress_enforced if record.environment else None,
+        "spent": {cost.pack_id: cost.totals for cost in record.environment.cost.packs}
+        if record.environment and record.environment.cost
+        else {},
+        "looks": len(record.looks),
         "logs": result.logs,
         "caveats": result.caveats,
     }
@@ -45,38 +47,13 @@ def run_lines(result: RunResult) -> Iterator[str]:
         rows = (
             (
                 pack.id,
-                f"{cost.units:,}/{len(pack.seeds) * pack.shards:,}",
+                f"{cost.units:,}/{pack.unit_count:,}",
                 f"{cost.items:,}",
                 f"{cost.wall_seconds:,.1f}",
+                spend(cost.totals),
             )
             for pack, cost in zip(record.lock.packs, environment.cost.packs, strict=False)
         )
-        yield from table(("pack", "units", "rows", "seconds"), rows, right=(1, 2, 3))
+        yield from table(("pack", "units", "rows", "seconds", "spent"), rows, right=(1, 2, 3))
     if result.logs:
         yield f"What the packs printed is outside the run, in {result.logs}"
-
-
-@contextmanager
-def live_progress() -> Iterator[Callable[[Progress], None] | None]:
-    """A bar on stderr, where that is a terminal."""
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich import progress as bars
-    from rich.console import Console
-
-    columns = (bars.SpinnerColumn(), bars.BarColumn(24), "{task.description}", bars.TimeElapsedColumn())
-    with bars.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("Checking pins", total=None)
-        yield lambda now: bar.update(
-            task, description=_status(now), total=now.total, completed=now.finished + now.failed
-        )
-
-
-def _status(now: Progress) -> str:
-    parts = [f"{now.finished:,} of {count(now.total, 'unit')} finished", f"{now.running:,} running"]
-    if now.failed:
-        parts.append(f"[red]{now.failed:,} failed[/red]")
-    if now.stopping:
-        parts.append("stopping (Ctrl-C again to quit at once)")
-    return ", ".join(parts)

@@ -1,0 +1,112 @@
+"""Keeping packs within their budgets.
+
+Items are handed out in batches that the costs so far show to be affordable, so that a pack ends by itself
+with no request in flight. If a batch costs more than was foreseen, the pack is stopped where it is.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from threading import Event
+
+from touchstone.bundle.record import RunRecord
+from touchstone.contracts.ledger import RunStarted
+from touchstone.contracts.lock import Lock
+from touchstone.contracts.money import MONEY
+from touchstone.errors import Problem
+from touchstone.run.progress import Meter
+from touchstone.text import amount, count, listing
+
+Limits = dict[str, dict[str, float]]  # by pack id, then by the name of a cost
+
+_FIRST_BATCH = 4  # nothing is known yet of what an item costs
+_GROWTH = 10
+_SHARE_OF_THE_REST = 0.75
+
+
+def budgets_in_force(
+    lock: Lock, before: RunRecord, changes: Mapping[str, float]
+) -> tuple[Limits, list[Problem]]:
+    """Those of the last sitting, or the lock's. A change is named COST, for all selectable packs, or PACK.COST."""
+    starts = [event.budgets for event in before.ledger if isinstance(event, RunStarted)]
+    earlier = starts[-1] if starts else {pack.id: pack.budget for pack in lock.packs}
+    limits = {pack.id: dict(earlier.get(pack.id, {})) for pack in lock.packs if pack.selectable}
+    problems = []
+    for name, most in changes.items():
+        pack_id, _, cost = name.partition(".")
+        named = [pack_id] if cost and lock.pack(pack_id) else list(limits)
+        if not named or named[0] not in limits:
+            cause = "A budget needs a pack that declares `selectable: true`."
+            problems.append(Problem("pack_not_selectable", cause, "Leave out --budget.", subject=name))
+        elif not 0 <= most < math.inf:
+            problems.append(Problem("budget_invalid", f"The budget for {name} is {most}.", "Give 0 or more."))
+        else:
+            for each in named:
+                limits[each][cost if cost and lock.pack(pack_id) else name] = float(most)
+    return {pack_id: budget for pack_id, budget in limits.items() if budget}, problems
+
+
+class Budgets:
+    def __init__(self, limits: Limits, meter: Meter, stop: Event) -> None:
+        self.limits = limits
+        self._meter, self._stop = meter, stop
+        self._stops = {pack_id: Event() for pack_id in limits}
+        self._unmeasured: dict[str, str] = {}
+
+    @property
+    def reached(self) -> tuple[str, ...]:
+        """The packs that were stopped. An interruption stops them all, and is no matter of budget."""
+        stopped = (pack_id for pack_id, stop in self._stops.items() if stop.is_set())
+        return () if self._stop.is_set() else tuple(stopped)
+
+    def stop_for(self, pack_id: str) -> Event:
+        return self._stops.get(pack_id, self._stop)
+
+    def watch(self) -> None:
+        for pack_id, limit in self.limits.items():
+            spent = self._meter.spent(pack_id)
+            if self._stop.is_set() or any(spent.get(cost, 0) > most for cost, most in limit.items()):
+                self._stops[pack_id].set()
+
+    def batch(self, pack_id: str, record: RunRecord) -> int:
+        """How many items the pack may be given now. With none, it is stopped."""
+        rows = Counter[str]()
+        for unit in (unit for unit in record.merged if unit.pack.id == pack_id):
+            end = record.ends[unit.run_id][-1]
+            rows.update(all=end.harvest.rows, costed=end.harvest.rows_costed)
+            rows.update(errors=end.answers.errors if end.answers else 0)
+        spent, batch = self._meter.spent(pack_id), max(_FIRST_BATCH, _GROWTH * rows["all"])
+        for cost, most in self.limits[pack_id].items():
+            if cost not in spent and rows["all"] > rows["errors"]:
+                self._unmeasured[pack_id], batch = cost, 0
+            elif (used := spent.get(cost, 0.0)) >= most:
+                batch = 0
+            elif used > 0:
+                affordable = (most - used) * max(rows["costed"], 1) / used
+                batch = int(min(batch, max(affordable * _SHARE_OF_THE_REST, affordable >= 1)))
+        if not batch:
+            self._stops[pack_id].set()
+        return batch
+
+    def problems(self, record: RunRecord, resume: str) -> Iterator[Problem]:
+        for pack_id in (each for each in self.reached if each in record.unfinished_packs):
+            spent, limit = self._meter.spent(pack_id), self.limits[pack_id]
+            if cost := self._unmeasured.get(pack_id):
+                cause = (
+                    f"Pack {pack_id} was stopped: its budget is in {cost!r}, and its rows give no such cost."
+                )
+                remedy = f"They give {listing(sorted(spent))}." if spent else "They give no cost at all."
+                advice = (
+                    "Give its system `prices` for those." if cost == MONEY else "Budget for one of its costs."
+                )
+                yield Problem("budget_unmeasured", cause, f"{remedy} {advice}", subject=pack_id)
+                continue
+            cost = max(limit, key=lambda name: spent.get(name, 0) / limit[name] if limit[name] else math.inf)
+            rows = sum(record.ends[u.run_id][-1].harvest.rows for u in record.merged if u.pack.id == pack_id)
+            yield Problem(
+                "budget_reached",
+                f"Pack {pack_id} stopped at its budget after {count(rows, 'call')}, with "
+                f"{amount(spent.get(cost, 0))} of {amount(limit[cost])} {cost} spent. The rest count as missing.",
+                f"To go on with a larger one: {resume} --budget {pack_id}.{cost}={limit[cost] * 2 or 1:.12g}",
+                subject=pack_id,
+            )

@@ -1,0 +1,3 @@
+name: flaky
+version: "1"
+command: [python3, run.py]
