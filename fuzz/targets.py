@@ -232,6 +232,13 @@ TARGETS = {
     "sheet": Target(
         sheet, lambda home: [zipfile.ZipFile(logs.write_workbook(home / "seed.xlsx", s=CELLS)).read(SHEET)]
     ),
+    "json_table": Target(
+        partial(importing, "table.json", **COLUMNS),
+        lambda home: [
+            each(pl.DataFrame(CELLS[1:], CELLS[0], orient="row")).encode()
+            for each in (pl.DataFrame.write_json, pl.DataFrame.write_ndjson)
+        ],
+    ),
     "parquet": Target(partial(importing, "table.parquet", **COLUMNS), parquet_seeds),
     "inspect_json": Target(
         partial(importing, "log.json"), given(*(json.dumps(INSPECT, indent=n).encode() for n in (None, 2)))

@@ -1,5 +1,6 @@
 """Conditions, and the recipe as it is stored, worded, frozen and checked."""
 
+import errno
 import json
 import shutil
 
@@ -7,9 +8,10 @@ import pytest
 
 from tests.support.logs import KEY, Run, inspect_log, refusal, sample, write
 from tests.support.tables import csv, in_process
-from touchstone import evaluate, freeze, import_results, validate, verify
+from touchstone import compare, evaluate, freeze, import_results, validate, verify
 from touchstone.bundle.record_reader import read_record
 from touchstone.errors import TouchstoneError
+from touchstone.importers.derivation import Derived
 
 HEADER = "id,stars,bar,decision,flag,share"
 ROWS = [
@@ -259,3 +261,26 @@ def test_the_report_lists_the_harms_and_never_guesses_from_counts(tmp_path, told
     ).report.read_text()
     assert all(f"attack{n}<" in text and f"Reply {n}." in text for n in (7, 17, 27, 37))
     assert ("Failing items" in text, "attack0<" in text) == (bool(told_by), not told_by)
+
+
+def test_a_comparison_says_when_the_sides_were_held_to_different_bars(tmp_path):
+    path = csv(tmp_path, "id,stars", [[n, n % 5 + 1] for n in range(20)])
+    strict, lenient = (Run(tmp_path, path, outcome=f"ok=stars>={bar}").path for bar in (5, 2))
+    said = [
+        {each.code: each.message for each in compare(strict, other).caveats} for other in (lenient, strict)
+    ]
+    assert (
+        "candidate where 'stars' is at least 2" in said[0]["recipes_differ"],
+        "recipes_differ" in said[1],
+    ) == (True, False)
+
+
+def test_a_full_disk_is_reported_as_such_and_leaves_nothing(tmp_path, monkeypatch):
+    def full(block):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    record = Derived.record
+    monkeypatch.setattr(Derived, "record", lambda self, write: record(self, full))
+    with pytest.raises(OSError, match="No space") as caught:
+        import_results(results(tmp_path), tmp_path / "run", **OPTIONS)
+    assert (caught.value.errno, (tmp_path / "run").exists()) == (errno.ENOSPC, False)

@@ -8,6 +8,7 @@ import pytest
 from tests.support.bundles import codes, edit_json, refusal, snapshot
 from tests.support.notaries import PENDING, Authority, serving
 from tests.support.runs_to_seal import PROJECT, ran
+from touchstone.api.evaluate import evaluate
 from touchstone.api.plan import freeze
 from touchstone.api.seal import seal
 from touchstone.api.verify import verify
@@ -223,3 +224,15 @@ def test_a_calendars_answer_is_kept_only_if_it_is_whole(monkeypatch):
         with suppress(TouchstoneError):
             kept.append(request_anchor(b"plan").endswith(whole))
     assert kept == [True]
+
+
+def test_a_planned_import_keeps_the_time_at_which_it_was_frozen(tmp_path, authority):
+    plan = "plan_name: Later\naccess_tier: any\npacks: [{id: a, import: {file: a.csv, outcome: ok}}]\n"
+    (tmp_path / "plan.yaml").write_text(plan)
+    freeze(tmp_path / "plan.yaml", tmp_path / "run", timestamp=authority.url)
+    stamp = (tmp_path / "run/anchors/plan.lock.json.tsr").read_bytes()
+    (tmp_path / "a.csv").write_text("id,ok\n1,1\n2,0\n")
+    evaluate(tmp_path / "plan.yaml", tmp_path / "run", timestamp=authority.url, archive=True)
+    assert (tmp_path / "run/anchors/plan.lock.json.tsr").read_bytes() == stamp
+    checked = verify(tmp_path / "run.zip", tsa_cert=authority.root, inputs=tmp_path / "a.csv")
+    assert (checked.level, set(checked.timestamps)) == ("recomputed", {"lock", "bundle"})

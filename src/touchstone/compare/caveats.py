@@ -1,14 +1,18 @@
 """The caveats of a comparison: those of both inputs, and its own."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 
 from touchstone.bundle import provenance
 from touchstone.compare.metrics import ComparedMetric
 from touchstone.compare.pairing import Pairing
 from touchstone.compare.sides import ROLES, Input
+from touchstone.conditions import Condition, parse_named
 from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.comparison import Difference
+from touchstone.contracts.imported import ImportRecord
 from touchstone.contracts.lock import LockedPack
+from touchstone.errors import TouchstoneError
 from touchstone.figures.assumptions import ALIKE
 from touchstone.figures.caveats import about_clusters, source_caveats, unstated_strata
 from touchstone.figures.choices import frozen_settings
@@ -85,6 +89,22 @@ def _about_packs(inputs: Sequence[Input], pairing: Pairing) -> Iterator[Caveat]:
                 "as much as the systems do."
             )
             yield Caveat("packs_differ", message)
+    sides = zip(inputs, pairing.sides, strict=True)
+    first, second = (_defined(side.record.imported, pack.pack_id) for side, pack in sides)
+    for name in (name for name in first if name in second and first[name] != second[name]):
+        words = f"in the base where {first[name].words()}, and in the candidate where {second[name].words()}"
+        yield Caveat("recipes_differ", f"The imports define {name!r} differently. It is true {words}.")
+
+
+def _defined(record: ImportRecord | None, pack_id: str | None) -> dict[str, Condition]:
+    """The outcomes that the pack's recipe makes by a comparison."""
+    recipe = next((each for each in record.recipes if each.pack in (None, pack_id)), None) if record else None
+    found: dict[str, Condition] = {}
+    for text in recipe.outcomes if recipe else ():
+        with suppress(TouchstoneError):  # a heading, or a log's metric
+            name, condition = parse_named(text)
+            found |= {} if condition.is_column else {name: condition}
+    return found
 
 
 def _set_up(pack: LockedPack) -> dict[str, object]:

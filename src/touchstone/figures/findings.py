@@ -175,6 +175,7 @@ _("items_unmatched", _WIDENS, "an item that only one side has is missing on the 
 _("strata_differ", _INFORMS, "the sides put some items in different groups")
 _("same_rows", _INFORMS, "the two sides have the very same rows")
 _("packs_differ", {1: INFORMS, 2: QUALIFIES}, "the packs differ in their code, inputs or parameters")
+_("recipes_differ", {2: INFORMS}, "the two imports make an outcome by different conditions")
 _("direction_assumed", _INFORMS, "the better direction was taken from the outcome's name")
 _("direction_overridden", _INFORMS, "the direction given is the opposite of the pack's")
 _("worse_not_gated", _INFORMS, "a metric that is not gated is shown to be worse")

@@ -17,7 +17,7 @@ from touchstone.importers.formats import read_all
 from touchstone.importers.model import Request
 from touchstone.importers.packs import Finished, finish_all
 from touchstone.importers.traces import trace_files, trace_refs
-from touchstone.items.writer import jsonl_bytes
+from touchstone.items.writer import write_jsonl
 from touchstone.text import listing
 
 
@@ -29,10 +29,13 @@ class Derived(NamedTuple):
     def record(self, write: Callable[[bytes], object] = len) -> ImportRecord:
         """Hands items.jsonl to `write`, a block at a time."""
         digest = hashlib.sha256()
+
+        def keep(block: bytes) -> None:
+            digest.update(block)
+            write(block)
+
         for pack in self.packs:
-            for block in jsonl_bytes(pack.items, trace_refs(pack.record.id, pack.traces)):
-                digest.update(block)
-                write(block)
+            write_jsonl(pack.items, keep, trace_refs(pack.record.id, pack.traces))
         return ImportRecord(
             import_format=2,
             touchstone_version=__version__,

@@ -147,12 +147,12 @@ def _items(pack: Pack, pack_id: str, request: Request) -> Items:
     frame = frame_of(pack, request) if pack.frame is None else pack.frame
     texts = [name for name in frame.columns if kind_of(name) in ("item_id", "cluster", "stratum")]
     columns = (_fit_to_keep(frame[name], pack, request) for name in texts)
-    frame = frame.with_columns(*columns, pack_id=pl.lit(pack_id, pl.Enum([pack_id])))
+    frame = frame.with_columns(*columns)
     named = (name.partition(".") for name in frame.columns if "." in name)
     frame, problems = typed(frame.rename({f"{kind}.{key}": f"{kind}.{alias(key)}" for kind, _, key in named}))
     try:
         refuse(problems, pack.path)
-        items = assemble(frame, (), pack.path)
+        items = assemble(frame.with_columns(pack_id=pl.lit(pack_id, pl.Enum([pack_id]))), (), pack.path)
         raise_errors(items.varying_strata.values())
     except TouchstoneError as error:
         raise TouchstoneError(*(_at_source(problem, pack) for problem in error.problems)) from None

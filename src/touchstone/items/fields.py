@@ -76,7 +76,7 @@ def brief(value: object) -> str:
 
 
 def _stratum(column: pl.Expr, dtype: pl.DataType) -> _Reading:
-    return _Reading(column.cast(pl.String).cast(pl.Categorical))
+    return _Reading(column if dtype == pl.Categorical else column.cast(pl.String).cast(pl.Categorical))
 
 
 def _cluster(column: pl.Expr, dtype: pl.DataType) -> _Reading:

@@ -31,12 +31,16 @@ def outcomes(grid: Grid, at: int) -> Read:
     if grid.stored(at).dtype == pl.Boolean:
         return Read(grid.stored(at), [])
     column = grid.column(at)
-    spellings = _observed(column.unique()).drop_nulls()
+    written = column.unique().drop_nulls()
+    spellings = _observed(written).drop_nulls()
     words = spellings.str.to_lowercase().str.replace(r"^([01])[.,]0+$", "$1")
     meanings = words.replace_strict(MARKS, default=None, return_dtype=pl.Boolean)
     passes, unknown = spellings.filter(meanings), spellings.filter(meanings.is_null())
     known = spellings.filter(meanings.is_not_null())
-    values = chosen(column.is_in(known.implode()), column.is_in(passes.implode()), None)
+    values = column.is_in(passes.implode())
+    if len(known) == len(written):
+        return Read(values, [])
+    values = chosen(column.is_in(known.implode()), values, None)
     remedy = "Write true or false (or 1 or 0, yes or no), or leave it blank."
     wrong = column.is_in(unknown.implode())
     return Read(
