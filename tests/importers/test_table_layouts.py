@@ -8,7 +8,7 @@ import pytest
 from tests.support.command import shared
 from tests.support.logs import KEY, Run, inspect_log, refusal, sample, write, write_lines, write_workbook
 from tests.support.tables import csv, in_process, suggested
-from touchstone import evaluate
+from touchstone import estimate, evaluate, grade
 from touchstone.items.fingerprints import fingerprint
 
 
@@ -388,3 +388,36 @@ def test_the_collected_cases(tmp_path):
     }
     for name, expected in items.items():
         assert [pack["items"] for pack in suggested(tmp_path, shared(name))[1].values()] == expected
+
+
+CARD = """
+score_card_name: Nine in ten
+levels: [A, B]
+indicators:
+  - {id: ok, metric: {name: ok}, assessment: [{level: A, condition: greater_equal_ci_lower, threshold: 0.9}]}
+"""
+
+
+@pytest.mark.parametrize(
+    ("header", "more", "options", "level"),
+    [
+        ("question", lambda n: [f"What is {n}?"], {}, "A"),
+        ("question", lambda n: [f"What is {n % 15}?"], {}, None),
+        ("question,context", lambda n: ["Who wrote it?", f"Text {n}"], {}, "A"),
+        ("prompt", lambda n: [f"template {n % 2}"], {}, "A"),
+        ("error", lambda n: [""], {}, "A"),
+        ("error", lambda n: ["timeout" * (n % 4 == 0)], {}, None),
+        ("error", lambda n: ["timeout" * (n % 4 == 0)], {"where": 'error==""'}, None),
+        ("split", lambda n: ["train" if n % 4 == 0 else "test"], {"where": 'split=="test"'}, "A"),
+    ],
+)
+def test_a_clean_table_gets_its_grade_and_its_flawed_twin_does_not(tmp_path, header, more, options, level):
+    (tmp_path / "card.yaml").write_text(CARD)
+    run = Run(
+        tmp_path,
+        csv(tmp_path, f"id,ok,{header}", [[n, 1, *more(n)] for n in range(600)]),
+        outcome="ok",
+        **options,
+    )
+    estimate(run.path)
+    assert grade(run.path, tmp_path / "card.yaml").indicators[0].level == level
