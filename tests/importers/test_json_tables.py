@@ -175,6 +175,25 @@ def test_braintrust(tmp_path):
     assert (found.k, found.n, found.missing, len({row["fingerprint"] for row in run.rows})) == (4, 5, 1, 3)
 
 
+def test_braintrusts_events_with_a_span_for_each_scorer(tmp_path):
+    events = []
+    for n in range(4):
+        root = {"root_span_id": f"r{n}", "input": f"Why {n}?", "span_attributes": {"name": "eval"}}
+        events.append(root | {"id": f"e{n}", "is_root": True, "error": None if n else "Timeout"})
+        scorer = {"input": {"input": f"Why {n}?", "output": "So."}, "span_attributes": {"name": "Factuality"}}
+        events += [root | scorer | {"id": f"s{n}", "scores": {"Factuality": n / 4}}] * bool(n)
+    options = {"id": "root_span_id", "where": 'span_attributes.name=="Factuality"', "asked": "input.input"}
+    run = Run(
+        tmp_path,
+        write(tmp_path / "a.json", {"events": events}),
+        score="scores.Factuality",
+        items=4,
+        **options,
+    )
+    found = run.figure("scores.Factuality")
+    assert (found.point, found.missing) == (0.5, 1)
+
+
 def test_a_table_with_a_doc_id_is_not_taken_for_a_tools_samples(tmp_path):
     run = Run(tmp_path, write_lines(tmp_path / "a.jsonl", [{"doc_id": 1, "ok": True}]), outcome="ok")
     assert (run.imported.record.sources[0].producer, run.rows[0]["item_id"]) == ("a table", "1")
