@@ -495,6 +495,7 @@ def test_helm_s_splits_stay_in_their_packs_names(tmp_path):
         write(tmp_path / f"helm/{model}/run_spec.json", spec)
     rows = Run(tmp_path, tmp_path / "helm").rows
     assert len({row["pack_id"] for row in rows if row["pack_id"].endswith(f"_{row['item_id']}")}) == 4
+    assert len({row["pack_id"].rpartition("_")[0] for row in rows}) == 2
 
 
 def garak(home, *arguments, **settings):

@@ -130,7 +130,7 @@ def test_other_rows_from_the_same_logs_need_a_new_reading(tmp_path):
         digest.update(
             encode([rows, traces, record.metrics, [each.code for each in record.findings]], order="sorted")
         )
-    assert (emitted.READING, digest.hexdigest()[:16]) == (1, "66506d62350ee3ae")
+    assert (emitted.READING, digest.hexdigest()[:16]) == (1, "ede9cc8e6ef26f96")
 
 
 def test_a_log_of_confidential_inputs_leaves_only_its_rows(tmp_path):

@@ -98,7 +98,7 @@ _("samples_stopped", {2: WIDENS}, "samples that the operator stopped count as mi
 _("stopped_early", {2: WIDENS}, "samples that an early stop left unrun count as missing", "Run them all.")
 _("checks_failed", {2: WIDENS}, "what a broken judge or assertion would have decided counts as missing", "Mend it, and run again.")
 _("cut_short", {2: WIDENS}, "an answer that a limit cut short keeps the worst value, or else counts as missing", "Raise the limit.")
-_("cut_short_undirected", {2: BLOCKS}, "answers that were cut short count as 0, which flatters a metric where lower is better", "Import with --lower-is-better or --higher-is-better.")
+_("cut_short_undirected", {2: BLOCKS}, "answers that were cut short count as 0, which flatters a metric where lower is better", "Import with --lower-is-better or --higher-is-better, or state `higher_is_better` under the pack's `metrics`.")
 _("answers_cached", {2: BLOCKS}, "answers from a cache say nothing of stability or speed", "Run again with the cache off.")
 _("labels_mapped", {2: INFORMS}, "a task's own labels were read as numbers")
 _("parts_weighted", {2: INFORMS}, "tasks or groups weigh alike, as in the tool's own figure")

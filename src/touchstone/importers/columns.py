@@ -69,7 +69,7 @@ def _metrics(pack: Pack, request: Request) -> Iterator[pl.Series]:
                 raise TouchstoneError.of("import_error", cause, "Leave it out of --outcome.", path=pack.path)
         elif name in (*request.scores, *request.ranges):
             binary = False
-        elif binary and values.count() and name not in pack.pass_or_fail:
+        elif binary and (values.count() or declared.range) and name not in pack.pass_or_fail:
             binary = False
             if not (declared.range or declared.optional):
                 message = (

@@ -79,7 +79,8 @@ def derive(locked: LockedPack, directory: Path) -> EmittedRows:
         findings=tuple(finished.findings),
     )
     for row in rows:
-        del row["pack_id"]
+        for key in ["pack_id", *(key for key, value in row.items() if value is None)]:
+            del row[key]
         row["stratum"] = {key: value for key, value in row.get("stratum", {}).items() if key in locked.strata}
     return EmittedRows(record, rows, _traces(pack, record, rows))
 

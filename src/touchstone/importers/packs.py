@@ -75,13 +75,15 @@ def pack_ids(packs: Sequence[Pack]) -> list[str]:
     systems: dict[str, set[str]] = defaultdict(set)
     for name, pack in zip(names, packs, strict=True):
         systems[name].add(pack.system or "")
+    variants = {pack.variant: pack.variant and f"_{_slug(pack.variant)[:10]}" for pack in packs}
     ids: dict[str, None] = {}
     for name, pack in zip(names, packs, strict=True):
-        variant = f"_{_slug(pack.variant)[:10]}" if pack.variant else ""
-        room, stem = ID_LENGTH - len(variant), name
+        # A task's variants share one stem, however long each of their own names is.
+        variant, reserved = variants[pack.variant], max(map(len, variants.values())) * bool(pack.variant)
+        room, stem = ID_LENGTH - reserved, name
         if len(systems[name]) > 1:
             system = _slug((pack.system or "").rpartition("/")[2])
-            stem = f"{name[: max(12 - len(variant), 4, room - 1 - len(system))]}_{system}"
+            stem = f"{name[: max(12 - reserved, 4, room - 1 - len(system))]}_{system}"
         unique, number = stem[:room] + variant, 1
         while unique in ids:
             number += 1
