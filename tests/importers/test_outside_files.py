@@ -69,7 +69,9 @@ def test_partial_credit_over_three_epochs(tmp_path):
         by_item[row["item_id"]].append(row["score"][metric])
     assert (round(found.point, 4), found.items, found.n, run.findings) == (0.6012, 28, 84, {})
     assert round(statistics.stdev(map(statistics.mean, by_item.values())) / 28**0.5, 4) == 0.0754
-    assert (found.high - found.low) / 2 / 1.96 == pytest.approx(0.0754, rel=0.1)
+    # Three of its questions are there twice, under two ids, which widens the interval a little.
+    assert len({row["fingerprint"] for row in run.rows}) == 25
+    assert 0.0754 < (found.high - found.low) / 2 / 1.96 < 0.0754 * 1.15
 
 
 def test_promptfoo_tests_that_apply_to_only_some_prompts(tmp_path):

@@ -162,6 +162,19 @@ def test_a_unit_without_one_whole_log_fails(tmp_path, files, words):
     )
 
 
+def test_the_answers_and_findings_of_a_log_that_broke_off_stand_after_a_resumption(tmp_path):
+    first = inspect_log([sample(1, "I", limit={"type": "time"})], ids=[1, 2], status="cancelled")
+    plan = plan_for(tmp_path, {"first.json": first, "second.json": inspect_log([sample(1), sample(2)])})
+    once = f"tried = os.path.exists({str(tmp_path / 'tried')!r})\nopen({str(tmp_path / 'tried')!r}, 'w')\n"
+    choosing = "os.remove(out + ('/first.json' if tried else '/second.json'))\n"
+    (tmp_path / "pack/run.py").write_text(COPYING + once + choosing)
+    envelope("evaluate", plan, "-o", tmp_path / "out", "--uncontained", expect=1)
+    envelope("evaluate", plan, "-o", tmp_path / "out", "--uncontained", "--resume")
+    assert [row["outcome"]["match"] for row in read_lines(tmp_path / "out/items.jsonl")] == [False, True]
+    checked = verify(tmp_path / "out")
+    assert (checked.level, codes(checked) & {"cut_short", "source_stopped"}) == ("recomputed", {"cut_short"})
+
+
 def test_pack_check_judges_the_rows_of_the_log(tmp_path):
     points = envelope("pack", "check", plan_for(tmp_path, {"log.json": EARLY_STOP}))["result"]["points"]
     assert {points[each] for each in ("results", "strata", "traces", "output_dir", "stable_ids")} == {

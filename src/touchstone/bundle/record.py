@@ -40,7 +40,9 @@ class RunRecord:
     imported: ImportRecord | None = None
     parent: BundleManifest | None = None  # of the bundle that this one was derived from
     summaries: dict[str, dict[str, float]] = field(default_factory=dict)  # result.json by run id
-    emitted: dict[str, list[Emitted]] = field(default_factory=dict)  # by pack id, of its finished units
+    emitted: dict[str, list[Emitted]] = field(
+        default_factory=dict
+    )  # by pack id, of the attempts that gave its rows
     # Kept here by bundle/roster.py, by pack id, so that each is read once.
     rosters_read: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 

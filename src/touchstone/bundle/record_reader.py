@@ -11,7 +11,7 @@ from touchstone.bundle.manifest import BundleManifest
 from touchstone.bundle.record import FIRST_OWN_LOCK_FORMAT, RunRecord
 from touchstone.bundle.summary import read_summary
 from touchstone.contracts import limits, names
-from touchstone.contracts.emitted import Emitted
+from touchstone.contracts.emitted import BROKE_OFF, Emitted
 from touchstone.contracts.environment import Environment
 from touchstone.contracts.imported import ImportRecord
 from touchstone.contracts.lock import Lock
@@ -88,9 +88,7 @@ def _emitted(record: RunRecord, directory: Path) -> dict[str, list[Emitted]]:
         for end in compress(ends, standing):
             log = read_json(directory / record.attempt_directory(end) / names.EMITTED, Emitted)
             if end is not ends[-1]:  # a later attempt took up what it left
-                kept = (
-                    each for each in log.findings if each.code not in ("source_stopped", "samples_absent")
-                )
+                kept = (each for each in log.findings if each.code not in BROKE_OFF)
                 log = structs.replace(log, findings=tuple(kept))
             found.setdefault(unit.pack.id, []).append(log)
     return found

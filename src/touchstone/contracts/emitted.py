@@ -4,6 +4,9 @@ from touchstone.contracts.base import Model, Positive
 from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.manifest import MetricDeclaration
 
+# The findings that say why a log is not complete.
+BROKE_OFF = ("source_stopped", "samples_absent")
+
 
 class Emitted(Model, frozen=True, kw_only=True):
     reading: Positive  # the revision of the importers that made the rows

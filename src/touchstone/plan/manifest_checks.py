@@ -46,8 +46,9 @@ def _check_manifest(document: Document[Manifest]) -> Iterator[Problem]:
         yield document.problem(
             ("strata_parameter",), "parameter_unknown", cause, suggestion(chosen, parameters)
         )
-    if manifest.emits and not manifest.emits_items:
-        cause = "A pack that emits a log gets rows made from it, so `emits_items` cannot be false."
+    if manifest.emits and (manifest.selectable or not manifest.emits_items):
+        other = "`selectable: true`" if manifest.selectable else "`emits_items: false`"
+        cause = f"A pack that emits a log gets all its rows from that, so it cannot have {other}."
         yield document.problem(("emits",), "value_invalid", cause, "Remove one of the two.")
     if manifest.selectable and not manifest.emits_items:
         cause = "A summary-only pack has no items to list."

@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 import msgspec
 
 from touchstone.contracts import names
+from touchstone.contracts.emitted import BROKE_OFF
 from touchstone.contracts.lock import LockedPack
 from touchstone.errors import TouchstoneError
 from touchstone.files.json_documents import write_json
@@ -37,9 +38,7 @@ def write_emitted_rows(pack: LockedPack, kept: Path, secrets: Secrets) -> str | 
         (made / names.ITEMS).write_bytes(msgspec.json.Encoder().encode_lines(derived.rows))
         write_json(made / names.EMITTED, derived.record)
         refusal = screen(made, kept, secrets).refusal
-    unfinished = (
-        each.message for each in derived.record.findings if each.code in ("source_stopped", "samples_absent")
-    )
+    unfinished = (each.message for each in derived.record.findings if each.code in BROKE_OFF)
     return refusal or (None if derived.record.complete else " ".join(unfinished))
 
 
