@@ -129,7 +129,12 @@ def test_a_unit_that_outstays_its_timeout_fails(project):
 
 
 @pytest.mark.parametrize(
-    "document", ['{"metrics": {"bleu": 31, "f1": 0.5}}', '\ufeff{"bleu": 31, "f1": 0.5}']
+    "document",
+    [
+        '{"metrics": {"bleu": 31, "f1": 0.5}}',
+        '{"bleu": 31, "f1": 0.5, "model": "m", "tags": [1], "ok": true}',
+        '\ufeff{"bleu": 31, "f1": 0.5}',
+    ],
 )
 def test_a_summary_only_pack_gives_its_figures_and_no_rows(project, document):
     project.declare("emits_items: false")

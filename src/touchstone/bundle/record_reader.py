@@ -100,7 +100,8 @@ def _summaries(record: RunRecord, directory: Path) -> dict[str, dict[str, float]
         if not unit.pack.emits_items and unit.run_id in record.finished:
             try:
                 found[unit.run_id] = read_summary(
-                    directory / names.unit_directory(unit.run_id) / names.RESULT
+                    directory / names.unit_directory(unit.run_id) / names.RESULT,
+                    only_numbers=not record.chained,  # as stored estimates of such runs assumed
                 )
             except TouchstoneError:
                 # touchstone-dqi never reads the file, so its finished units may hold anything.

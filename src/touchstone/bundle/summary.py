@@ -13,7 +13,9 @@ from touchstone.text import listing
 _SHAPE = 'Write {"metrics": {"name": number, ...}}, or that inner map alone.'
 
 
-def read_summary(path: Path) -> dict[str, float]:
+def read_summary(path: Path, *, only_numbers: bool = False) -> dict[str, float]:
+    """What is not a number, such as a model's name, is passed over, unless `only_numbers` is set."""
+
     def refusal(cause: str) -> TouchstoneError:
         return TouchstoneError.of("result_invalid", cause, _SHAPE, path=path)
 
@@ -30,8 +32,10 @@ def read_summary(path: Path) -> dict[str, float]:
         raise refusal(error.problems[0].message) from None
     if isinstance(document, dict) and isinstance(document.get("metrics"), dict):
         document = document["metrics"]
+    if isinstance(document, dict) and not only_numbers:
+        document = {name: value for name, value in document.items() if type(value) in (int, float)}
     if not isinstance(document, dict) or not document:
-        raise refusal("There are no metrics in this file.")
+        raise refusal("There is no metric with a number in this file.")
     if wrong := [name for name, value in document.items() if not name.strip() or not _is_number(value)]:
         raise refusal(f"Each metric needs a name and a number, and these lack one: {listing(wrong)}.")
     return {name: float(value) for name, value in document.items()}

@@ -60,14 +60,18 @@ def framed(function: Callable[..., Outcome]) -> Callable[..., None]:
             from touchstone.cli.resuming import with_own_command
 
             outcome = replace(outcome, problems=with_own_command(outcome.problems, arguments))
-        if as_json:
-            click.echo(_envelope(outcome))
-        else:
-            terminal.show_problems(outcome.problems)
-            terminal.show(outcome.lines)
+        code = _GATE_EXIT_CODES[outcome.gate] if outcome.ok else 1
+        try:
+            if as_json:
+                click.echo(_envelope(outcome))
+            else:
+                terminal.show_problems(outcome.problems)
+                terminal.show(outcome.lines)
+        except OSError as error:
+            code = terminal.abandon_output(error, code)
         if any(problem.code == "interrupted" for problem in outcome.problems):
             sys.exit(_INTERRUPTED)
-        sys.exit(_GATE_EXIT_CODES[outcome.gate] if outcome.ok else 1)
+        sys.exit(code)
 
     return wrapper
 

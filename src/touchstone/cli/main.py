@@ -2,7 +2,9 @@
 
 import atexit
 import gc
+import sys
 from importlib import import_module
+from typing import Any
 
 import click
 
@@ -43,6 +45,14 @@ class _LazyGroup(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta["typed"] = tuple(args)  # for advice that repeats the command
         return super().parse_args(ctx, args)
+
+    def main(self, *args: Any, **options: Any) -> Any:
+        try:
+            return super().main(*args, **options)
+        except OSError as error:  # of --help or --version, since a command sees to its own
+            from touchstone.cli.terminal import abandon_output
+
+            sys.exit(abandon_output(error, 0))
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [name for section in _COMMANDS.values() for name in section]

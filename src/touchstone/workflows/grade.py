@@ -1,9 +1,12 @@
 """Grading a run against a score card."""
 
+import shlex
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
 from msgspec import structs
 
 from touchstone.bundle.record import RunRecord
@@ -23,6 +26,7 @@ from touchstone.files.digest import sha256_bytes
 from touchstone.files.json_documents import decode_json
 from touchstone.files.reader import read_bytes, read_text
 from touchstone.grade.compute import card_document, compute_scorecard
+from touchstone.verify.contents import EstimatesHead
 
 _REGROUP = "Give `grade` the frame itself, or pass these keys to `estimate` as `by`."
 
@@ -55,6 +59,7 @@ def grade_run(run: Location, options: GradeOptions, out: Location | None = None)
     audit_text = None if audit is None else read_text(Path(audit))
     source = estimates_path(directory, destination)
     content = _estimates_bytes(source, directory)
+    _refuse_foreign(content, source, directory, destination)
     estimates = _fresh(content, source, record, directory)
     if numbered(estimates.edition) is not current():  # no new grade is given under earlier rules
         from touchstone.workflows.estimate import estimate_in_full
@@ -112,13 +117,25 @@ def _estimates_bytes(path: Path, directory: Path) -> bytes:
     return read_bytes(path, limits.JSON_BYTES)
 
 
+def _refuse_foreign(content: bytes, path: Path, directory: Path, destination: Path) -> None:
+    with suppress(msgspec.DecodeError):
+        if msgspec.json.decode(content, type=EstimatesHead).estimates_format is None:
+            elsewhere = [] if destination == directory else ["-o", str(destination)]
+            command = shlex.join(["touchstone", "estimate", str(directory), *elsewhere])
+            cause = (
+                "These estimates were written by another tool, such as touchstone-dqi, and are not graded."
+            )
+            remedy = f"Estimate its rows afresh, and then grade in the same way: {command}"
+            raise TouchstoneError.of("estimates_foreign", cause, remedy, path=path)
+
+
 def _fresh(content: bytes, path: Path, record: RunRecord, directory: Path) -> Estimates:
     elsewhere = "" if path.parent == directory else f" -o {path.parent}"
     remedy = f"Run `touchstone estimate {directory}{elsewhere}` again."
     try:
         estimates = decode_json(content, Estimates, path)
     except TouchstoneError:
-        cause = "These estimates are damaged, or were written by another tool."
+        cause = "These estimates are damaged, or were written by a later Touchstone."
         raise TouchstoneError.of("file_malformed", cause, remedy, path=path) from None
     if estimates.items_sha256 and not (directory / names.ITEMS).exists():
         cause = "The rows that these estimates were made from are not here, so they cannot be checked."

@@ -3,10 +3,9 @@
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
-import click
-
+from touchstone.cli import terminal
 from touchstone.contracts.money import MONEY
 from touchstone.run.progress import PackPlan, Progress
 from touchstone.text import amount, count, inert
@@ -20,8 +19,8 @@ _TIMES = ("_ms", "_s", "seconds", "latency", "duration")  # costs that nobody pa
 @contextmanager
 def live_progress() -> Iterator[Callable[[Progress], None]]:
     """A bar on a terminal. Anywhere else a line, at intervals that grow to a minute."""
-    if not sys.stderr.isatty():
-        yield _stating_the_plan(_say, _now_and_then())
+    if not (sys.stderr and sys.stderr.isatty()):
+        yield _stating_the_plan(terminal.say, _now_and_then())
         return
     from rich import progress as bars
     from rich.console import Console
@@ -36,12 +35,6 @@ def live_progress() -> Iterator[Callable[[Progress], None]]:
             bar.update(task, description=status(now), total=total, completed=done)
 
         yield _stating_the_plan(lambda line: bar.console.out(line, highlight=False), show)
-
-
-def _say(line: str) -> None:
-    # A log that is full or closed is no reason to stop a run that is being paid for.
-    with suppress(OSError):
-        click.echo(line, err=True)
 
 
 def _stating_the_plan(
@@ -65,7 +58,7 @@ def _now_and_then() -> Callable[[Progress], None]:
         nonlocal gap, last
         if time.monotonic() - last >= gap:
             gap, last = min(2 * gap, _LONGEST_GAP_SECONDS), time.monotonic()
-            _say(status(now))
+            terminal.say(status(now))
 
     return show
 
