@@ -41,7 +41,8 @@ if params.get("list_items"):
     (output / "roster.jsonl").write_text("".join(f'{{{{"item_id": "{{n}}"}}}}\\n' for n in range(params["items"])))
 else:
     ids = json.loads(Path(os.environ["TOUCHSTONE_INPUT_DIR"], params["item_ids"]).read_text())
-    rows, bill = (os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT) for path in (output / "items.jsonl", params["bill"]))
+    appending = os.O_WRONLY | os.O_APPEND | os.O_CREAT
+    rows, bill = (os.open(path, appending) for path in (output / "items.jsonl", params["bill"]))
     list((ThreadPoolExecutor({IN_FLIGHT}).map if "seconds" in params else map)(answer, ids))
 with open(params["clock"], "a") as clock:
     print(time.process_time(), file=clock)

@@ -2,8 +2,10 @@
 
 import atexit
 import gc
+import os
 import sys
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import click
@@ -47,6 +49,8 @@ class _LazyGroup(click.Group):
         return super().parse_args(ctx, args)
 
     def main(self, *args: Any, **options: Any) -> Any:
+        # Python has None for a stream that was closed before it started.
+        sys.stdout, sys.stderr = (each or Path(os.devnull).open("w") for each in (sys.stdout, sys.stderr))
         try:
             return super().main(*args, **options)
         except OSError as error:  # of --help or --version, since a command sees to its own

@@ -19,7 +19,7 @@ _TIMES = ("_ms", "_s", "seconds", "latency", "duration")  # costs that nobody pa
 @contextmanager
 def live_progress() -> Iterator[Callable[[Progress], None]]:
     """A bar on a terminal. Anywhere else a line, at intervals that grow to a minute."""
-    if not (sys.stderr and sys.stderr.isatty()):
+    if not sys.stderr.isatty():
         yield _stating_the_plan(terminal.say, _now_and_then())
         return
     from rich import progress as bars
