@@ -18,6 +18,7 @@ EXAMPLES = {
     "rate": "rate(correct)",
     "mean": "mean(quality)",
     "ratio": "ratio(errors, words)",
+    "scoring_rate": "scoring_rate(quality)",
     "confident_and_wrong": "confident_and_wrong(correct)",
     "calibration": "calibration(correct)",
     "pass_at_k": "pass_at_k(correct, 2)",
@@ -82,7 +83,8 @@ def test_it_has_cells_and_extremes_in_words_and_in_the_catalogue(function):
         assert set(figure.parameters) <= set(PARAMETERS)
 
 
-@each_estimator
+# A scoring rate is held against the median of all the rows.
+@pytest.mark.parametrize("function", sorted(current().functions.keys() - {"scoring_rate"}))
 def test_a_cell_is_the_figure_of_its_rows_alone(function):
     (alone,) = figures(function, [each for each in rows() if each["stratum"]["language"] == "a"])
     assert alone.point == approx(plain(function)[1].point)

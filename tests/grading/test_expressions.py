@@ -52,10 +52,10 @@ def test_one_certain_test_settles_an_or():
     assert graded("a > 0.9 or b > 0.5", rules(AT_LEAST, 1)).level == "A"
 
 
-def test_a_difference_takes_opposite_ends_of_its_intervals():
+def test_a_difference_of_two_groups_lies_inside_the_opposite_ends_of_their_intervals():
     found = graded("a - b", rules(AT_MOST, 0.1, 0.25))
     a, b = found.measured
-    assert (found.low, found.high) == pytest.approx((a.low - b.high, a.high - b.low))
+    assert a.low - b.high < found.low < found.value < found.high < a.high - b.low
     assert found.label == "indeterminate: A or B"
 
 

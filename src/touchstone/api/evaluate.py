@@ -26,6 +26,10 @@ def evaluate(
     optional: Sequence[str] = (),
     figures: Definitions = (),
     ranges: Ranges = (),
+    disparities: Sequence[str] = (),
+    reference: Mapping[str, str] | Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    exclude_below: float = 0.0,
     gold: Location | None = None,
     backend: str | None = None,
     jobs: int | None = None,
@@ -48,6 +52,12 @@ def evaluate(
     raises TouchstoneError and leaves a run that `resume` completes, unless `allow_incomplete` is set.
     """
     permissions = Permissions(uncontained, allow_unenforced_egress)
+    groups = {
+        "disparities": disparities,
+        "reference": reference,
+        "exclude": exclude,
+        "exclude_below": exclude_below,
+    }
     steps = Steps(
         run=Options(
             backend=backend,
@@ -65,6 +75,7 @@ def evaluate(
             "figures": figures,
             "ranges": ranges,
             "gold": gold,
+            **groups,
         },
         grade=GradeOptions(score_card, audit, prior, require),
         seal=SealOptions(allow_incomplete, sign, timestamp, archive),

@@ -5,14 +5,17 @@ from itertools import pairwise
 
 from touchstone.cards import expressions
 from touchstone.cards.references import CardMistake, Use, rules_direction, threshold_mistakes, uses_of
-from touchstone.contracts.card import Indicator, Metric, Ref, Rule, ScoreCard
+from touchstone.contracts.card import DISPARITIES, Indicator, Metric, Ref, Rule, ScoreCard
 from touchstone.files.yaml_problems import At
 from touchstone.text import repeated, suggestion
 
 # The keys that mean something only to some sources.
 _SOURCES_OF = {
     "stratum": ("estimate", "paired_difference"),
-    "keys": ("worst_stratum", "best_stratum", "largest_gap"),
+    "keys": ("worst_stratum", "best_stratum", "largest_gap", *DISPARITIES),
+    "reference": ("impact_ratio",),
+    "exclude": DISPARITIES,
+    "exclude_below": DISPARITIES,
     "statistic": ("cost",),
     "base_pack_id": ("paired_difference",),
     "k": ("pass_at_k", "pass_all_k"),
@@ -129,7 +132,10 @@ def _reference_mistakes(use: Use) -> Iterator[CardMistake]:
         cause = "An audit response is a level, not a number that an expression can use."
         yield use.mistake("source", _ERROR, cause, "Give it an indicator of its own.")
         return
-    if ref.name is None:
+    if ref.source == "equalised_odds" and ref.name is not None:
+        cause = f"Equalised odds is always of the figures {' and '.join(use.names)}."
+        yield use.mistake("name", _ERROR, cause, "Remove `name`.")
+    if not all(use.names):
         yield use.mistake("name", "key_missing", "This does not name a metric.", "Add `name:`.")
     for key, sources in _SOURCES_OF.items():
         # Passing over one of these would grade another figure than the one that was meant.

@@ -13,7 +13,15 @@ from touchstone.text import figure, listing, normal_form, suggestion
 Parts = tuple[At, str, str, str]
 Range = tuple[float, float]
 UNIT_RANGE = (0.0, 1.0)
-_PROPORTIONS = ("calibration", "replicate_variance", "judge_corrected", "pass_at_k", "pass_all_k")
+_LARGEST_RATIO = 10.0  # as a threshold: more is a percentage
+_PROPORTIONS = (
+    "calibration",
+    "replicate_variance",
+    "judge_corrected",
+    "pass_at_k",
+    "pass_all_k",
+    "equalised_odds",
+)
 
 
 class CardMistake(Exception):
@@ -35,6 +43,11 @@ class Use(NamedTuple):
     @property
     def name(self) -> str:
         return self.ref.name or ""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The metrics that it reads."""
+        return ("recall", "fpr") if self.ref.source == "equalised_odds" else (self.name,)
 
     @property
     def keys(self) -> tuple[str, ...]:
@@ -154,6 +167,8 @@ def _effect_on_grade(use: Use) -> int:
 
 def range_of(ref: Ref, metric_range: Range | None) -> Range | None:
     """What the figure can be, given what the metric can be."""
+    if ref.source == "impact_ratio":
+        return UNIT_RANGE if ref.reference is None else (0.0, _LARGEST_RATIO)
     if ref.source in _PROPORTIONS:
         return UNIT_RANGE
     if metric_range is None or ref.statistic == "total":
@@ -166,7 +181,7 @@ def threshold_mistakes(use: Use, metric_range: Range | None) -> Iterator[CardMis
     possible = None if use.variable else range_of(use.ref, metric_range)
     for number, rule in enumerate(use.indicator.assessment):
         if possible and not possible[0] <= rule.threshold <= possible[1]:
-            percentage = possible[1] == 1 and abs(rule.threshold) <= 100
+            percentage = (possible[1] == 1 or use.ref.source == "impact_ratio") and abs(rule.threshold) <= 100
             yield CardMistake(
                 (*use.at[:2], "assessment", number, "threshold"),
                 "threshold_out_of_range",

@@ -25,13 +25,13 @@ def groupings(card: ScoreCard, tier: str | None = None) -> tuple[tuple[str, ...]
 
 def optional_metrics(card: ScoreCard) -> tuple[str, ...]:
     """Those whose blanks the card excuses."""
-    return tuple(sorted({use.name for use in references.uses(card) if use.ref.optional}))
+    return tuple(sorted({name for use in references.uses(card) if use.ref.optional for name in use.names}))
 
 
 def _uses_of_run(card: ScoreCard, tier: str | None) -> Iterator[Use]:
     for use in references.uses(card):
         assessed = (use.indicator.tier_ceilings or {}).get(tier or "", "") is not None
-        if assessed and use.ref.bundle == "this" and use.ref.name is not None:
+        if assessed and use.ref.bundle == "this" and all(use.names):
             yield from use.sides
 
 
@@ -44,6 +44,12 @@ def check_against_lock(document: Document[ScoreCard], lock: Lock) -> list[Proble
         except CardMistake as mistake:
             problems.append(document.problem(*mistake.parts))
     for use in _uses_of_run(card, lock.access_tier):
+        if use.name in lock.analysis.composites and use.ref.pack_id in (None, use.name):
+            problems += [
+                document.problem(*each.parts)
+                for each in references.threshold_mistakes(use, references.UNIT_RANGE)
+            ]
+            continue
         try:
             pack = packs[references.pack_of(use, packs) or ""]
             problems += [document.problem(*each.parts, "warning") for each in _doubts(use, pack)]

@@ -24,8 +24,12 @@ def inherited(inputs: Sequence[Input], pairing: Pairing) -> Iterator[Caveat]:
     """Each once, under the name of the side or sides that it is about."""
     holders: dict[Caveat, dict[str, None]] = {}
     for role, side, pack in zip(ROLES, inputs, pairing.sides, strict=True):
-        for each in (*provenance.caveats(side.record), *source_caveats(side.items, side.record)):
-            if each.pack_id in (None, pack.pack_id):
+        for each in (
+            *provenance.caveats(side.record),
+            *source_caveats(side.items, side.record),
+            *side.uncorrected(pack),
+        ):
+            if each.pack_id in (None, pack.pack_id, *pack.sources):
                 holders.setdefault(each, {})[role] = None
     for each, roles in holders.items():
         yield Caveat(each.code, f"{' and '.join(roles).capitalize()}: {each.message}", each.pack_id)
@@ -146,6 +150,6 @@ def about_ungated(found: Sequence[Difference], gated: Collection[str]) -> Iterat
 
 def unfinished(inputs: Sequence[Input], pairing: Pairing) -> str | None:
     for role, side, pack in zip(ROLES, inputs, pairing.sides, strict=True):
-        if pack.pack_id in side.record.unfinished_packs:
-            return f"The {role}'s pack {pack.pack_id} did not finish."
+        for pack_id in (each for each in side.record.unfinished_packs if each in pack.sources):
+            return f"The {role}'s pack {pack_id} did not finish."
     return None

@@ -15,6 +15,7 @@ from touchstone.figures.cell_figures import by_cell, reason_of
 from touchstone.figures.decision import Bar, Decision, Known, Span, decide
 from touchstone.figures.editions import Edition
 from touchstone.figures.findings import CATALOGUE
+from touchstone.figures.measures import unmixed
 from touchstone.figures.readings import Bracket
 
 
@@ -22,6 +23,14 @@ def differences(
     metric: ComparedMetric, pair: Pair, edition: Edition, *, family: int = 1, margin: float | None = None
 ) -> Iterator[Difference]:
     """`family` is the number of cells among which a regression is being looked for."""
+    keys = pair.grouping.keys
+    metric = replace(
+        metric,
+        base=metric.base.within(keys),
+        candidate=metric.candidate.within(keys),
+        flags=(*metric.flags, *unmixed(keys, metric.candidate, *metric.corrected)),
+        corrected=tuple(each.within(keys) for each in metric.corrected),
+    )
     contrast, bracket = _contrast(metric, pair)
     found, cells = bracket.observed, pair.grouping.cells
     dependent = pair.matching.dependent and edition.widens("independent_items_violated")
@@ -81,7 +90,8 @@ def _contrast(metric: ComparedMetric, pair: Pair) -> tuple[Contrast, Bracket]:
         else (candidate.unpaired, candidate.unpaired_at_end)
     )
     contrast = observed(base, pair)
-    return contrast, Bracket.of(contrast.difference, pair.missing, lambda end: at_end(base, pair, end))
+    missing = pair.missing + base.uncounted(pair.base) + candidate.uncounted(pair.candidate)
+    return contrast, Bracket.of(contrast.difference, missing, lambda end: at_end(base, pair, end))
 
 
 def _deciding(metric: ComparedMetric, pair: Pair, printed: Bracket, dependent: bool) -> Bracket:

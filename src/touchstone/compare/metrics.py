@@ -152,7 +152,7 @@ class Comparable:
         outcome = field_and_name(definition.arguments[0], self.fields)[1]
         if outcome in calibrated(side, [outcome]) and not self._edition.widens("blanks_excused"):
             return Columns(side, self._settings.optional)
-        undeclared = PackRows(side.pack_id, side.items, replace(side.expected, metrics={}))
+        undeclared = type(side)(side.pack_id, side.items, replace(side.expected, metrics={}))
         return Columns(undeclared, self._settings.optional if outcome in calibrated(side, [outcome]) else ())
 
     def _shared_columns(self, reference: str) -> list[Column]:

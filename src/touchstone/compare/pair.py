@@ -105,9 +105,22 @@ class Pair:
             return self.both.gaps.missing + self.matching.strays
         return self.base.gaps.missing + self.candidate.gaps.missing
 
+    def listed(self, before: Floats, after: Floats) -> list[Floats]:
+        """Each side's number for each item of either side, NaN where it has none."""
+        return [self.matching.pairing.spread(at, each, np.nan) for at, each in enumerate((before, after))]
+
+    def filled_changes(self, before: Floats, after: Floats, span: Range, end: int) -> Floats:
+        """Each item's change, where a side that has no value takes the one that pushes it towards `end`."""
+        matching = self.matching
+        filled = [
+            matching.pairing.spread(at, np.where(matching.tallies[at].observed > 0, each, value), value)
+            for at, (each, value) in enumerate(((before, span[1 - end]), (after, span[end])))
+        ]
+        return np.where(matching.applies, filled[1] - filled[0], np.nan)
+
     def changes(self, before: Floats, after: Floats) -> tuple[Clusters, Floats, Floats]:
         """From each side's number for each of its items: the differences, and each side's mean over the pairs."""
-        listed = [self.matching.pairing.spread(at, each, np.nan) for at, each in enumerate((before, after))]
+        listed = self.listed(before, after)
         unpaired, cell, cells = np.isnan(listed[0]) | np.isnan(listed[1]), self.grouping.cell, self.both.cells
         sides = [to_clusters(np.where(unpaired, np.nan, each), cell=cell, cells=cells) for each in listed]
         found = paired_clusters(*listed, cell=cell, cells=cells, cluster=self.both.cluster)
@@ -126,11 +139,7 @@ class Pair:
     ) -> Intervals:
         """As `Sample.at_end`, for differences. Each side's numbers have their own missing values filled."""
         matching, reach = self.matching, (span[0] - span[1], span[1] - span[0])
-        filled = [
-            matching.pairing.spread(at, np.where(matching.tallies[at].observed > 0, each, value), value)
-            for at, (each, value) in enumerate(((before, span[1 - end]), (after, span[end])))
-        ]
-        change = np.where(matching.applies, filled[1] - filled[0], np.nan)
+        change = self.filled_changes(before, after, span, end)
         found = self.both.at_end(change, None, reach, end, estimate, neutral=0, more=matching.strays)
         # A row of an unknown item was counted as a new item. As a repeat instead, it moves an item by half.
         open_ended = any(side.shortfall.open_ended for side in matching.pairing.sides)

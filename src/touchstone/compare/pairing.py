@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from touchstone.contracts.comparison import ItemList
+from touchstone.errors import TouchstoneError
 from touchstone.estimators.clusters import joined
 from touchstone.estimators.intervals import Bools, Floats, Ints
 from touchstone.figures.assumptions import Checks
@@ -37,6 +38,10 @@ class Pairing:
         self.shared = int((self.has[0] & self.has[1]).sum())
         self.ids = pl.concat([ids[0], ids[1].filter(self.places[1] >= len(ids[0]))])
         self.relabelled: dict[str, int] = {}  # by key, the items to which the sides give different values
+        if base.expected.mix != candidate.expected.mix:
+            cause = "The two plans do not weigh their strata or parts alike, so their figures mean different things."
+            raise TouchstoneError.of("weights_differ", cause, "Freeze the same `mix` or composite in both.")
+        keys = [*keys, base.expected.mix.key] if base.expected.mix else keys
         self.union = type(base)(None, Items(frame=self._frame(keys)), self._expected())
         self.union.cluster = self.union.declared_cluster  # each side has found its own copies
 
@@ -93,7 +98,30 @@ class Pairing:
         columns = {"item": numbers, "replicate": numbers * 0, "error": failed[0] * failed[1] > 0}
         strata = {f"stratum.{key}": self._stratum(key) for key in keys}
         cluster = self._clusters()
-        return pl.DataFrame({**columns, **strata, "cluster": cluster, "cluster_code": cluster.fill_null(0)})
+        clusters = {"cluster": cluster, "cluster_code": cluster.fill_null(0)}
+        return pl.DataFrame({**columns, **strata, **clusters, **self._weights()})
+
+    def _weights(self) -> dict[str, pl.Series]:
+        """Both sides must weigh an item alike, or a change of weights would pass for a change of results."""
+        given = [
+            self.spread(at, side.weight, np.nan)
+            for at, side in enumerate(self.sides)
+            if side.weight is not None
+        ]
+        remedy = "Give each item the same weight on both sides."
+        if len(given) == 1:
+            raise TouchstoneError.of("weights_differ", "Only one side's rows have weights.", remedy)
+        if not given:
+            return {}
+        base, candidate = given
+        both = ~np.isnan(base + candidate)
+        if base[both].any() and candidate[both].any():
+            candidate = candidate * (base[both].sum() / candidate[both].sum())
+        if self.paired and (differing := both & ~np.isclose(base, candidate, rtol=1e-6, atol=0)).any():
+            message = f"The sides weigh their items differently, such as {self.listed(differing).ids[0]!r}."
+            raise TouchstoneError.of("weights_differ", message, remedy)
+        weight = pl.Series(np.where(np.isnan(base), candidate, base), nan_to_null=True)
+        return {"weight": weight, "line": pl.Series(np.arange(self.size)), "item_id": self.ids}
 
     def _columns(self, name: str) -> list[pl.Series]:
         """Each side's text for each item of the list."""

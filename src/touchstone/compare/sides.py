@@ -4,11 +4,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from touchstone.bundle.record import RunRecord
+from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.comparison import ComparisonSettings, Side
 from touchstone.contracts.verification import Verification
 from touchstone.errors import Problem, raise_errors
 from touchstone.estimators.interface import Labels
 from touchstone.estimators.intervals import Range
+from touchstone.figures.composites import composite_rows, composites_of, uncorrected
 from touchstone.figures.editions import Edition, current
 from touchstone.figures.labels import match_labels
 from touchstone.figures.pack_rows import Expected, PackRows, expectations
@@ -33,6 +35,8 @@ class Input:
         return sorted({*self.items.packs, *with_rows}, key=lambda pack: pack or "")
 
     def rows(self, pack_id: str | None, edition: Edition, ranges: Mapping[str, Range] = {}) -> PackRows:
+        if pack_id and pack_id in composites_of(self.record):
+            return composite_rows(pack_id, self.record, lambda each: self.rows(each, edition, ranges))
         own, expected = self.items.of_pack(pack_id), expectations(self.record).get(pack_id, Expected())
         return edition.rows(pack_id, own, expected.with_ranges(ranges, {*own.scores, *own.costs}))
 
@@ -45,9 +49,15 @@ class Input:
 
     def labels(self, pack: PackRows) -> dict[str, Labels]:
         """The trusted labels kept with the run, by outcome."""
+        return {name: each for (pack_id, name), each in self._labels().items() if pack_id == pack.pack_id}
+
+    def uncorrected(self, pack: PackRows) -> Iterator[Caveat]:
+        if pack.pack_id and pack.pack_id in composites_of(self.record):
+            yield from uncorrected(pack.pack_id, self.record, self._labels())
+
+    def _labels(self) -> Mapping[tuple[str | None, str], Labels]:
         gold = kept_gold(self.record)
-        found = match_labels(gold, [self.rows(each, current()) for each in self.packs]) if gold else {}
-        return {name: each for (pack_id, name), each in found.items() if pack_id == pack.pack_id}
+        return match_labels(gold, [self.rows(each, current()) for each in self.packs]) if gold else {}
 
     def side(self, pack: PackRows) -> Side:
         return Side(
@@ -66,7 +76,8 @@ def chosen_packs(
 ) -> tuple[PackRows, PackRows]:
     """A side with several packs takes the one that the other side has settled on, if it is another run."""
     sides = (base, candidate)
-    named = (settings.base_pack, settings.candidate_pack)
+    composite = next((name for name in settings.metrics if name in composites_of(candidate.record)), None)
+    named = (settings.base_pack or composite, settings.candidate_pack or composite)
     options: list[list[str | None]] = [
         side.packs if name is None else [name] for side, name in zip(sides, named, strict=True)
     ]
@@ -90,6 +101,6 @@ def _unsettled(role: str, side: Input, options: list[str | None]) -> Iterator[Pr
     elif len(options) > 1:
         message = f"The {role} has several packs, and packs are never pooled: {listing(known)}."
         yield Problem("compare_error", message, f"Choose one with --{role}-pack.", path=side.name)
-    elif options[0] not in side.packs:
+    elif options[0] not in (*side.packs, *composites_of(side.record)):
         message = f"The {role} has no pack {options[0]!r} with item rows."
         yield Problem("compare_error", message, suggestion(str(options[0]), known), path=side.name)

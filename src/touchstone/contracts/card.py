@@ -21,6 +21,8 @@ Source = Literal[
     "worst_stratum",
     "best_stratum",
     "largest_gap",
+    "impact_ratio",
+    "equalised_odds",
     "calibration",
     "replicate_variance",
     "paired_difference",
@@ -30,6 +32,8 @@ Source = Literal[
     "pass_all_k",
     "audit",
 ]
+DISPARITIES = ("impact_ratio", "equalised_odds")
+MOST_EXCLUDED = 0.2  # of the items: the largest share below which a disparity may leave a group out
 
 
 class Rule(Model, frozen=True, kw_only=True):
@@ -61,10 +65,13 @@ class Ref(Model, frozen=True, kw_only=True):
     optional: bool = False  # a blank means that the metric does not apply, and is not missing
     statistic: Literal["mean", "total", "p50", "p90", "p95", "p99", "max"] | None = None  # of a cost
     k: Positive | None = None  # tries, for pass_at_k and pass_all_k
+    reference: Cell | Name | None = None  # the group that an impact ratio is taken against
+    exclude: tuple[Name, ...] = ()  # the stratum values that a disparity leaves out
+    exclude_below: Annotated[float, Meta(ge=0, le=MOST_EXCLUDED)] = 0.0  # and the groups with a smaller share
 
     @property
     def reads_cells(self) -> bool:
-        return self.source in ("worst_stratum", "best_stratum", "largest_gap")
+        return self.source in ("worst_stratum", "best_stratum", "largest_gap", *DISPARITIES)
 
     @property
     def needs_prior(self) -> bool:

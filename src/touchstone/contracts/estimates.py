@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec.structs import force_setattr
 
 from touchstone.contracts.base import Cell, Model
-from touchstone.contracts.figure import PackFigure
+from touchstone.contracts.figure import Figure, PackFigure
 from touchstone.contracts.tabular import Tabular, figure_rows
 
 # The k of pass@k and pass^k, as far as the replicates go. Their own number is always added.
@@ -22,6 +22,10 @@ class Settings(Model, frozen=True, kw_only=True):
     optional: tuple[str, ...] = ()  # beyond what the packs declare
     figures: dict[str, str] = {}  # definitions by name, beyond those that the plan froze
     ranges: dict[str, tuple[float, float]] = {}  # of scores and costs whose packs declare none
+    disparities: tuple[str, ...] = ()  # the metrics whose groups are compared, and how:
+    reference: dict[str, str] = {}
+    exclude: tuple[str, ...] = ()
+    exclude_below: float = 0.0
     seed: int = 0
     resamples: int | None = None  # forces resampling
 
@@ -46,6 +50,27 @@ class Estimate(PackFigure, frozen=True, kw_only=True):
         """The cell stands for values that no row shows, which rows of unknown stratum may have had."""
         return not self.items and self.missing > 0 and set(self.stratum.values()) == {None}
 
+    @property
+    def may_hide_group(self) -> bool:
+        """Its items, or those that are missing, may be all there was of a value that no row shows."""
+        return self.hypothetical or "values_undeclared" in self.parameters
+
+    @property
+    def has_unknown_clusters(self) -> bool:
+        """Its items are alike in a way that no declared cluster explains, and so may be like other cells'."""
+        return "independent_items_violated" in self.flags
+
+    @property
+    def missing_anywhere(self) -> int:
+        return int(self.parameters.get("missing_in_any_cell", 0))
+
+    @property
+    def placed(self) -> int:
+        """Its items, and the missing values that are known to be its own."""
+        return (
+            self.items + self.missing - self.missing_anywhere - int(self.parameters.get("unstated_items", 0))
+        )
+
 
 class Extreme(PackFigure, frozen=True, kw_only=True):
     """The lowest or highest of the cells keyed by `keys`, or the largest gap between two of them."""
@@ -55,6 +80,29 @@ class Extreme(PackFigure, frozen=True, kw_only=True):
     keys: tuple[str, ...]
     cells: int
     named: tuple[Cell, ...]  # one cell, or for a gap the higher and then the lower
+
+
+class Group(Model, frozen=True, kw_only=True):
+    """One line of a disparity's table. The reference, and a group that is left out, have no ratio."""
+
+    stratum: Cell
+    items: int
+    k: int | None
+    point: float | None
+    ratio: Figure | None
+    difference: Figure | None  # its figure less the reference's
+
+
+class Disparity(PackFigure, frozen=True, kw_only=True):
+    """How far the groups keyed by `keys` differ. Its interval already allows for what is missing."""
+
+    which: Literal["impact_ratio", "equalised_odds"]
+    keys: tuple[str, ...]
+    against: Cell | None = None  # the reference group; None for the best
+    named: tuple[Cell, ...]  # the two groups that give the point
+    excluded: tuple[Cell, ...]
+    unstated_items: int  # those that state no group
+    groups: tuple[Group, ...] = ()
 
 
 class Bin(Model, frozen=True, kw_only=True):
@@ -181,12 +229,19 @@ class Estimates(Tabular, frozen=True, kw_only=True):
     record_sha256: str | None = None
     grouped_by: tuple[str, ...]
     packs: tuple[str, ...]
+    # The packs of each. It is listed as a pack with one metric, both of its own name.
+    composites: dict[str, tuple[str, ...]] = {}
+    # What makes two figures independent: packs that share no item with another, and by pack ("" for none)
+    # the keys whose values share no cluster.
+    packs_apart: tuple[str, ...] = ()
+    keys_apart: dict[str, tuple[str, ...]] = {}
     pooled: bool = False
     unfinished_packs: tuple[str, ...] = ()  # nothing is graded from these
     settings: Settings
     metrics: tuple[MetricFacts, ...] = ()
     estimates: tuple[Estimate, ...]
     extremes: tuple[Extreme, ...] = ()
+    disparities: tuple[Disparity, ...] = ()
     calibration: tuple[Calibration, ...] = ()
     replicate_variance: tuple[ReplicateVariance, ...] = ()
     costs: tuple[Cost, ...] = ()
@@ -194,10 +249,24 @@ class Estimates(Tabular, frozen=True, kw_only=True):
     uncertainty: tuple[Uncertainty, ...] = ()
     assumptions: tuple[Assumption, ...] = ()
 
+    def independent(self, one: Estimate, other: Estimate) -> bool:
+        """Whether the two are known to share no item and no cluster."""
+        if one.pack_id != other.pack_id:
+            packs = {one.pack_id, other.pack_id}
+            return packs.isdisjoint(self.composites) and not packs.isdisjoint(self.packs_apart)
+        values = (
+            {one.stratum.get(key), other.stratum.get(key)}
+            for key in self.keys_apart.get(one.pack_id or "", ())
+        )
+        return any(len(each - {None}) == 2 for each in values) and not (
+            one.has_unknown_clusters or other.has_unknown_clusters
+        )
+
     def figures(self) -> Iterator[tuple[str, PackFigure]]:
         """Every figure, after a word for what it is of its metric."""
         yield from ((each.kind, each) for each in self.estimates)
         yield from ((each.which, each) for each in self.extremes)
+        yield from ((each.which, each) for each in self.disparities)
         yield from (("judge_corrected", each) for each in self.judged)
         for tries in (each for repeats in self.replicate_variance for each in repeats.pass_at_k):
             yield from ((f"pass@{tries.k}", tries.any_passes), (f"pass^{tries.k}", tries.all_pass))

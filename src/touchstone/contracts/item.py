@@ -20,3 +20,4 @@ class Item(Struct, frozen=True, kw_only=True):
     cluster: str | int | None = None
     error: str | None = None
     fingerprint: str | int | None = None
+    weight: Annotated[float, Meta(ge=0)] | None = None

@@ -44,9 +44,34 @@ class PlannedPack(Model, frozen=True, kw_only=True):
     budget: dict[Name, Amount] = {}  # by the name of a cost
 
 
+class CompositePart(Model, frozen=True, kw_only=True):
+    pack: Id
+    metric: Name
+    weight: Annotated[float, Meta(gt=0, le=1e12)] = 1.0
+    reversed: bool = False  # its lowest value counts as 1, and its highest as 0
+
+    @property
+    def label(self) -> str:
+        return f"{self.pack}.{self.metric}"
+
+
+class Composite(Model, frozen=True, kw_only=True):
+    parts: Annotated[tuple[CompositePart, ...], Meta(min_length=2)]
+    shared_items: bool = True  # an id that two packs have is one item
+
+    @property
+    def shares(self) -> dict[str, float]:
+        total = sum(part.weight for part in self.parts)
+        return {part.label: part.weight / total for part in self.parts}
+
+
 class Analysis(Model, frozen=True, kw_only=True):
     by: tuple[Name, ...] = ()
     figures: dict[str, str] = {}  # as in a manifest, for every pack that has the columns
+    mix: dict[
+        Name, dict[str, Annotated[float, Meta(ge=0, le=100)]]
+    ] = {}  # a key's values' shares in real use
+    composites: dict[Id, Composite] = {}
 
 
 class Plan(Model, frozen=True, kw_only=True):

@@ -19,6 +19,7 @@ class Recipe(Model, frozen=True, kw_only=True, omit_defaults=True):
     replicate: str | None = None
     repeats: bool = False
     cluster: str | None = None
+    weight: str | None = None
     system: str | None = None
     errors: tuple[str, ...] = field(default=(), name="error")
     where: tuple[str, ...] = ()

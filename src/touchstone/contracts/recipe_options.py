@@ -17,7 +17,7 @@ from touchstone.text import listing, normal_form
 ID_LENGTH = 32
 FOR_TABLES = (
     *("id", "costs", "confidence", "replicate", "repeats", "system", "errors", "where", "asked", "replies"),
-    *("ignore", "blank_rows", "sheet", "decimal", "encoding"),
+    *("weight", "ignore", "blank_rows", "sheet", "decimal", "encoding"),
 )
 _FLAGS = {each.name: f"--{each.encode_name.replace('_', '-')}" for each in fields(Recipe)}
 _FLAGS |= {"ranges": "--range", "values": "--value"}

@@ -85,6 +85,7 @@ class Sums:
     cell: Ints
     copies: Floats | None = None
     items: Ints  # in each cell
+    weighted: bool = False  # each item was multiplied by its weight
 
     @property
     def cells(self) -> int:
@@ -101,7 +102,7 @@ def to_sums(x: Floats, cell: Ints, cells: int, cluster: Ints | None = None) -> S
     """`x` has a column for each item."""
     items = np.bincount(cell, minlength=cells)
     if cluster is not None:
-        number, cell = group(_own_cluster_if_none(cluster), cell)
+        number, cell = group(own_cluster_if_none(cluster), cell)
         x = np.stack([np.bincount(number, row, len(cell)).astype(np.float64) for row in x])
     return Sums(x=x, cell=cell, items=items)
 
@@ -205,13 +206,13 @@ def to_clusters(
     return clusters if cluster is None else _clustered(clusters, _codes(cluster)[keep])
 
 
-def _own_cluster_if_none(cluster: Ints) -> Ints:
+def own_cluster_if_none(cluster: Ints) -> Ints:
     alone = cluster < 0
     return np.where(alone, cluster.max(initial=0) + np.cumsum(alone), cluster) if alone.any() else cluster
 
 
 def _clustered(items: Clusters, cluster: Ints) -> Clusters:
-    number, home = group(_own_cluster_if_none(cluster), items.cell)
+    number, home = group(own_cluster_if_none(cluster), items.cell)
     if len(home) == len(number):
         return items
     value, size = _average(items.value, number, len(home))

@@ -5,7 +5,8 @@ extremes, comparisons, grades and reports follow from those.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
@@ -41,6 +42,16 @@ class Labels:
             return np.asarray((self.true + blank * (blank_as or 0)) / (self.given + blank))
 
 
+@dataclass(frozen=True)
+class Mix:
+    """The share that each value of a stratum key has in the figure."""
+
+    key: str
+    shares: Mapping[str, float]
+    in_cells: bool = False  # it holds within the cells of other keys too
+    words: str = field(default="", compare=False)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Column:
     """An outcome, score or cost, with a value for each row and NaN for a blank."""
@@ -54,6 +65,8 @@ class Column:
     optional: bool = False  # a blank means that it does not apply
     error_rows: int = 0  # those that have a value, as they may for a cost
     labels: Labels | None = None
+    weight: Floats | None = None  # of each item, if the rows have weights
+    mix: Mix | None = None
 
     @cached_property
     def possible(self) -> Range:
@@ -77,10 +90,11 @@ class Contrast(NamedTuple):
 class Estimator(ABC):
     """Made from the arguments of a definition, as the annotations of its `__init__` say."""
 
-    kind: ClassVar[str]  # "rate" is printed as a percentage
+    kind: str  # "rate" is printed as a percentage
     counts_passes: ClassVar[bool] = False  # it is the share of rows that are true
     reads_labels: ClassVar[bool] = False
-    correction: ClassVar[str | None] = None  # the estimator that decides in its place, given trusted labels
+    correction: str | None = None  # the estimator that decides in its place, given trusted labels
+    weighs: ClassVar[bool] = False  # it honours the items' weights, as `Sample.sums` gives them
     columns: tuple[Column, ...]
     words: str  # what the figure is
     span: Range | None = None  # the values possible, if both ends are known
@@ -119,7 +133,15 @@ class Estimator(ABC):
         return sample.observed
 
     def missing(self, sample: "Sample") -> Ints:
-        return sample.gaps.missing
+        return sample.gaps.missing + self.uncounted(sample)
+
+    def uncounted(self, sample: "Sample") -> Ints:
+        """What this figure lacks in each cell, though no row does."""
+        return np.zeros(sample.cells, np.intp)
+
+    def within(self, keys: tuple[str, ...]) -> "Estimator":
+        """What gives the figure in the cells of these keys."""
+        return self
 
     @cached_property
     def values(self) -> Floats:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -35,7 +35,7 @@ WILSON_RANGED = Method("wilson-ranged/1", "wilson_ranged", f"{CITATION}; {ADAPTE
 
 class Rate(ItemMean):
     kind, counts_passes = "rate", True
-    correction: ClassVar[str | None] = "judge_corrected"
+    correction: str | None = "judge_corrected"
 
     def __init__(self, outcome: Column) -> None:
         super().__init__(as_outcome(outcome))

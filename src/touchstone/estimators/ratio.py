@@ -4,6 +4,7 @@ The clusters are the trials, never the words. The limits add one cluster at the 
 above the larger of 1 and the highest ratio of any item. So the upper limit assumes that nothing worse is unseen.
 """
 
+from dataclasses import replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -22,7 +23,7 @@ RATIO = Method("ratio/1", "ratio_worst_case", WORST_CASE.reference)
 
 
 class Ratio(Estimator):
-    kind = "ratio"
+    kind, weighs = "ratio", True
 
     def __init__(self, a: Column, b: Column) -> None:
         if (b.values < 0).any():
@@ -64,15 +65,18 @@ class Ratio(Estimator):
             return np.asarray((a - a[seen].sum() / size * b) * (seen.sum() / size) if size else a + b)
 
 
-def ratios(sums: Sums, worst: Range, tail: float) -> Intervals:
+def ratios(sums: Sums, worst: Range, tail: float, method: Method = RATIO) -> Intervals:
     """`worst` holds the least and the greatest ratio that one cluster can have."""
     a_scale, b_scale = power_of_two(np.fmax.reduce(np.abs(sums.x), axis=1, initial=0))
     moments = Moments.of(sums.x[0] / a_scale, sums.x[1] / b_scale, sums.cell, sums.cells, sums.copies)
     scale = a_scale / b_scale
+    if sums.weighted:  # heavy items may be the harder ones, so the added cluster is a heavy one
+        with np.errstate(all="ignore"):
+            moments = replace(moments, added=moments.sums[0, 3] / moments.sums[0, 2])
     at = cache(lambda each: moments.limits((worst[0] / scale, worst[1] / scale), each) * scale)
     with np.errstate(all="ignore"):
-        effective = moments.sums[0, 1] / moments.added
-    return Intervals.decided(moments.figure * scale, Deciding(RATIO, at), tail, effective=effective)
+        effective = moments.sums[0, 1] ** 2 / moments.sums[0, 2]
+    return Intervals.decided(moments.figure * scale, Deciding(method, at), tail, effective=effective)
 
 
 def _worst(rows: Floats) -> Range:

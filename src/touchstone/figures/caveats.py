@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from touchstone.bundle.record import RunRecord
 from touchstone.contracts import names
 from touchstone.contracts.base import Cell
@@ -64,6 +66,13 @@ def pack_caveats(
             "items_unstated", f"{CATALOGUE['items_unstated'].message}. {CATALOGUE['items_unstated'].remedy}"
         )
     yield from (caveat(*each) for each in about_clusters(pack))
+    if (weight := pack.weight) is not None:
+        worth = np.nansum(weight) ** 2 / np.nansum(weight**2)
+        text = f"the rows have weights, so {len(weight):,} items count as about {worth:,.0f} of equal weight."
+        yield caveat("weighted", text)
+        if pack.shortfall.unplaced or np.isnan(weight).any():
+            text = "some missing items have no known weight, so they could carry any share of a figure."
+            yield caveat("weights_unknown", f"{text} {CATALOGUE['weights_unknown'].remedy}")
     if judged:
         text = "the corrected rates hold only if the labelled items were drawn at random, which no check can prove."
         yield caveat("gold_assumed_random", text)

@@ -10,7 +10,7 @@ from touchstone.contracts.estimates import Estimate
 from touchstone.contracts.figure import PackFigure
 from touchstone.estimators.intervals import Bools, Reason, numbers
 from touchstone.figures.findings import CATALOGUE
-from touchstone.figures.measures import Measure
+from touchstone.figures.measures import Measure, unmixed
 from touchstone.figures.readings import Fit, Fits
 
 
@@ -23,7 +23,8 @@ def cell_estimates(measure: Measure, fits: Fits) -> list[Estimate]:
         for each in fits[1:]
     )
     excused = fits.deciding.bracket.missing > fits.if_optional.bracket.missing if fits.if_optional else False
-    of_cells = {"inapplicable": fit.inapplicable, **bracket.flags(*measure.flags), "blanks_excused": excused}
+    shared = (*measure.flags, *unmixed(sample.grouping.keys, fits.deciding.estimator))
+    of_cells = {"inapplicable": fit.inapplicable, **bracket.flags(*shared), "blanks_excused": excused}
     flags = by_cell(of_cells, len(cells))
     blank = (sample.total(sample.tally.expected == 0) if fits.if_optional else counted.items * 0).tolist()
     parameters, bounds = _parameters(fit), bracket.bounds()

@@ -7,10 +7,11 @@ from functools import lru_cache
 from touchstone.bundle.record import RunRecord
 from touchstone.contracts import limits, names
 from touchstone.contracts.arguments import Ranges
+from touchstone.contracts.card import MOST_EXCLUDED
 from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.definitions import Definitions, by_name, parse_definition
 from touchstone.contracts.estimates import Settings
-from touchstone.errors import Problem, raise_errors
+from touchstone.errors import Problem, TouchstoneError, raise_errors
 from touchstone.figures.editions import current
 from touchstone.text import listing, normal_form, suggestion
 
@@ -26,6 +27,10 @@ def settings_for(
     optional: Iterable[str] = (),
     figures: Definitions = (),
     ranges: Ranges = (),
+    disparities: Iterable[str] = (),
+    reference: Mapping[str, str] | Iterable[str] = (),
+    exclude: Iterable[str] = (),
+    exclude_below: float = 0.0,
     seed: int = 0,
     resamples: int | None = None,
 ) -> Settings:
@@ -45,6 +50,10 @@ def settings_for(
         optional=normal_names([*frozen.optional, *normal_names(optional)]),
         figures=by_name(figures),
         ranges=by_metric(ranges),
+        disparities=normal_names(disparities),
+        reference=_reference(reference),
+        exclude=normal_names(exclude),
+        exclude_below=exclude_below,
         seed=seed,
         resamples=resamples,
     )
@@ -52,6 +61,21 @@ def settings_for(
     for name, text in settings.figures.items():
         current().check(parse_definition(name, text))
     return settings
+
+
+def _reference(given: Mapping[str, str] | Iterable[str]) -> dict[str, str]:
+    """As a mapping, or each as KEY=VALUE."""
+    pairs = (
+        given.items()
+        if isinstance(given, Mapping)
+        else (each.partition("=")[::2] for each in normal_names(given))
+    )
+    found = {normal_form(key): normal_form(str(value)) for key, value in pairs}
+    if not all(found.values()):
+        raise TouchstoneError.of(
+            "estimate_error", "A reference group needs a key and a value.", "Write it like sex=Male."
+        )
+    return found
 
 
 def frozen_settings(record: RunRecord) -> Settings:
@@ -76,6 +100,12 @@ def check_numbers(settings: Settings) -> None:
     if settings.resamples is not None and not fewest <= settings.resamples <= most:
         message = f"The number of resamples must be from {fewest:,} to {most:,}, not {settings.resamples:,}."
         problems.append(Problem("estimate_error", message, "Leave it out, or give 2000."))
+    if not 0 <= settings.exclude_below <= MOST_EXCLUDED:
+        message = f"Groups can be left out only below a share from 0 to {MOST_EXCLUDED}."
+        problems.append(Problem("estimate_error", message, "For 2%, give 0.02."))
+    if not settings.disparities and (settings.reference or settings.exclude or settings.exclude_below):
+        message = "A reference group, and groups to leave out, belong to a disparity."
+        problems.append(Problem("estimate_error", message, "Add --disparity METRIC."))
     raise_errors(problems)
 
 

@@ -1,9 +1,11 @@
 """From rows and a run's record to estimates, with no reading or writing."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
+
+from msgspec import structs
 
 from touchstone import __version__
 from touchstone.bundle import provenance
@@ -16,9 +18,12 @@ from touchstone.errors import Problem, TouchstoneError, raise_errors
 from touchstone.estimators.intervals import TAIL
 from touchstone.figures import caveats, choices, editions, summary_lists
 from touchstone.figures.cells import Grouping, grouping, refuse_too_many
+from touchstone.figures.composites import PART, composite_rows, composites_of, uncorrected
+from touchstone.figures.disparities import chosen_disparities
 from touchstone.figures.editions import Edition
 from touchstone.figures.freshness import record_sha256
 from touchstone.figures.gold import Gold
+from touchstone.figures.independence import keys_apart, packs_apart
 from touchstone.figures.labels import match_labels
 from touchstone.figures.measures import (
     CONFIDENCE,
@@ -74,11 +79,13 @@ def compute_estimates(
         raise TouchstoneError.of(
             "estimate_error", "There are no rows to estimate from.", remedy, path=items.path
         )
-    packs = []
-    for pack_id in pack_ids:
+
+    def rows_of(pack_id: str | None) -> PackRows:
         own = items.of_pack(pack_id)
         stated = expected.get(pack_id, Expected()).with_ranges(settings.ranges, {*own.scores, *own.costs})
-        packs.append(edition.rows(pack_id, own, stated))
+        return edition.rows(pack_id, own, stated)
+
+    packs = list(map(rows_of, pack_ids))
     raise_errors(_unknown_names(items, packs, record, settings))
     labels = match_labels(gold, packs) if gold else {}
     found = [
@@ -86,7 +93,8 @@ def compute_estimates(
         *caveats.source_caveats(items, record),
         *choices.later_choices(record, settings),
     ]
-    parts = []
+    parts, apart = [], {}
+    keys = {key for each in choices.groupings(settings) for key in each}
     while packs:  # each pack's columns are let go once it is done
         pack = packs.pop(0)
         if pack.expected.emits_items:
@@ -98,7 +106,17 @@ def compute_estimates(
         else:
             part = _from_summaries(record, pack)
         parts.append(part)
+        apart[pack.pack_id or ""] = keys_apart(pack, keys)
         found += caveats.pack_caveats(pack, part.estimates, part.judged, part.assumptions)
+    composites = {}
+    for name, composite in composites_of(record).items():
+        try:
+            parts.append(_of_composite(composite_rows(name, record, rows_of), settings, edition, tail))
+        except TouchstoneError as error:
+            parts.append(_Lists(unfit=list(error.problems)))
+        else:
+            composites[name] = tuple(dict.fromkeys(part.pack for part in composite.parts))
+            found += uncorrected(name, record, labels)
     if not (record.lock or record.imported or any(part.estimates or part.costs for part in parts)):
         remedy = 'Put what was observed in each row, as in {"item_id": "q1", "outcome": {"correct": true}}.'
         raise TouchstoneError.of(
@@ -108,7 +126,7 @@ def compute_estimates(
     lists: dict[str, Any] = {
         name: tuple(each) for name, each in vars(_joined(parts)).items() if name != "unfit"
     }
-    return Estimates(
+    estimates = Estimates(
         estimates_format=edition.file_format,
         edition=edition.number,
         touchstone_version=__version__,
@@ -118,11 +136,15 @@ def compute_estimates(
         record_sha256=record_sha256(record),
         grouped_by=settings.by,
         packs=tuple(filter(None, pack_ids)),
+        composites=composites,
         unfinished_packs=tuple(record.unfinished_packs),
         settings=settings,
         caveats=edition.known(found),
         **lists,
     )
+    if edition.finds_independence:
+        estimates = structs.replace(estimates, packs_apart=packs_apart(items), keys_apart=apart)
+    return structs.replace(estimates, disparities=tuple(chosen_disparities(estimates)))
 
 
 def _unknown_names(
@@ -186,6 +208,18 @@ def _from_rows(figures: PackFigures, settings: Settings) -> _Lists:
     return _joined(list(in_order(lambda each: each(), work, threads)))
 
 
+def _of_composite(pack: PackRows, settings: Settings, edition: Edition, tail: float) -> _Lists:
+    """Its cells are its parts, and those of the keys that all its parts have."""
+    wanted = [keys for keys in choices.groupings(settings) if pack.expected.strata.keys() >= {*keys}]
+    cells = [grouping(pack, keys) for keys in dict.fromkeys([(), (PART,), *wanted])]
+    figures = PackFigures(pack, cells, Settings(), {}, edition, tail)
+    ((definition, _),) = default_figures(pack, (), edition)
+    found = _of_figure(figures, definition, "composite")
+    return replace(
+        found, assumptions=[each for each in found.assumptions if each.name == "independent_items"]
+    )
+
+
 def _of_cost(figures: PackFigures, name: str) -> _Lists:
     return _Lists(costs=[summary_lists.cost(figures, name)])
 
@@ -203,7 +237,10 @@ def _of_figure(figures: PackFigures, definition: Definition, role: str) -> _List
         found.estimates += cells
         found.extremes += extremes
     if role == "calibrated":
-        found.calibration.append(summary_lists.calibration(figures, measure.estimator.columns[0].name))
+        try:
+            found.calibration.append(summary_lists.calibration(figures, measure.estimator.columns[0].name))
+        except TouchstoneError as error:
+            found.unfit += [structs.replace(each, subject=None) for each in error.problems]
     else:
         found.assumptions += figures.checks.of(measure, whole, found.extremes)
     if role == "outcomes" and len(figures.pack.replicates) > 1:

@@ -2,12 +2,12 @@
 
 import polars as pl
 
-from touchstone.estimators.intervals import Ints
+from touchstone.estimators.intervals import Floats, Ints
 from touchstone.figures.pack_rows import PackRows
 
 
 class FirstRows(PackRows):
-    """It took ids and stratum values as they were spelt, knew no fingerprints, and took any holes for sampling."""
+    """It took ids and strata as they were spelt, knew no fingerprints or weights, and took holes for sampling."""
 
     @property
     def may_sample(self) -> bool:
@@ -15,6 +15,10 @@ class FirstRows(PackRows):
 
     @property
     def fingerprints(self) -> pl.Series | None:
+        return None
+
+    @property
+    def weight(self) -> Floats | None:
         return None
 
     @property

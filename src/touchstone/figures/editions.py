@@ -34,6 +34,7 @@ class Edition:
     estimators: Mapping[str, str]  # by versioned id, its class in touchstone.estimators
     default_figures: tuple[Default, ...]
     row_reader: str  # the class in touchstone.figures that says what a pack's rows lack, and which are alike
+    finds_independence: bool = False  # so that a card's sums and ratios get their proper intervals
 
     def revised(self, estimators: Mapping[str, str], *default_figures: Default, **changes: Any) -> "Edition":
         """The next edition. A new version of an estimator takes the place of the old."""
@@ -116,9 +117,11 @@ SECOND = FIRST.revised(
         "pass_all_k/2": "replicates:PassAllK",
         "judge_corrected/2": "judge:JudgeCorrected",
         "ratio/1": "ratio:Ratio",
+        "scoring_rate/1": "scoring_rate:ScoringRate",
     },
     file_format=2,
     row_reader="pack_rows:PackRows",
+    finds_independence=True,
 )
 EDITIONS = [FIRST, SECOND]
 

@@ -10,8 +10,10 @@ import numpy as np
 from touchstone.contracts.definitions import Definition, parse_definition
 from touchstone.contracts.estimates import MetricFacts
 from touchstone.contracts.manifest import MetricDeclaration
-from touchstone.estimators.interface import Column, Estimator, Labels, Unfit
+from touchstone.estimators.interface import Column, Estimator, ItemMean, Labels, Unfit
 from touchstone.estimators.intervals import Bools, Floats, Ints, Range
+from touchstone.estimators.mix import MixedMean
+from touchstone.estimators.weighted import Reweighted, WeightedMean
 from touchstone.figures.editions import Edition
 from touchstone.figures.pack_rows import PackRows, Tally
 from touchstone.text import suggestion
@@ -44,6 +46,8 @@ class Columns:
             optional=name in self.optional or declared.optional,
             error_rows=self.pack.errors_with(values) if kind == "cost" else 0,
             labels=self.labels.get(name),
+            weight=self.pack.weight,
+            mix=self.pack.expected.mix,
         )
 
     def declared(self, name: str) -> MetricDeclaration:
@@ -127,7 +131,7 @@ def build(definition: Definition, column: Callable[[str], Column], edition: Edit
             name: readers.get(signature.parameters[name].annotation, column)(text)
             for name, text in given.items()
         }
-        estimator: Estimator = made(**arguments)
+        estimator = _weighing(made(**arguments), definition)
     except (TypeError, ValueError):
         shape = ", ".join(name for name in signature.parameters if name not in implied)
         raise definition.mistake(
@@ -136,6 +140,20 @@ def build(definition: Definition, column: Callable[[str], Column], edition: Edit
     except Unfit as unfit:
         raise definition.mistake(*unfit.args) from None
     return estimator
+
+
+def _weighing(estimator: Estimator, definition: Definition) -> Estimator:
+    """Every figure passes here, so none can ignore the items' weights."""
+    weight, mix = estimator.columns[0].weight, estimator.columns[0].mix
+    if isinstance(estimator, ItemMean):
+        in_cells = estimator if weight is None else WeightedMean(estimator)
+        return MixedMean(estimator, mix, in_cells) if mix else in_cells
+    if weight is None or estimator.weighs or (weight == weight[0]).all():
+        return estimator
+    raise Unfit(
+        f"{definition.function} cannot take weights, and the rows have them.",
+        "For this figure, use rows without weights.",
+    )
 
 
 def tally_of(estimator: Estimator, pack: PackRows) -> Tally:
@@ -180,7 +198,7 @@ class Measure:
             metric=definition.name,
             pack_id=columns.pack.pack_id,
             kind=estimator.kind,
-            definition=estimator.words if defined else "",
+            definition=estimator.words if defined or isinstance(estimator, Reweighted) else "",
             range=estimator.span,
             unit=declared.unit,
             higher_is_better=estimator.higher_is_better if stated is None else stated,
@@ -193,6 +211,12 @@ class Measure:
             tally=like.tally if like else tally_of(estimator, columns.pack),
             flags=flags_of(estimator),
         )
+
+
+def unmixed(keys: tuple[str, ...], *estimators: Estimator) -> tuple[str, ...]:
+    """The flag of a whole pack's figure that cannot be put at the plan's mix."""
+    lacking = not keys and any(each.columns[0].mix and not isinstance(each, MixedMean) for each in estimators)
+    return ("mix_not_applied",) if lacking else ()
 
 
 def flags_of(estimator: Estimator) -> tuple[str, ...]:

@@ -17,9 +17,11 @@ from touchstone.contracts.emitted import Emitted
 from touchstone.contracts.lock import LockedPack
 from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.estimators.clusters import joined
+from touchstone.estimators.interface import Mix
 from touchstone.estimators.intervals import TAIL, Bools, Floats, Ints
 from touchstone.figures import rostered
 from touchstone.figures.spellings import one_case, plain_ids, shared_codes
+from touchstone.figures.weights import item_weights
 from touchstone.items.codes import as_series
 from touchstone.items.table import Items
 from touchstone.text import normal_form
@@ -45,6 +47,7 @@ class Expected:
     tail: float = TAIL  # smaller in a pack that has looks
     prices: Mapping[str, float] = field(default_factory=dict)
     superseded: Mapping[str, float] = field(default_factory=dict)  # the costs of rows that do not stand
+    mix: Mix | None = None
 
     def with_ranges(self, ranges: Mapping[str, tuple[float, float]], names: Collection[str]) -> "Expected":
         """For those of these names that have no declared range."""
@@ -66,9 +69,19 @@ def expectations(record: RunRecord) -> dict[str | None, Expected]:
             calibrates=pack.calibrates,
             metrics=pack.metrics,
             strata=pack.strata,
+            mix=_mix(record, pack.id),
         )
         for pack in (record.imported.packs if record.imported else ())
     }
+
+
+def _mix(record: RunRecord, pack_id: str) -> Mix | None:
+    """The plan's, if the pack declares its key."""
+    if not (record.lock and (pack := record.lock.pack(pack_id))):
+        return None
+    return next(
+        (Mix(key, shares) for key, shares in record.lock.analysis.mix.items() if key in pack.strata), None
+    )
 
 
 def _planned(pack: LockedPack, record: RunRecord) -> Expected:
@@ -88,6 +101,7 @@ def _planned(pack: LockedPack, record: RunRecord) -> Expected:
         strata=pack.strata,
         prices=record.lock.prices(pack) if record.lock else {},
         superseded=rostered.superseded_costs(record, pack),
+        mix=_mix(record, pack.id),
     )
     return dataclasses.replace(expected, **rostered.from_roster(record, pack))
 
@@ -161,6 +175,7 @@ class PackRows:
 
     def __init__(self, pack_id: str | None, items: Items, expected: Expected) -> None:
         self.pack_id = pack_id
+        self.sources = {pack_id}  # the packs that its rows came from, which for a composite are several
         self.items = items = rostered.completed(items, pack_id, expected.roster, expected.prices)
         self.expected = dataclasses.replace(expected, roster=None, prices={})  # these are in the rows now
         self.item: Ints = items.frame["item"].to_numpy().astype(np.intp)
@@ -241,6 +256,11 @@ class PackRows:
             return None
         code = self.of_items(frame["cluster_code"].to_numpy()).astype(np.intp)
         return np.where(self.of_items(frame["cluster"].is_null().to_numpy()), -1, code)
+
+    @cached_property
+    def weight(self) -> Floats | None:
+        """Of each item, NaN where it is not known; None if no row has one."""
+        return item_weights(self.items, self.item, self.only_errors) if "weight" in self.items.frame else None
 
     @cached_property
     def only_errors(self) -> Bools:

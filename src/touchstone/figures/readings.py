@@ -106,6 +106,7 @@ class Fit:
     """One estimator applied to one sample."""
 
     def __init__(self, estimator: Estimator, sample: Sample) -> None:
+        estimator = estimator.within(sample.grouping.keys)
         self.estimator, self.sample, self.counted = estimator, sample, estimator.counted(sample)
         observed, missing = estimator.estimate(sample), estimator.missing(sample)
         self.bracket = Bracket.of(observed, missing, lambda end: estimator.at_end(sample, end))

@@ -1,4 +1,4 @@
-"""Items by cell: the one owner of replicates, clusters and gaps, so that no estimator sets them up."""
+"""Items by cell: the one owner of replicates, clusters, weights and gaps, so that no estimator sets them up."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -143,16 +143,20 @@ class Sample:
 
     def sums(self, columns: Floats, unknown: Floats | None = None) -> Sums:
         """As `item_means`, summed within clusters. Whatever may belong to a cell joins it as `unknown`."""
-        means = self.item_means(columns, unknown)
+        chosen = (self.tally.observed if unknown is None else self.tally.expected) > 0
+        return self.with_gaps(self.item_means(columns, unknown), chosen, unknown)
+
+    def with_gaps(self, by_item: Floats, chosen: Bools, unknown: Floats | None) -> Sums:
         if unknown is None:
-            return self.summed(means, self.tally.observed > 0)
-        found = self.summed(means, (self.tally.expected > 0) & ~self.gaps.loose)
-        added = self.gaps.loose_items + self.gaps.unstated + self.pack.shortfall.stray
+            return self.summed(by_item, chosen)
+        found, (added, heaviest) = (
+            self.summed(by_item, chosen & ~self.gaps.loose),
+            self.unplaced(self.gaps.loose),
+        )
         cell = np.flatnonzero(added)
         # Together they do most harm, so with clusters they form one. A stray row could move any item.
-        size, copies = (
-            (np.ones(len(cell)), added[cell]) if self.cluster is None else (added[cell], np.ones(len(cell)))
-        )
+        size = np.full(len(cell), heaviest) if self.cluster is None else added[cell]
+        copies = added[cell] / size
         extra = unknown[:, None] * (np.nan * size if self.has_strays else size)
         return replace(
             found,
@@ -161,9 +165,36 @@ class Sample:
             copies=np.append(np.ones(len(found.cell)), copies),
         )
 
+    @cached_property
+    def weight(self) -> Floats:
+        return np.ones(len(self.pack.rows)) if self.pack.weight is None else self.pack.weight
+
+    @cached_property
+    def unset(self) -> Bools:
+        """The items that lack a key."""
+        return np.zeros(len(self.pack.rows), np.bool_) if self.grouping.unset is None else self.grouping.unset
+
+    def unplaced(self, loose: Bools) -> tuple[Floats, float]:
+        """The weight that may yet join each cell, NaN if it is not known, and the most that one such item has.
+
+        It is that of the `loose` items, of absent ones, and of those that lack a key.
+        """
+        weight, unset, shortfall = self.weight, self.unset, self.pack.shortfall
+        unstated = unset & (self.tally.observed > 0) & ~loose
+        absent = shortfall.items + shortfall.stray + np.asarray(self.unmatched)
+        added = (
+            totals(self.grouping.cell, np.where(loose & ~unset, weight, 0), self.cells)
+            + weight[loose & unset].sum()
+            + self.grouping.from_unset(np.where(unstated, weight, 0))
+            + (absent if self.pack.weight is None else np.where(absent, np.nan, 0))
+        )
+        return added, np.fmax.reduce(weight[loose | unstated], initial=0) or 1.0
+
     def summed(self, by_item: Floats, chosen: Bools) -> Sums:
-        cluster = None if self.cluster is None else self.cluster[chosen]
-        return to_sums(by_item[:, chosen], self.grouping.cell[chosen], self.cells, cluster)
+        cluster, weight = None if self.cluster is None else self.cluster[chosen], self.pack.weight
+        x = by_item[:, chosen] if weight is None else by_item[:, chosen] * weight[chosen]
+        found = to_sums(x, self.grouping.cell[chosen], self.cells, cluster)
+        return replace(found, weighted=weight is not None)
 
 
 def _split(members: Ints, cell: Ints, cells: int) -> list[Ints]:

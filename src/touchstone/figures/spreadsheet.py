@@ -4,7 +4,7 @@ import csv
 import io
 from typing import Any
 
-from touchstone.contracts.estimates import Calibration, Estimates, Extreme
+from touchstone.contracts.estimates import Calibration, Disparity, Estimates, Extreme
 from touchstone.contracts.figure import PackFigure
 from touchstone.text import cell_label, inert, spreadsheet_text
 
@@ -37,7 +37,7 @@ def _row(label: str, figure: PackFigure) -> dict[str, Any]:
     } | {
         "figure": label,
         "cell": "by " + " x ".join(figure.keys)
-        if isinstance(figure, Extreme)
+        if isinstance(figure, Extreme | Disparity)
         else cell_label(figure.stratum),
         "low_with_missing": figure.bounds and figure.bounds.low,
         "high_with_missing": figure.bounds and figure.bounds.high,

@@ -47,6 +47,11 @@ def cost(figures: PackFigures, name: str) -> Cost:
         position % 1,
     )
     quantiles = np.clip(below * (1 - part) + above * part, below, above)
+    if (weight := figures.pack.weight) is not None:
+        by_row = np.nan_to_num(weight[figures.pack.item])[np.argsort(column.values)[: mean.n]]
+        reached = np.cumsum(by_row)
+        quantiles = ordered[np.searchsorted(reached, np.array(list(_QUANTILES.values())) * reached[-1])]
+        quantiles[-1] = ordered[-1]
     with np.errstate(over="ignore", invalid="ignore"):
         total = number(ordered.sum() + figures.pack.expected.superseded.get(name, 0.0))
     return Cost(**shared, total=total, quantiles=dict(zip(_QUANTILES, quantiles.tolist(), strict=True)))
@@ -99,7 +104,9 @@ def replicate_variance(figures: PackFigures, measure: Measure) -> ReplicateVaria
     seen = ~np.isnan(values)
     passes = np.bincount(pack.replicate, values == 1, len(pack.replicates)).astype(np.int64)
     rows = np.bincount(pack.replicate, seen, len(pack.replicates)).astype(np.int64)
-    shares = passes[rows > 0] / rows[rows > 0]
+    weight = 1.0 if pack.weight is None else np.nan_to_num(pack.weight)[pack.item]
+    passed, tried = (np.bincount(pack.replicate, each * weight, len(rows)) for each in (values == 1, seen))
+    shares = passed[tried > 0] / tried[tried > 0]
     repeated = tally.observed > 1
     most, outcome = int(tally.observed.max(initial=0)), f"outcome.{measure.facts.metric}"
     return ReplicateVariance(

@@ -2,12 +2,13 @@
 
 import ast
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
 
 from touchstone.cards.expressions import function_name, operands, variables
+from touchstone.figures.combinations import within
 from touchstone.figures.decision import UNKNOWN, Span, order
 
 _TRUE, _FALSE, _EITHER = Span(1, 1), Span(0, 0), Span(0, 1)
@@ -22,8 +23,17 @@ class Spans(NamedTuple):
     joint: Span
 
 
-def evaluate(node: ast.expr, known: Mapping[str, Spans], *, exact: bool = False) -> Spans:
-    """With `exact`, dividing by zero raises; otherwise it leaves the result unknown."""
+def evaluate(
+    node: ast.expr,
+    known: Mapping[str, Spans],
+    *,
+    exact: bool = False,
+    proper: Callable[[ast.expr], Spans] | None = None,
+) -> Spans:
+    """With `exact`, dividing by zero raises; otherwise it leaves the result unknown.
+
+    `proper` may know a narrower interval for a part of the expression.
+    """
     match node:
         case ast.Name(id=name):
             return known[name]
@@ -31,13 +41,13 @@ def evaluate(node: ast.expr, known: Mapping[str, Spans], *, exact: bool = False)
             return Spans(*[Span(float(number), float(number))] * 2)
     parts: list[Spans] = []
     for operand in operands(node):
-        parts.append(evaluate(operand, known, exact=exact and _is_reached(node, parts)))
+        parts.append(evaluate(operand, known, exact=exact and _is_reached(node, parts), proper=proper))
     own = _apply(node, [part.own for part in parts], exact)
     joint = _apply(node, [part.joint for part in parts], False)
     # The best of several figures is the luckiest of them, so that end is taken from the joint spans.
     if (side := _selects(node)) and sum(bool(variables(each)) for each in operands(node)) > 1:
         own = own.hull(Span(joint.low, own.high) if side > 0 else Span(own.low, joint.high))
-    return Spans(own, joint)
+    return Spans(*map(within, (own, joint), proper(node))) if proper else Spans(own, joint)
 
 
 def _is_reached(node: ast.expr, earlier: Sequence[Spans]) -> bool:

@@ -35,6 +35,8 @@ class FigureIndex:
         self._codes: defaultdict[str | None, list[str]] = defaultdict(list)  # of the caveats, by pack
         for caveat in estimates.caveats:
             self._codes[caveat.pack_id].append(caveat.code)
+        for name, packs in estimates.composites.items():  # what bears on a part bears on the whole
+            self._codes[name] += [code for pack in packs for code in self._codes[pack]]
         self._directory = directory
         self._groups: dict[tuple[str | None, str, tuple[str, ...]], list[Estimate]] = {}
         for each in estimates.estimates:
@@ -47,9 +49,11 @@ class FigureIndex:
     def packs(self) -> set[str | None]:
         found = self.estimates
         with_figures = (*(key[0] for key in self._groups), *(each.pack_id for each in found.costs))
-        return {*found.packs, *found.unfinished_packs, *with_figures}
+        return {*found.packs, *found.unfinished_packs, *with_figures} - {*found.composites}
 
     def pack(self, use: Use) -> str | None:
+        if use.name in self.estimates.composites and use.ref.pack_id in (None, use.name):
+            return use.name
         if self._later and len(self._later.packs) == 1 and use.ref.pack_id in (None, *self._later.packs):
             # Two plans may give their only pack different ids.
             (pack,) = self.packs if len(self.packs) == 1 else self._later.packs

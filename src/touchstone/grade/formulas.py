@@ -1,19 +1,26 @@
 """The evidence for an expression, from the evidence for each of its variables."""
 
+import ast
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import combinations
 from statistics import NormalDist
 
 from touchstone.cards.expressions import parse
-from touchstone.figures.decision import Span
+from touchstone.figures.decision import UNKNOWN, Known, Span
 from touchstone.grade.arithmetic import Spans, evaluate
 from touchstone.grade.evidence import Basis, Evidence
+from touchstone.grade.linear_forms import Independent, proper_interval
 
 _TAIL = 0.025
 
 
-def combine(expression: str, parts: Mapping[str, Evidence]) -> Evidence:
+def _never(one: str, other: str) -> bool:
+    return False
+
+
+def combine(expression: str, parts: Mapping[str, Evidence], independent: Independent = _never) -> Evidence:
     """Raises ZeroDivisionError where the observed figures make it divide by zero."""
     tree, each = parse(expression), list(parts.values())
     observed = {name: Spans(*[Span.of(part.value, part.value)] * 2) for name, part in parts.items()}
@@ -24,16 +31,21 @@ def combine(expression: str, parts: Mapping[str, Evidence]) -> Evidence:
     size = max(
         size if all(part.sample.cell for part in each) else 0, *(m.items for p in each for m in p.measured)
     )
+    interval = interval_of(expression, parts, independent)
     return Evidence(
         subject=" ".join(expression.split()),
         value=value.low if value.low == value.high else None,
         point=evaluate(tree, points).own,
-        interval=interval_of(expression, parts),
+        interval=interval,
         assured=interval_of(
             expression,
             {name: replace(part, interval=part.assured or part.interval) for name, part in parts.items()},
+            independent,
         ),
-        shown=interval_of(
+        # A sum or a ratio that has its own interval shows the one that decides.
+        shown=None
+        if interval != interval_of(expression, parts)
+        else interval_of(
             expression,
             {name: replace(part, interval=part.shown or part.interval) for name, part in parts.items()},
         ),
@@ -54,9 +66,18 @@ def combine(expression: str, parts: Mapping[str, Evidence]) -> Evidence:
     )
 
 
-def interval_of(expression: str, parts: Mapping[str, Evidence]) -> Span:
+def interval_of(expression: str, parts: Mapping[str, Evidence], independent: Independent = _never) -> Span:
     known = {name: Spans(part.interval, _joint(part, len(parts))) for name, part in parts.items()}
-    return evaluate(parse(expression), known).own
+    if not any(independent(*pair) for pair in combinations(parts, 2)):
+        return evaluate(parse(expression), known).own
+    own, joint = (
+        {name: Known(parts[name].point, spans[at]) for name, spans in known.items()} for at in (0, 1)
+    )
+
+    def proper(node: ast.expr) -> Spans:
+        return Spans(*(proper_interval(node, each, independent) or UNKNOWN for each in (own, joint)))
+
+    return evaluate(parse(expression), known, proper=proper).own
 
 
 def _joint(part: Evidence, count: int) -> Span:

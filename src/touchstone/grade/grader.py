@@ -11,10 +11,11 @@ from touchstone.contracts import limits
 from touchstone.contracts.card import Audit, Indicator
 from touchstone.contracts.prior import Prior
 from touchstone.contracts.scorecard import UngradedCause, Verdict
-from touchstone.grade import reasons, sources
+from touchstone.grade import disparities, reasons, sources
 from touchstone.grade.evidence import Evidence
 from touchstone.grade.figure_index import FigureIndex, cell_key
 from touchstone.grade.formulas import combine
+from touchstone.grade.linear_forms import Independent
 from touchstone.grade.pack_pairs import PackPairs
 from touchstone.grade.strata import Strata
 from touchstone.grade.verdicts import Scale, ungraded
@@ -27,6 +28,8 @@ _SOURCES: dict[str, Callable[[Use, FigureIndex], Evidence]] = {
     "pass_all_k": sources.tries,
     "judge_corrected": sources.judge_corrected,
     "cost": sources.cost,
+    "impact_ratio": disparities.evidence,
+    "equalised_odds": disparities.evidence,
 }
 
 
@@ -91,7 +94,7 @@ class Grader:
         since_prior = use.ref.source == "paired_difference" and use.ref.needs_prior
         for run in map(self._runs.__getitem__, ("this", "prior") if since_prior else (use.ref.bundle,)):
             for side in use.sides:
-                yield from run.flaws(run.pack(side), use.name)
+                yield from (flaw for name in use.names for flaw in run.flaws(run.pack(side), name))
 
     def _evidence(self, indicator: Indicator, uses: list[Use]) -> Evidence:
         parts = {}
@@ -108,7 +111,7 @@ class Grader:
         if indicator.metric.expression is None:
             return parts[""]
         try:
-            return combine(indicator.metric.expression, parts)
+            return combine(indicator.metric.expression, parts, self._independent(uses))
         except ZeroDivisionError:
             raise CardMistake(
                 (*uses[0].at[:3], "expression"),
@@ -117,8 +120,16 @@ class Grader:
                 "Say what it is then, as in `a / b if b > 0 else 0`.",
             ) from None
 
+    def _independent(self, uses: list[Use]) -> Independent:
+        """Two runs may well share their items, so only cells of this one can be independent."""
+        index = self._runs["this"]
+        cells = {
+            u.variable: index.cell(u) for u in uses if (u.ref.source, u.ref.bundle) == ("estimate", "this")
+        }
+        return lambda a, b: a in cells and b in cells and index.estimates.independent(cells[a], cells[b])
+
     def _read(self, use: Use) -> Evidence:
-        if use.ref.reads_cells:
+        if use.ref.reads_cells and use.ref.source not in _SOURCES:
             return self._strata[use.ref.bundle].evidence(use)
         if use.ref.base_pack_id is not None:
             return self._pairs.evidence(use)

@@ -31,7 +31,7 @@ def take_prior(
     """Reads both runs' rows where the card needs them, and writes nothing."""
     uses = [use for use in references.uses(card) if use.ref.needs_prior]
     before = _grouped_for(uses, estimates, earlier, earlier_estimates)
-    read, now = {use.name for use in uses}, FigureIndex(estimates)
+    read, now = {name for use in uses for name in use.names}, FigureIndex(estimates)
     return Prior(
         prior_format=1,
         plan_sha256=earlier.plan_hash,
@@ -55,7 +55,7 @@ def _grouped_for(uses: list[Use], now: Estimates, earlier: RunRecord, before: Es
     present = {frozenset(keys) for keys in groupings(settings)}
     wanted = {use.keys or (now.grouped_by if use.ref.reads_cells else ()) for use in uses}
     lacking = sorted(keys for keys in wanted if frozenset(keys) not in present)
-    read = {use.name for use in uses} - {each.metric for each in before.metrics}
+    read = {name for use in uses for name in use.names} - {each.metric for each in before.metrics}
     defined = {name: text for name, text in now.settings.figures.items() if name in read}
     optional = {use.name for use in uses if use.ref.optional} & {
         each.metric for each in before.metrics if not each.optional

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from touchstone.errors import Problem, TouchstoneError
 from touchstone.items import cross_checks
 from touchstone.items.codes import as_series, dense_codes, enumerated
-from touchstone.items.fields import MAPS, MOST_PROBLEMS, kind_of
+from touchstone.items.fields import LATER, MAPS, MOST_PROBLEMS, kind_of
 from touchstone.items.table import Items
 
 _DEFAULTS = {
@@ -80,8 +80,7 @@ def assemble(
             pl.when(~pl.col("error")).then(name) for name in cross_checks.observations(frame)
         )
     named = [name for kind in MAPS for name in sorted(frame.columns) if kind_of(name) == kind]
-    if "fingerprint" in frame.columns and frame["fingerprint"].count():
-        named.insert(0, "fingerprint")
+    named[:0] = [name for name in LATER if name in frame.columns and frame[name].count()]
     return Items(
         frame=frame.with_columns(cluster_code=_cluster_codes(frame)).select(*_LEADING, *named),
         path=path,

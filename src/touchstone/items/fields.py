@@ -14,8 +14,11 @@ from touchstone.contracts.limits import LARGEST_REPLICATE, ROW_NAMES
 from touchstone.errors import Problem
 
 MAPS = ("stratum", "outcome", "score", "cost")
-SCALARS = ("item_id", "pack_id", "replicate", "cluster", "error", "confidence", "trace_ref", "fingerprint")
-NUMERIC = ("outcome", "score", "cost", "confidence", "replicate")
+SCALARS: tuple[str, ...] = ("item_id", "pack_id", "replicate", "cluster", "error", "confidence", "trace_ref")
+# Older rows hold anything under these names, so reading them refuses nothing.
+LATER = ("fingerprint", "weight")
+SCALARS += LATER
+NUMERIC = ("outcome", "score", "cost", "confidence", "replicate", "weight")
 MOST_PROBLEMS = 20
 
 _NEVER = pl.lit(False)
@@ -123,6 +126,13 @@ def _number(column: pl.Expr, dtype: pl.DataType) -> _Reading:
     return _Reading(number.fill_nan(None), number.is_infinite().fill_null(column.is_not_null()))
 
 
+def _weight(column: pl.Expr, dtype: pl.DataType) -> _Reading:
+    """NaN stands for whatever is no weight."""
+    number = pl.lit(None, pl.Float64) if dtype == pl.Boolean else column.cast(pl.Float64, strict=False)
+    usable = pl.when(number.is_finite() & (number >= 0)).then(number).otherwise(float("nan"))
+    return _Reading(pl.when(column.is_not_null()).then(usable))
+
+
 def _bounded(largest: int, *, whole: bool) -> Callable[[pl.Expr, pl.DataType], _Reading]:
     def read(column: pl.Expr, dtype: pl.DataType) -> _Reading:
         number, refused = _number(column, dtype)
@@ -140,6 +150,7 @@ _RULES: dict[str, tuple[Callable[[pl.Expr, pl.DataType], _Reading], str]] = {
     "cluster": (_cluster, "text or a number that names the item's cluster"),
     "trace_ref": (_name, "the path of a file"),
     "fingerprint": (_name, "a hash of what was asked, as text"),
+    "weight": (_weight, "a number from 0 up"),
     "error": (_error, "what went wrong, as text"),
     "replicate": (_bounded(LARGEST_REPLICATE, whole=True), f"a whole number from 0 to {LARGEST_REPLICATE:,}"),
     "confidence": (_bounded(1, whole=False), "a number from 0 to 1"),

@@ -94,6 +94,8 @@ def _place(name: str, column: pl.Series, strata: Collection[str]) -> str | None:
     if field == "fingerprint":
         if not dot and normal_form(name) not in strata and not _measures(column):
             return field
+    elif field == "weight" and (dot or normal_form(name) in strata):
+        pass
     elif field == "error" or (field in SCALARS and not dot):
         return field
     if normal_form(name) in strata:

@@ -140,7 +140,7 @@ def _spelled(column: str, value: object, number: int) -> str | None:
         return None
     if column == "pack_id" and type(value) is not bool:
         return json.dumps(value)  # the merge overwrites whatever a pack puts here
-    if value is True or value is False or column == "error":
+    if value is True or value is False or column in ("error", "weight"):
         return "true" if value else "false"
     raise TouchstoneError(misshapen(column, number, _described(value)))
 
@@ -163,6 +163,8 @@ def _refuse_surrogates(row: Row, number: int) -> None:
         row["error"] = "true"  # a message is often cut short, and only its presence counts
     if _SURROGATE.search(row.get("fingerprint") or ""):
         row["fingerprint"] = None
+    if _SURROGATE.search(row.get("weight") or ""):
+        row["weight"] = "text"
     for name, value in row.items():
         if _SURROGATE.search(name + (value or "")):
             message = f"{name!r} holds half of a surrogate pair, which is not a character."

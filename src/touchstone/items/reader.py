@@ -14,7 +14,7 @@ from touchstone.errors import Problem, TouchstoneError
 from touchstone.items.assembly import assemble, refuse
 from touchstone.items.blocks import blocks
 from touchstone.items.bulk_reader import BlockReader
-from touchstone.items.fields import MOST_PROBLEMS, Part
+from touchstone.items.fields import LATER, MOST_PROBLEMS, Part
 from touchstone.items.line_reader import PADDING, refuse_too_many_names
 from touchstone.items.memory import WidthGuard
 from touchstone.items.table import Items
@@ -48,7 +48,7 @@ def read_rows(path: Path, *, observe: Callable[[bytes], object] | None = None, t
                 rows += part.frame.height
             refuse_too_many_names(columns)
             guard(columns)
-            _refuse_too_many_values(rows, len(columns - {"fingerprint"}))
+            _refuse_too_many_values(rows, len(columns - {*LATER}))
             if len(problems) > MOST_PROBLEMS:
                 break
     except TouchstoneError as error:

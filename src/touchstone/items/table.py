@@ -9,6 +9,7 @@ from typing import Self
 import polars as pl
 
 from touchstone.errors import Problem, raise_errors
+from touchstone.items.fields import LATER
 from touchstone.text import suggestion
 
 
@@ -27,6 +28,7 @@ class Items:
     confidence    Float64
 
     Then `fingerprint` (String), only if some row has one; it may differ between an item's rows.
+    Then `weight` (Float64), likewise; NaN where a row holds anything but a number from 0 up.
     Then, sorted by name: `stratum.<key>` (Enum of sorted values, the same on all rows of an item),
     `outcome.<name>` (Boolean), `score.<name>` and `cost.<name>` (finite Float64). Missing is null.
     """
@@ -78,7 +80,7 @@ class Items:
         foreign = [
             column.name
             for column in rows
-            if ("." in column.name or column.name == "fingerprint") and column.null_count() == rows.height
+            if ("." in column.name or column.name in LATER) and column.null_count() == rows.height
             if self.frame[column.name].null_count() < len(self)
         ]
         recoded = (pl.col("item", "cluster_code").rank("dense") - 1).cast(pl.UInt32)

@@ -5,7 +5,7 @@ from typing import IO, cast
 
 import polars as pl
 
-from touchstone.items.fields import MAPS, kind_of
+from touchstone.items.fields import LATER, MAPS, kind_of
 from touchstone.items.table import Items
 
 _ERROR = "nothing was observed"
@@ -22,7 +22,7 @@ def write_jsonl(items: Items, write: Callable[[bytes], object], trace_refs: pl.S
     frame = items.frame
     fields = [pl.col("item_id"), pl.col("replicate")]
     fields += [pl.col(name) for name in ("pack_id", "cluster", "confidence") if frame[name].count()]
-    fields += [pl.col("fingerprint")] * ("fingerprint" in frame.columns)
+    fields += [pl.col(name) for name in LATER if name in frame.columns]
     fields += [pl.when("error").then(pl.lit(_ERROR)).alias("error")] * frame["error"].any()
     if trace_refs is not None:
         frame = frame.with_columns(trace_ref=trace_refs)

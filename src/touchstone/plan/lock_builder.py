@@ -13,6 +13,7 @@ from touchstone.files.yaml_documents import Document
 from touchstone.plan.bindings import declared_strata, distinct_values
 from touchstone.plan.definitions import frozen_definitions
 from touchstone.plan.sources import FoundPack
+from touchstone.plan.weighting import check_weighting, frozen_mix
 from touchstone.text import normal_form
 
 
@@ -30,7 +31,9 @@ def lock_plan(plan: Plan, packs: list[LockedPack], score_card: str | None) -> Lo
         root_seed=plan.seed or 0,
         systems=plan.systems,
         packs=tuple(packs),
-        analysis=Analysis(by=distinct_values(plan.analysis.by)),
+        analysis=Analysis(
+            by=distinct_values(plan.analysis.by), mix=frozen_mix(plan), composites=plan.analysis.composites
+        ),
         score_card=score_card,
     )
 
@@ -80,6 +83,7 @@ def lock_pack(
 
 
 def check_lock(document: Document[Plan], lock: Lock) -> Iterator[Problem]:
+    yield from check_weighting(document, lock)
     for index, pack in enumerate(lock.packs):
         systems = {name: lock.systems[name] for name in pack.systems.values()}
         sizes = (len(canonical_json(each)) for each in (pack.params, [s.params for s in systems.values()]))

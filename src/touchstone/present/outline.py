@@ -10,6 +10,7 @@ from touchstone.present.sections import (
     checks,
     diagnostics,
     differences,
+    disparities,
     examples,
     results,
     subject,
@@ -29,6 +30,7 @@ def run_report(
     lead = verdicts.verdicts(scorecard) if scorecard else results.overall(glossary, "Results, not graded")
     sections = [
         *([verdicts.thresholds(scorecard), results.overall(glossary)] if scorecard else []),
+        disparities.disparities(glossary, scorecard),
         *([examples.errors(glossary, items)] if items else []),
         *diagnostics.further_figures(glossary, _MOST_ROWS, every_k=True),
         results.strata(glossary, scorecard),

@@ -70,6 +70,25 @@ def plotted(table: Table, reference: float | None = None) -> Table:
     return Table(columns, rows, table.title, table.notes, [[*row, Text("")] for row in table.folded])
 
 
+def with_bars(table: Table, column: int, levels: Mapping[float, str]) -> Table:
+    """With one column's figures drawn on one scale, against the levels' thresholds."""
+    values = [row[column] for row in table.rows]
+    axis = Axis([each for each in values if isinstance(each, Worded)], [*levels, 1])
+    behind = "".join(_upright(axis.x(tick), 0, _ROW, _GRID) for tick in axis.ticks)
+    behind += "".join(_upright(axis.x(threshold), 0, _ROW, _SOFT, dashed=True) for threshold in levels)
+    plots = [
+        Plot(behind + _interval(each.figure, axis, _ROW / 2), _ROW, f"{each.point}, {each.interval}")
+        if isinstance(each, Worded)
+        else Text("")
+        for each in values
+    ]
+    names = "".join(_text(axis.x(at), 10, level[:10], bold=True) for at, level in levels.items())
+    height = 26 if levels else 14
+    columns = [*table.columns, Column("", "plot", Plot(names + axis.labels(height - 3), height, "Axis"))]
+    rows = [[*row, plot] for row, plot in zip(table.rows, plots, strict=True)]
+    return Table(columns, rows, table.title, table.notes)
+
+
 def against_thresholds(value: Worded, levels: Mapping[float, str]) -> Plot:
     axis = Axis([value], levels)
     parts = [_upright(axis.x(tick), 22, 48, _GRID) for tick in axis.ticks]

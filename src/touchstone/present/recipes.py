@@ -57,6 +57,7 @@ def _of_table(table: TableUse, given: Recipe) -> _Facts:
         yield "Repeats", "Rows of one item, numbered in the file's order"
     if recipe.cluster:
         yield "Clusters", f"Items that share a value under {column(recipe.cluster, given.cluster)}"
+    yield from [("Weights", f"Each item counts by its value under {recipe.weight!r}")] * bool(recipe.weight)
     # A bundle may come from anyone, and its report must still be written.
     with suppress(TouchstoneError):
         for name, condition in map(parse_named, recipe.outcomes):

@@ -85,7 +85,9 @@ class Glossary:
 
     def label(self, pack_id: str | None, metric: str) -> str:
         """The name, after its pack where there are several."""
-        return f"{pack_id}: " * (len(self.estimates.packs) > 1) + self.name(pack_id, metric)
+        return f"{pack_id}: " * (
+            len(self.estimates.packs) > 1 and pack_id not in self.estimates.composites
+        ) + self.name(pack_id, metric)
 
     def definition(self, pack_id: str | None, metric: str) -> str:
         """Empty for a metric that is simply a field of the rows."""

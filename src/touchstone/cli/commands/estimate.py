@@ -33,6 +33,29 @@ estimating_options = shared(
     click.option(
         "-c", "--calibrate", multiple=True, metavar="OUTCOME", help="The outcome that confidence is about."
     ),
+    click.option(
+        "--disparity",
+        "disparities",
+        multiple=True,
+        metavar="METRIC",
+        help="Show each group's count, rate, ratio and difference.",
+    ),
+    click.option(
+        "--reference",
+        multiple=True,
+        metavar="KEY=VALUE",
+        help="Take ratios against this group, not the best.",
+    ),
+    click.option(
+        "--exclude", multiple=True, metavar="VALUE", help="Show this group, and leave it out of the ratios."
+    ),
+    click.option(
+        "--exclude-below",
+        type=float,
+        default=0.0,
+        metavar="SHARE",
+        help="The same for groups under this share, such as 0.02.",
+    ),
     click.option("--optional", multiple=True, metavar="NAME", help="This metric applies to only some items."),
     click.option(
         "--gold", type=EXISTING_FILE, help="CSV of trusted labels for a random sample of judged items."

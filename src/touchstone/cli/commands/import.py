@@ -37,6 +37,7 @@ def _label_and_number(text: str) -> tuple[str, float]:
 @click.option("--replicate", metavar="COLUMN", help="The column that tells an item's repeats apart.")
 @click.option("--repeats", is_flag=True, help="Rows with one id are repeats, and no column numbers them.")
 @click.option("--cluster", metavar="COLUMN", help="What related items share, such as a passage.")
+@click.option("--weight", metavar="COLUMN", help="How much each item counts.")
 @click.option("--system", metavar="COLUMN", help="The column that names the system. Each gets a pack.")
 @_repeatable("--error", "COLUMN", "A column or condition that marks rows on which nothing was observed.")
 @_repeatable("--where", "CONDITION", "Take only these rows, and count the others in the report.")

@@ -69,6 +69,8 @@ class RowFields:
         if request.system:
             column, problems = self._filled(request.system)
             yield SYSTEM, Read(one_spelling(column)[0], problems)
+        if request.weight:
+            yield "weight", self._weight(grid.at(request.weight))
         if self._asked:
             yield "fingerprint", Read(fingerprint_column(grid, self._asked), [])
         for name, each in self._terms.strata:
@@ -157,6 +159,14 @@ class RowFields:
             remedy += " An item that is related to no other gets a value of its own."
         return Read(
             column, list(self._grid.refusals(at, column.is_null(), "cell_invalid", "is blank", remedy))
+        )
+
+    def _weight(self, at: int) -> Read:
+        found, problems = values.numbers(self._grid, at, self._request.decimal)
+        remedy = "Give every row a weight, a number from 0 up. A row that failed needs its weight too."
+        faulty = (found < 0).fill_null(True)
+        return Read(
+            found, problems or list(self._grid.refusals(at, faulty, "cell_invalid", "is no weight", remedy))
         )
 
     def _confidence(self, at: int) -> Read:

@@ -95,6 +95,7 @@ def _layout(grid: Grid, free: list[int], request: Request) -> Iterator[_Guess]:
 
     system = request.system or take(headings.SYSTEM, 2)
     ids = request.id or take(headings.ITEM_ID) or take(headings.ID)
+    weight = request.weight or take(headings.WEIGHT, 2)
     while take(headings.ID) or take(headings.SYSTEM) or take(headings.WEIGHT):
         pass
     if any(map(headings.VALUE, grid.headings)):
@@ -121,7 +122,9 @@ def _layout(grid: Grid, free: list[int], request: Request) -> Iterator[_Guess]:
     elif (ids or asked) and not (system or request.repeats) and repeated():
         system = take(lambda heading: not headings.CONTEXT(heading) and tells_apart(heading))
     yield from (
-        (key, each) for key, each in (("id", ids), ("system", system), ("replicate", replicate)) if each
+        (key, each)
+        for key, each in (("id", ids), ("system", system), ("replicate", replicate), ("weight", weight))
+        if each
     )
     if cluster := not request.cluster and (take(headings.LIKE_CLUSTER) or take(headings.PASSAGE)):
         yield "cluster", cluster

@@ -14,7 +14,7 @@ _Named = list[tuple[str, Condition]]
 
 
 def _plain(recipe: Recipe) -> list[str]:
-    single = (recipe.id, recipe.confidence, recipe.replicate, recipe.cluster, recipe.system)
+    single = (recipe.id, recipe.confidence, recipe.replicate, recipe.cluster, recipe.weight, recipe.system)
     return [*filter(None, single), *recipe.asked, *recipe.replies]
 
 

@@ -142,18 +142,13 @@ def _questions(grid: Grid, terms: Terms, request: Request) -> Iterator[Problem]:
             "--replicate",
         ),
         (headings.LIKE_CLUSTER, request.cluster, "clusters of related items", "--cluster"),
-        (headings.WEIGHT, None, "weights of the items", None),
+        (headings.WEIGHT, request.weight, "weights of the items", "--weight"),
     ]
     for fits, given, meaning, option in meanings:
         for at in () if given else _unnamed(grid, terms, fits):
             if (values := grid.stored(at).drop_nulls().n_unique()) > 1:
                 message = f"The {values:,} values under {grid.headings[at]!r} may be {meaning}."
-                how = (
-                    f"add {option} {shlex.quote(grid.headings[at])}"
-                    if option
-                    else "an import cannot apply them"
-                )
-                yield question(at, None, message, f"If so, {how}")
+                yield question(at, None, message, f"If so, add {option} {shlex.quote(grid.headings[at])}")
     long = any(headings.VALUE(grid.headings[at]) for at in terms.results)
     for at in _unnamed(grid, terms, headings.MEASURE) if long else ():
         names = grid.column(at).drop_nulls().unique(maintain_order=True)

@@ -3,7 +3,7 @@
 from touchstone.contracts.estimates import Estimate, Estimates
 from touchstone.present.model import Column, Digest, Row, Table, Text
 from touchstone.present.plain import Heading
-from touchstone.present.sections import diagnostics, results
+from touchstone.present.sections import diagnostics, disparities, results
 from touchstone.present.wording import Glossary
 from touchstone.text import cell_label, count
 
@@ -31,11 +31,13 @@ def estimates_digest(
         if number:
             yield ""
         title = "Rows with no pack" if pack_id is None else f"Pack {pack_id}"
+        title = f"Composite {pack_id}" if pack_id in estimates.composites else title
         yield Heading(title + " (unfinished)" * (pack_id in estimates.unfinished_packs))
         yield (
             _cells(glossary, pack_id, metrics, most, rest) if metrics else "No outcome or score was observed."
         )
-    for section in diagnostics.further_figures(glossary, _DETAILS * len(packs), every_k=False):
+    further = diagnostics.further_figures(glossary, _DETAILS * len(packs), every_k=False)
+    for section in (disparities.disparities(glossary, plots=False), *further):
         if tables := [block for block in section.blocks if isinstance(block, Table)]:
             yield from ("", Heading(section.title))
             yield from tables
