@@ -1,5 +1,6 @@
 """What every estimator of the current edition must do. A new one needs only a line in EXAMPLES."""
 
+import html
 import random
 from functools import cache
 
@@ -19,6 +20,20 @@ EXAMPLES = {
     "mean": "mean(quality)",
     "ratio": "ratio(errors, words)",
     "scoring_rate": "scoring_rate(quality)",
+    "conditional_rate": "rate(correct, given=quality>=0.4)",
+    "f1": "f1(correct, quality>=0.4)",
+    "balanced_accuracy": "balanced_accuracy(correct, quality>=0.4)",
+    "mcc": "mcc(correct, quality>=0.4)",
+    "macro_f1": "macro_f1(correct, quality>=0.4)",
+    "auc": "auc(quality, correct)",
+    "gini": "gini(quality, correct)",
+    "brier": "brier(quality, correct)",
+    "calibration_error": "calibration_error(quality, correct)",
+    "observed_to_expected": "observed_to_expected(quality, correct)",
+    "rmse": "rmse(quality, confidence)",
+    "quantile": "quantile(quality, 0.6)",
+    "bleu": "bleu(grams)",
+    "chrf": "chrf(grams)",
     "confident_and_wrong": "confident_and_wrong(correct)",
     "calibration": "calibration(correct)",
     "pass_at_k": "pass_at_k(correct, 2)",
@@ -31,6 +46,16 @@ ITEMS = 120
 each_estimator = pytest.mark.parametrize("function", sorted(current().functions))
 
 
+def grams(words, rng):
+    share = rng.random()
+    counts = {
+        "matched": lambda n: int(words * share**n),
+        "written": lambda _: words,
+        "reference": lambda n: words + n,
+    }
+    return {f"grams.{part}_{n}": count(n) for part, count in counts.items() for n in range(1, 7)}
+
+
 def rows(seed=0):
     rng, made = random.Random(seed), []
     for item in range(ITEMS):
@@ -41,7 +66,8 @@ def rows(seed=0):
                 "replicate": replicate,
                 "stratum": {"language": "ab"[item % 2]},
                 "outcome": {"correct": rng.random() < 0.7},
-                "score": {"quality": rng.random(), "errors": rng.randint(0, words // 3), "words": words},
+                "score": {"quality": rng.random(), "errors": rng.randint(0, words // 3), "words": words}
+                | grams(words, rng),
                 "confidence": rng.random(),
             }
             for replicate in (0, 1)
@@ -135,14 +161,17 @@ def test_it_is_compared_graded_verified_and_reported(function, tmp_path):
     worst = {"name": "it", "source": "worst_stratum", "keys": ["language"], "higher_is_better": True}
     low, high = plain(function)[3].limits().low, plain(function)[0].limits().high
     (tmp_path / "card.yaml").write_text(
-        card(indicator("it", rules(AT_MOST, high)), indicator(worst, rules(AT_LEAST, low / 2), id="worst"))
+        card(
+            indicator("it", rules(AT_MOST, high)),
+            indicator(worst, rules(AT_LEAST, low - abs(low) / 2), id="worst"),
+        )
     )
     defined = {"figures": {"it": EXAMPLES[function]}}
     options = {"score_card": tmp_path / "card.yaml", "gold": tmp_path / "labels.csv", **defined}
     done = [touchstone.evaluate(run, **options) for run in (base, candidate)]
     assert [each.level for each in done[0].scorecard.indicators] == ["A", "A"]
     assert done[0].verification.checks[2].result == "passed"
-    assert plain(function)[0].definition in done[0].report.read_text()
+    assert plain(function)[0].definition in html.unescape(done[0].report.read_text())
     comparison = touchstone.compare(base, candidate, by="language", out=tmp_path / "comparison", **defined)
     found = [each for each in comparison.differences if each.metric == "it"]
     assert len(found) == 3

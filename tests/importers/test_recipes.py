@@ -53,7 +53,7 @@ def test_an_outcome_from_a_condition_is_missing_where_it_cannot_be_told(tmp_path
         ({"outcome": "decision==flag"}, "share no value"),
         ({"outcome": "ok=decision!=flag"}, "share no value"),
         ({"outcome": "stars>4"}, "no name"),
-        ({"score": "x=stars>4"}, "only --outcome"),
+        ({"score": "x=stars>4"}, "this option takes a column"),
         ({"outcome": "flag", "where": "bar=4"}, "not a condition"),
         ({"outcome": "flag", "where": "bar>4"}, "no row where"),
         ({"outcome": "flag", "where": "stars>4"}, """--where 'stars!=""'"""),

@@ -20,6 +20,9 @@ def import_results(
     score: Names = (),
     cost: Names = (),
     stratum: Names = (),
+    truth: str | None = None,
+    predicted: str | None = None,
+    risk: str | None = None,
     confidence: str | None = None,
     replicate: str | None = None,
     repeats: bool = False,
@@ -47,9 +50,9 @@ def import_results(
     """Write items.jsonl and import.json into `out`, or raise TouchstoneError and write nothing.
 
     `files` are other tools' logs, directories of them, or tables. The keywords are the options of
-    `touchstone import`, and name a table's columns; `outcome`, `error` and `where` also take conditions,
-    as in `outcome="passed=score>=5"`. For a log, `stratum` and `cluster` name metadata keys, and `score`
-    a metric to keep as a score.
+    `touchstone import`, and name a table's columns; `outcome`, `truth`, `predicted`, `error` and `where`
+    also take conditions, as in `outcome="passed=score>=5"`. For a log, `stratum` and `cluster` name
+    metadata keys, and `score` a metric to keep as a score.
     """
     request = Request(
         id=id,
@@ -57,6 +60,9 @@ def import_results(
         scores=distinct_names(score),
         costs=distinct_names(cost),
         strata=distinct_names(stratum),
+        truth=truth,
+        predicted=predicted,
+        risk=risk,
         confidence=confidence,
         replicate=replicate,
         repeats=repeats,

@@ -161,7 +161,7 @@ def _reference_mistakes(use: Use) -> Iterator[CardMistake]:
 def _rule_mistakes(use: Use) -> Iterator[CardMistake]:
     ref = use.ref
     yield from threshold_mistakes(use, None)
-    if ref.source == "replicate_variance" or ref.statistic not in (None, "mean"):
+    if ref.source == "replicate_variance" or ref.statistic in ("total", "max"):
         for number, rule in enumerate(use.indicator.assessment):
             if rule.needs_interval:
                 yield CardMistake(

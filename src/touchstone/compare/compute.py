@@ -66,6 +66,7 @@ class _Comparing:
             *gate_blockers.bearing_on(gated, list(said)),
             *gate_blockers.about_rows(self.inputs, pairing, unpaired=self.settings.unpaired),
             *(each for cells in by_key for each in gate_blockers.about_cells(pairing, cells)),
+            *gate_blockers.about_truth(pairing),
             *gate_blockers.about_costs(gated),
             *gate_blockers.about_labels(self.labels, pairing, gated),
         ]
@@ -155,7 +156,7 @@ def _ruling(
         held,
         settings,
         unfinished=caveats.unfinished(both.inputs, both.pairing),
-        blockers=[*both.blockers(gated, said), *judges],
+        blockers=[*both.blockers(gated, said), *judges, *gate_blockers.about_classes(held)],
         notes=[each.sentence for each in both.edition.findings((each.code for each in said), QUALIFIES)],
     )
 

@@ -1,6 +1,7 @@
 """Why a gate cannot be met, whatever the differences show. It can still fail."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -8,17 +9,20 @@ from touchstone.compare.metrics import ComparedMetric
 from touchstone.compare.pairing import Pairing
 from touchstone.compare.sides import ROLES, Input
 from touchstone.contracts.caveats import Caveat
+from touchstone.contracts.classifier import Classifier
 from touchstone.contracts.comparison import Difference
 from touchstone.contracts.definitions import Definition
 from touchstone.contracts.estimates import Settings
 from touchstone.contracts.item import TIMES
 from touchstone.estimators.clusters import to_clusters
-from touchstone.estimators.interface import Labels
+from touchstone.estimators.interface import Labels, Unfit
 from touchstone.estimators.intervals import z_for
 from touchstone.figures import editions
 from touchstone.figures.assumptions import FALSE_ALARM
 from touchstone.figures.cells import Grouping, grouping
+from touchstone.figures.derived_columns import as_classes
 from touchstone.figures.findings import Topic, bears_on, caveat
+from touchstone.figures.measures import Columns
 from touchstone.figures.pack_figures import PackFigures
 from touchstone.figures.pack_rows import PackRows
 from touchstone.text import cell_label, count, figure, listing
@@ -39,6 +43,28 @@ def about_rows(inputs: Sequence[Input], pairing: Pairing, *, unpaired: bool) -> 
             "The sides share only some items, and may be the same items with rows left out of each. "
             "Use the same items, or state `items` in both plans.",
         )
+
+
+def about_truth(pairing: Pairing) -> Iterator[Caveat]:
+    """A system can gain by nothing more than having its mistakes relabelled."""
+    names = [(side.expected.classifier or Classifier()).truth for side in pairing.sides]
+    with suppress(Unfit):  # where a side has no truth, every figure of it is missing
+        truths = [
+            as_classes(Columns(side)(name)) for side, name in zip(pairing.sides, names, strict=True) if name
+        ]
+        if len(truths) == 2 and pairing.paired:
+            classes = sorted({name for each in truths for name in each.classes})
+            before, after = (
+                pairing.spread(at, pairing.sides[at].tally(truths[at].coded_as(classes)).mean, np.nan)
+                for at in (0, 1)
+            )
+            if (np.abs(after - before) > 1e-9).any():
+                yield caveat("truth_differs")
+
+
+def about_classes(held: Sequence[Difference]) -> Iterator[Caveat]:
+    if any("few_in_class" in each.flags for each in held if not each.stratum):
+        yield caveat("few_in_class")
 
 
 def about_cells(pairing: Pairing, cells: Grouping) -> Iterator[Caveat]:

@@ -7,12 +7,15 @@ from functools import cache, partial
 import numpy as np
 
 from touchstone.contracts.booleans import SUCCESSES
+from touchstone.contracts.classifier import STANDARD
 from touchstone.contracts.comparison import ComparisonSettings
 from touchstone.contracts.definitions import Definition, parse_definition
 from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.errors import Problem, TouchstoneError
 from touchstone.estimators.interface import Column, Estimator, Labels
 from touchstone.estimators.intervals import Range
+from touchstone.figures.classifier import is_raw
+from touchstone.figures.derived_columns import named_columns
 from touchstone.figures.editions import Edition
 from touchstone.figures.measures import (
     CONFIDENCE,
@@ -39,8 +42,10 @@ class ComparedMetric:
     candidate: Estimator
     is_outcome: bool  # so its items can be said to rise or fall
     flags: tuple[str, ...]
+    reads: tuple[str, ...] = ()  # the columns that its definition names
     higher_is_better: bool | None = None
     corrected: tuple[Estimator, ...] = ()  # of each side, where trusted labels decide
+    on_request: bool = False  # a gate holds it only if it is named
     directed_by: str | None = None  # "manifest", "flag", "flag against manifest" or "assumption"
 
 
@@ -58,13 +63,18 @@ class Comparable:
         self._sides, self._settings, self._edition = sides, settings, edition
         self.fields = _fields(sides)
         self._columns = cache(self._shared_columns)
+        raw = {name for name in self.fields if any(is_raw(name, side.expected) for side in sides)}
         subjects = {
-            f"{field}s": [n for n, each in self.fields.items() if each == field]
+            f"{field}s": [n for n, each in self.fields.items() if each == field and n not in raw]
             for field in ("outcome", "score")
         }
         confident = any(side.items.frame[CONFIDENCE].count() for side in sides)
-        subjects["calibrated"] = [name for name in self.fields if confident and self._is_outcome(name)]
-        self.definitions = {name: Definition(name, "mean", (f"cost.{name}",)) for name in self.fields}
+        subjects["calibrated"] = [
+            name for name in self.fields if confident and self._is_outcome(name) and name not in raw
+        ]
+        self.definitions = {
+            name: Definition(name, "mean", (f"cost.{name}",)) for name in self.fields if name not in raw
+        }
         self.usual = []
         for default in edition.default_figures:
             for subject in subjects[default.over]:
@@ -73,7 +83,8 @@ class Comparable:
                     name, default.function, (f"{self.fields[subject]}.{subject}",)
                 )
                 self.usual += [name] * (default.over != "calibrated")
-        for name, text in _defined(sides, settings.figures).items():
+        self._texts = _defined(sides, settings.figures)
+        for name, text in self._texts.items():
             definition = parse_definition(name, text)
             if name in self.definitions:
                 raise definition.mistake("the rows have a metric of this name.", "Rename one.")
@@ -105,6 +116,8 @@ class Comparable:
             direction, source = stated.pop(), "manifest"
         elif lone and not stated and name.casefold() in SUCCESSES:
             direction, source = True, "assumption"
+        classifier = any(side.expected.classifier for side in self._sides)
+        aside = classifier and name in STANDARD and name not in self.fields and not STANDARD[name].gated
         return ComparedMetric(
             name=name,
             base=base,
@@ -112,8 +125,10 @@ class Comparable:
             is_outcome=self.fields.get(name) == "outcome",
             flags=tuple(dict.fromkeys([*flags_of(base), *flags_of(candidate)])),
             corrected=self._corrected(self.definitions[name], base, candidate),
+            reads=named_columns({name: self._texts[name]}) if name in self._texts else (),
             higher_is_better=direction,
             directed_by=source,
+            on_request=aside and name not in (*settings.higher_is_better, *settings.lower_is_better),
         )
 
     def _corrected(self, definition: Definition, *sides: Estimator) -> tuple[Estimator, ...]:
@@ -157,6 +172,9 @@ class Comparable:
 
     def _shared_columns(self, reference: str) -> list[Column]:
         """Both sides' column, with one range. Neither side can excuse its own blanks."""
+        first, second = (Columns(side).class_names(reference) for side in self._sides)
+        if first and second:
+            return [first, second]
         field, name = field_and_name(reference, self.fields)
         # Against a side that gave partial credit, a pass is a score of 1.
         own = [
@@ -233,7 +251,16 @@ def _span(declared: list[MetricDeclaration]) -> Range | None:
 
 
 def gated(metrics: Sequence[ComparedMetric], settings: ComparisonSettings) -> list[ComparedMetric]:
-    return [each for each in metrics if not settings.metrics or each.name in settings.metrics]
+    """Those named, or else all but the columns that have no direction and feed a figure that has."""
+    if settings.metrics:
+        return [each for each in metrics if each.name in settings.metrics]
+    feeding = {name for each in metrics if each.higher_is_better is not None for name in each.reads}
+    held = [
+        each
+        for each in metrics
+        if not each.on_request and (each.higher_is_better is not None or each.name not in feeding)
+    ]
+    return held or list(metrics)
 
 
 def of_two_kinds(name: str, sides: Sides) -> bool:

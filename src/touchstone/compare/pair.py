@@ -126,13 +126,33 @@ class Pair:
         found = paired_clusters(*listed, cell=cell, cells=cells, cluster=self.both.cluster)
         return found, sides[0].mean(sides[0].value), sides[1].mean(sides[1].value)
 
-    def sums(self, before: Floats, after: Floats) -> Sums:
-        """From each side's columns: those of the base and then those of the candidate, over the pairs."""
-        means = (self.base.item_means(before), self.candidate.item_means(after))
-        listed = [
-            self.matching.pairing.spread(at, row, np.nan) for at, side in enumerate(means) for row in side
-        ]
-        return self.both.summed(np.stack(listed), self.matching.seen[0] & self.matching.seen[1])
+    @property
+    def complete(self) -> Bools:
+        """The items that lack no row on either side."""
+        return self.matching.seen[0] & self.matching.seen[1] & (self.matching.tally.missing == 0)
+
+    def item_means(
+        self, before: Floats, after: Floats, unknown: tuple[Floats, Floats] | None = None
+    ) -> Floats:
+        """As `Sample.item_means`: the base's columns and then the candidate's, for each item of either side."""
+        listed = []
+        for at, (side, columns) in enumerate(((self.base, before), (self.candidate, after))):
+            absent = np.full(len(columns), np.nan) if unknown is None else unknown[at]
+            for row, value in zip(side.item_means(columns, unknown and absent), absent, strict=True):
+                listed.append(self.matching.pairing.spread(at, np.where(np.isnan(row), value, row), value))
+        return np.stack(listed)
+
+    def sums(self, before: Floats, after: Floats, unknown: tuple[Floats, Floats] | None = None) -> Sums:
+        """Over the pairs. With each side's values for an absent row, over all that may be one."""
+        means = self.item_means(before, after, unknown)
+        if unknown is None:
+            return self.both.summed(means, self.matching.seen[0] & self.matching.seen[1])
+        return self.with_gaps(means, np.concatenate(unknown))
+
+    def with_gaps(self, by_item: Floats, unknown: Floats) -> Sums:
+        """A row of an unknown item could move any, so it leaves nothing known."""
+        found = self.both.with_gaps(by_item, self.matching.applies, unknown)
+        return found.of(*found.x * np.nan) if self.matching.strays else found
 
     def at_end(
         self, before: Floats, after: Floats, span: Range, end: int, estimate: Callable[[Clusters], Intervals]

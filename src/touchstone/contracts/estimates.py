@@ -165,6 +165,7 @@ class Cost(PackFigure, frozen=True, kw_only=True):
     kind: str = "mean"
     total: float | None
     quantiles: dict[str, float]  # p50, p90, p95, p99 and max
+    quantile_figures: dict[str, PackFigure] = {}  # all but max, with error rows as missing; from edition 2
 
     @property
     def error_rows(self) -> int:
@@ -271,6 +272,7 @@ class Estimates(Tabular, frozen=True, kw_only=True):
         for tries in (each for repeats in self.replicate_variance for each in repeats.pass_at_k):
             yield from ((f"pass@{tries.k}", tries.any_passes), (f"pass^{tries.k}", tries.all_pass))
         yield from (("cost", each) for each in self.costs)
+        yield from (each for cost in self.costs for each in cost.quantile_figures.items())
         yield from (("calibration_error", each) for each in self.calibration)
 
     def rows(self) -> list[dict[str, Any]]:

@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 
 from touchstone.contracts.base import Count, Model, Repeats, Sha256
 from touchstone.contracts.caveats import Caveat
+from touchstone.contracts.classifier import Classifier
 from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.contracts.recipe import Recipe
 from touchstone.errors import Problem
@@ -51,6 +52,7 @@ class ImportedPack(Model, frozen=True, kw_only=True):
     uneven_repeats: bool = False  # each item is due just the rows that it has
     complete: bool = True
     calibrates: str | None = None
+    classifier: Classifier | None = None
     metrics: dict[str, MetricDeclaration] = {}
     strata: dict[str, tuple[str, ...] | None] = {}  # those that the recipe names, with any declared values
 

@@ -56,6 +56,7 @@ UNWRITTEN_CELLS = 30_000_000  # left off the ends of a CSV file's rows; they sti
 # Analysis and options.
 FIGURES = 2_500_000  # one figure is one metric in one cell
 DISPARITY_GROUPS = 300  # every pair of them is tried
+CLASSES = 200  # of a classifier
 FEWEST_RESAMPLES = 100
 MOST_RESAMPLES = 1_000_000
 LARGEST_COUNT = 10**12  # times UNITS, it still fits in 64 bits

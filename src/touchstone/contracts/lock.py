@@ -8,6 +8,7 @@ from msgspec import Meta, field, structs
 
 from touchstone.contracts import names
 from touchstone.contracts.base import Amount, FileName, Id, Looks, Model, Positive, Sha256
+from touchstone.contracts.classifier import Classifier
 from touchstone.contracts.destinations import Destination, is_egress_host, parse_endpoint
 from touchstone.contracts.manifest import MetricDeclaration, Resources, Tool
 from touchstone.contracts.plan import SECRET_IN_ARGV, Analysis, System
@@ -43,6 +44,7 @@ class LockedPack(Model, frozen=True, kw_only=True):
     egress: tuple[str, ...] = ()
     endpoints: tuple[str, ...] = ()  # of the bound systems, if the manifest takes them
     calibrates: str | None = None
+    classifier: Classifier | None = None
     emits_items: bool = True
     emits: Tool | None = None
     stand_in: bool = False

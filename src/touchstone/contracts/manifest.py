@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from touchstone.contracts.base import Model, Name
+from touchstone.contracts.classifier import Classifier
 from touchstone.contracts.limits import LARGEST_COUNT
 
 # Those whose logs can be imported.
@@ -61,6 +62,7 @@ class Manifest(Model, frozen=True, kw_only=True):
     emits_items: bool = True
     emits: Tool | None = None  # the pack leaves this tool's log, and the harness makes the rows
     calibrates: Name | None = None
+    classifier: Classifier | None = None
     locale: tuple[str, ...] = ()
     strata: tuple[Stratum, ...] = ()
     strata_parameter: Name | None = None  # a list parameter, whose entries in a plan are strata too

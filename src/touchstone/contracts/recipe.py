@@ -5,6 +5,7 @@ from typing import Any, Literal
 from msgspec import field
 
 from touchstone.contracts.base import Model, Name, Positive
+from touchstone.contracts.classifier import Classifier
 
 
 class Recipe(Model, frozen=True, kw_only=True, omit_defaults=True):
@@ -15,6 +16,9 @@ class Recipe(Model, frozen=True, kw_only=True, omit_defaults=True):
     scores: tuple[str, ...] = field(default=(), name="score")
     costs: tuple[str, ...] = field(default=(), name="cost")
     strata: tuple[str, ...] = field(default=(), name="stratum")
+    truth: str | None = None
+    predicted: str | None = None
+    risk: str | None = None
     confidence: str | None = None
     replicate: str | None = None
     repeats: bool = False
@@ -38,6 +42,20 @@ class Recipe(Model, frozen=True, kw_only=True, omit_defaults=True):
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None
     pack: str | None = None
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """What is given of a classifier's truth, prediction and risk."""
+        return {role: text for role in Classifier.__struct_fields__ if (text := getattr(self, role))}
+
+    @property
+    def classifier(self) -> Classifier | None:
+        """The rows name each of its columns for its role."""
+        return Classifier(**{role: role for role in self.roles}) if self.roles else None
+
+    @property
+    def names_results(self) -> bool:
+        return bool(self.outcomes or self.scores or self.roles)
 
     def options(self) -> dict[str, Any]:
         """As keywords for any kind of recipe."""

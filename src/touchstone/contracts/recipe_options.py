@@ -17,7 +17,7 @@ from touchstone.text import listing, normal_form
 ID_LENGTH = 32
 FOR_TABLES = (
     *("id", "costs", "confidence", "replicate", "repeats", "system", "errors", "where", "asked", "replies"),
-    *("weight", "ignore", "blank_rows", "sheet", "decimal", "encoding"),
+    *("truth", "predicted", "risk", "weight", "ignore", "blank_rows", "sheet", "decimal", "encoding"),
 )
 _FLAGS = {each.name: f"--{each.encode_name.replace('_', '-')}" for each in fields(Recipe)}
 _FLAGS |= {"ranges": "--range", "values": "--value"}
@@ -62,6 +62,12 @@ def _clashes(recipe: Recipe) -> Iterator[Problem]:
         yield _mistake(f"Both directions are given for {listing(both)}.", "Keep one.")
     for name in {*recipe.outcomes}.intersection(recipe.scores):
         yield _mistake(f"{name!r} is given as an outcome and as a score.", "Keep one.")
+    if recipe.truth and not (recipe.predicted or recipe.risk):
+        yield _mistake(
+            "--truth is what a prediction or a risk is held against.", "Add --predicted or --risk."
+        )
+    if recipe.risk and not recipe.truth:
+        yield _mistake("A risk is held against what happened.", "Add --truth.")
     if recipe.repeats and recipe.replicate:
         yield _mistake("--repeats numbers the repeats, and so does --replicate.", "Keep one.")
     if recipe.replies and not recipe.traces:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cache, cached_property
 from math import nan, sqrt
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 BINNED_ECE = Method(
     "binned-ece/1", "ece_equal_width", f"Naeini, Cooper and Hauskrecht (2015), AAAI; {ADAPTED}"
 )
+RANKED_ECE = Method("ranked-ece/1", "ece_equal_mass", BINNED_ECE.reference)
 CONFIDENT_FROM = 0.9
 BINS = 10
 EDGES = np.arange(BINS + 1) / BINS
@@ -56,6 +57,7 @@ class ConfidentAndWrong(Rate):
 
 class CalibrationError(Estimator):
     kind, span, higher_is_better = "calibration", (0.0, 1.0), False
+    by_rank: ClassVar[bool] = False  # each bin holds a tenth of the rows, and not of the scale
 
     def __init__(self, outcome: Column, *, confidence: Column) -> None:
         self.columns, self.words = (
@@ -66,10 +68,13 @@ class CalibrationError(Estimator):
     def estimate(self, sample: "Sample") -> Intervals:
         passed, stated = (column.values for column in self.columns)
         found = [
-            calibration(passed[rows], stated[rows], item=item, cluster=cluster)
+            calibration(passed[rows], stated[rows], item=item, cluster=cluster, by_rank=self.by_rank)
             for rows, item, cluster in sample.rows_by_cell()
         ]
-        deciding = Deciding(BINNED_ECE, cache(lambda tail: np.array([each.limits(tail) for each in found]).T))
+        deciding = Deciding(
+            RANKED_ECE if self.by_rank else BINNED_ECE,
+            cache(lambda tail: np.array([each.limits(tail) for each in found]).T),
+        )
         point = np.array([each.ece.point for each in found])
         more = {"flags": {"noisy": ~np.isnan(point)}, "parameters": {"bins": [BINS] * len(found)}}
         return Intervals.decided(point, deciding, sample.tail, span=self.span, details=found, **more)
@@ -92,6 +97,7 @@ def calibration(
     *,
     item: ArrayLike | None = None,
     cluster: ArrayLike | None = None,
+    by_rank: bool = False,
 ) -> Binned:
     """One entry a row; a row with a NaN is left out. A bin holds its lower edge, and the last holds 1."""
     y, c = np.asarray(outcome, dtype=np.float64), np.asarray(confidence, dtype=np.float64)
@@ -103,6 +109,8 @@ def calibration(
         unknown = np.full(BINS, nan)
         return Binned(nothing, lambda _: (nan, nan), nan, 0, np.zeros(BINS, np.intp), unknown, unknown)
     bin_of = np.minimum((c * BINS).astype(np.intp), BINS - 1)
+    if by_rank:  # equal values share a bin
+        bin_of = np.searchsorted(np.sort(c)[np.arange(1, BINS) * len(c) // BINS], c, side="right")
     member = None if item is None else _numbered(np.asarray(item, dtype=np.intp)[keep])
     weight, chance_weight = (np.ones(len(y)),) * 2 if member is None else _row_weights(member, y, c)
     items = len(y) if member is None else int(member.max()) + 1

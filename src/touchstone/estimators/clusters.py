@@ -91,6 +91,11 @@ class Sums:
     def cells(self) -> int:
         return len(self.items)
 
+    @cached_property
+    def totals(self) -> Floats:
+        """A row for each column, and a column for each cell."""
+        return np.stack([self.total(each) for each in self.x])
+
     def of(self, *rows: Floats) -> "Sums":
         return replace(self, x=np.stack(rows))
 
@@ -102,9 +107,14 @@ def to_sums(x: Floats, cell: Ints, cells: int, cluster: Ints | None = None) -> S
     """`x` has a column for each item."""
     items = np.bincount(cell, minlength=cells)
     if cluster is not None:
-        number, cell = group(own_cluster_if_none(cluster), cell)
+        number, cell = cluster_numbers(cluster, cell)
         x = np.stack([np.bincount(number, row, len(cell)).astype(np.float64) for row in x])
     return Sums(x=x, cell=cell, items=items)
+
+
+def cluster_numbers(cluster: Ints, cell: Ints) -> tuple[Ints, Ints]:
+    """Each item's place among the clusters of `to_sums`, and each cluster's cell."""
+    return group(own_cluster_if_none(cluster), cell)
 
 
 def padded(clusters: Clusters, count: ArrayLike, value: float, rows: int = 1) -> Clusters:

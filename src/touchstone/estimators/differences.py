@@ -20,6 +20,7 @@ from touchstone.estimators.worst_case import mean_limits
 
 NEWCOMBE = "Newcombe (1998), Statistics in Medicine 17:873"
 SQUARE_AND_ADD = Method("square-and-add/1", "newcombe", NEWCOMBE)
+_FEW = Reason.FEW_IN_CLASS.value
 
 
 def paired_clusters(
@@ -66,6 +67,9 @@ def unpaired(base: Intervals, candidate: Intervals) -> Intervals:
         method=labels(len(point), SQUARE_AND_ADD),
         reason=reason,
         tail=candidate.tail,
+        flags={
+            code: few | base.flags.get(code, False) for code, few in candidate.flags.items() if code == _FEW
+        },
         deciding=before
         and after
         and Deciding(SQUARE_AND_ADD, cache(lambda tail: joined(before.at(tail), after.at(tail)))),

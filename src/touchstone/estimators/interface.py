@@ -5,7 +5,7 @@ extremes, comparisons, grades and reports follow from those.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
@@ -64,9 +64,11 @@ class Column:
     higher_is_better: bool | None = None
     optional: bool = False  # a blank means that it does not apply
     error_rows: int = 0  # those that have a value, as they may for a cost
+    failed: Bools | None = None  # which rows those are
     labels: Labels | None = None
     weight: Floats | None = None  # of each item, if the rows have weights
     mix: Mix | None = None
+    parts: tuple[str, ...] = ()  # for a condition, the columns that it is about
 
     @cached_property
     def possible(self) -> Range:
@@ -76,6 +78,29 @@ class Column:
         if np.fmin.reduce(self.values, initial=0) < 0:
             return -np.inf, np.inf
         return 0.0, 1.0 if np.fmax.reduce(self.values, initial=0) <= 1 else np.inf
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassNames(Column):
+    """Each value is a place in `classes`."""
+
+    classes: tuple[str, ...]
+
+    def coded_as(self, classes: list[str]) -> Floats:
+        place = {name: at for at, name in enumerate(classes)}
+        places = np.array([*map(place.get, self.classes), np.nan], np.float64)
+        return np.asarray(places[np.nan_to_num(self.values, nan=-1).astype(np.intp)])
+
+
+@dataclass(frozen=True)
+class Family:
+    """The columns `NAME.PART`, which one argument names together."""
+
+    name: str
+    column: Callable[[str], Column]
+
+    def __getitem__(self, part: str) -> Column:
+        return self.column(f"{self.name}.{part}")
 
 
 class Contrast(NamedTuple):
@@ -131,6 +156,10 @@ class Estimator(ABC):
     def counted(self, sample: "Sample") -> Clusters:
         """The items that the figure is of."""
         return sample.observed
+
+    def passes(self, sample: "Sample") -> Ints | None:
+        """The rows that are true, if the figure is their share."""
+        return sample.total(sample.tally.total) if self.counts_passes else None
 
     def missing(self, sample: "Sample") -> Ints:
         return sample.gaps.missing + self.uncounted(sample)

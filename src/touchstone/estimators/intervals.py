@@ -45,6 +45,7 @@ class Reason(Enum):
     CELL_WITHOUT_INTERVAL = "cell_without_interval"
     ONE_CELL = "one_cell"
     NO_LABELS = "no_labels"
+    FEW_IN_CLASS = "few_in_class"
 
 
 class Interval(NamedTuple):
@@ -109,6 +110,11 @@ class Intervals:
     @cached_property
     def unreliable(self) -> Bools:
         return np.asarray(self.reason == Reason.FEW_CLUSTERS, dtype=np.bool_)
+
+    def of_classes(self, few: Bools) -> "Intervals":
+        """With the cells marked where a class has too few items."""
+        reason = np.where(few & np.isnan(self.point), Reason.FEW_IN_CLASS, self.reason)  # type: ignore[call-overload]
+        return replace(self, reason=reason, flags={**self.flags, Reason.FEW_IN_CLASS.value: few})
 
     def as_deciding(self) -> "Intervals":
         """With the deciding limits in place of the printed ones."""

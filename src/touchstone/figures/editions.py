@@ -59,6 +59,8 @@ class Edition:
             raise definition.mistake(cause, suggestion(definition.function, self.functions))
 
     def estimator(self, definition: Definition) -> Any:
+        if definition.function == "rate" and "given" in definition.keywords:
+            definition = definition._replace(function="conditional_rate")
         self.check(definition)
         return resolve_name(f"touchstone.estimators.{self.functions[definition.function]}")
 
@@ -118,6 +120,20 @@ SECOND = FIRST.revised(
         "judge_corrected/2": "judge:JudgeCorrected",
         "ratio/1": "ratio:Ratio",
         "scoring_rate/1": "scoring_rate:ScoringRate",
+        "conditional_rate/1": "conditional_rate:ConditionalRate",
+        "f1/1": "f1:F1",
+        "balanced_accuracy/1": "balanced_accuracy:BalancedAccuracy",
+        "mcc/1": "mcc:Matthews",
+        "macro_f1/1": "macro_f1:MacroF1",
+        "auc/1": "auc:Auc",
+        "gini/1": "auc:Gini",
+        "brier/1": "brier:Brier",
+        "calibration_error/1": "risk_calibration:RiskCalibration",
+        "observed_to_expected/1": "risk_calibration:ObservedToExpected",
+        "rmse/1": "rmse:Rmse",
+        "quantile/1": "quantile:Quantile",
+        "bleu/1": "corpus_scores:Bleu",
+        "chrf/1": "corpus_scores:Chrf",
     },
     file_format=2,
     row_reader="pack_rows:PackRows",

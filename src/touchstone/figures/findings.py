@@ -150,6 +150,7 @@ _("outside_range", _VOIDS, "some values lie outside the declared range, so the f
 _("missing_unbounded", _WIDENS, "values are missing, and with no declared range they could be anything", _DECLARE)
 _("cell_without_interval", _INFORMS, "a cell has no interval, so it could hold any value", _MORE)
 _("one_cell", _INFORMS, "a gap needs two cells")
+_("few_in_class", {2: BLOCKS}, "fewer than 8 independent items have, or were given, one of the classes", "Test more items of each class.")
 _("no_labels", _INFORMS, "no judged item has a trusted label", "Label a random sample of the items.")
 _("error_costs", _BLOCKS, "it includes error rows, and an answer might have cost more or less", "Run those items again.")
 _("share_untested", {2: WIDENS}, "a stratum or part with a share has under 8 independent items, so it could hold anything", _MORE)
@@ -195,6 +196,7 @@ _("questions_differ", {2: WIDENS}, "some ids stand for different questions on th
 _("items_partly_shared", _BLOCKS, "the sides may be the same items, with rows left out of each", "Use the same items.")
 _("cells_untested", _BLOCKS, "neither side has an item in a declared cell", "Test it, or narrow the plans' `strata`.")
 _("mixes_differ", _BLOCKS, "unpaired sides hold different mixes of a stratum", "Use the same items.")
+_("truth_differs", {2: BLOCKS}, "the sides give some items different true classes", "Score both against the same labels.")
 _("labels_disagree", _BLOCKS, "trusted labels show a loss that the judge does not", "Use a better judge.")
 
 # What only a whole bundle shows.

@@ -10,10 +10,12 @@ import numpy as np
 from touchstone.contracts.definitions import Definition, parse_definition
 from touchstone.contracts.estimates import MetricFacts
 from touchstone.contracts.manifest import MetricDeclaration
-from touchstone.estimators.interface import Column, Estimator, ItemMean, Labels, Unfit
+from touchstone.estimators.interface import ClassNames, Column, Estimator, Family, ItemMean, Labels, Unfit
 from touchstone.estimators.intervals import Bools, Floats, Ints, Range
 from touchstone.estimators.mix import MixedMean
 from touchstone.estimators.weighted import Reweighted, WeightedMean
+from touchstone.figures.classifier import is_raw
+from touchstone.figures.derived_columns import argument_column, class_argument, class_column, numeric
 from touchstone.figures.editions import Edition
 from touchstone.figures.pack_rows import PackRows, Tally
 from touchstone.text import suggestion
@@ -32,6 +34,8 @@ class Columns:
     labels: Mapping[str, Labels] = field(default_factory=dict)
 
     def __call__(self, reference: str) -> Column:
+        if named := self.class_names(reference):
+            return named
         kind, name = field_and_name(reference, column_fields(self.pack))
         values, declared = self.pack.column(f"{kind}.{name}" if kind else name), self.declared(name)
         span = (0.0, 1.0) if kind in ("outcome", "") else declared.range
@@ -45,10 +49,17 @@ class Columns:
             higher_is_better=declared.higher_is_better,
             optional=name in self.optional or declared.optional,
             error_rows=self.pack.errors_with(values) if kind == "cost" else 0,
+            failed=self.pack.error if kind == "cost" else None,
             labels=self.labels.get(name),
             weight=self.pack.weight,
             mix=self.pack.expected.mix,
         )
+
+    def class_names(self, reference: str) -> ClassNames | None:
+        name = reference.strip('`"')
+        plain = name.partition(".")[0] in FIELDS and "." in name
+        found = None if plain or name in column_fields(self.pack) else class_column(self.pack, name)
+        return found and replace(found, weight=self.pack.weight, mix=self.pack.expected.mix)
 
     def declared(self, name: str) -> MetricDeclaration:
         return self.pack.expected.metrics.get(name, MetricDeclaration())
@@ -102,7 +113,11 @@ def default_figures(
     pack: PackRows, calibrate: Collection[str], edition: Edition
 ) -> Iterator[tuple[Definition, str]]:
     """Each with what it is a default for, in the order of the columns."""
-    subjects = [(f"{kind}s", kind, name) for name, kind in metric_fields(pack).items()]
+    subjects = [
+        (f"{kind}s", kind, name)
+        for name, kind in metric_fields(pack).items()
+        if not is_raw(name, pack.expected)
+    ]
     subjects += [("calibrated", "outcome", name) for name in calibrated(pack, calibrate)]
     for over, kind, name in subjects:
         for default in edition.default_figures:
@@ -124,12 +139,16 @@ def build(definition: Definition, column: Callable[[str], Column], edition: Edit
     made = edition.estimator(definition)
     signature = inspect.signature(made)
     implied = {CONFIDENCE: CONFIDENCE} if CONFIDENCE in signature.parameters else {}
-    readers: dict[object, Callable[[str], Any]] = {int: int, float: float, str: str}
+    readers: dict[object, Callable[[str], Any]] = {
+        **{each: each for each in (int, float, str)},
+        Column: lambda text: numeric(argument_column(text, column)),
+        ClassNames: lambda text: class_argument(argument_column(text, column)),
+        Family: lambda text: Family(text, column),
+    }
     try:
         given = signature.bind(*definition.arguments, **(implied | dict(definition.keywords))).arguments
         arguments = {
-            name: readers.get(signature.parameters[name].annotation, column)(text)
-            for name, text in given.items()
+            name: readers[signature.parameters[name].annotation](text) for name, text in given.items()
         }
         estimator = _weighing(made(**arguments), definition)
     except (TypeError, ValueError):

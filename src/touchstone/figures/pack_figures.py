@@ -75,7 +75,8 @@ class PackFigures:
             "labels_decide": found.corrected is not None,
             "random_gold_sample_violated": by_labels
             and any(self.label_checks[name].result == "violated" for name in labelled),
-            "judge_refuted": not by_labels and not self._refuted.isdisjoint(labelled),
+            "judge_refuted": not by_labels
+            and any(self._refuted & {c.name, *c.parts} for c in estimator.columns),
         }
         raised = (code for code, holds in flags.items() if holds and self.edition.effect(code))
         return replace(found, flags=(*found.flags, *raised))

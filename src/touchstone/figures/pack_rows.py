@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from touchstone.bundle.record import RunRecord
+from touchstone.contracts.classifier import Classifier
 from touchstone.contracts.emitted import Emitted
 from touchstone.contracts.lock import LockedPack
 from touchstone.contracts.manifest import MetricDeclaration
@@ -20,6 +21,7 @@ from touchstone.estimators.clusters import joined
 from touchstone.estimators.interface import Mix
 from touchstone.estimators.intervals import TAIL, Bools, Floats, Ints
 from touchstone.figures import rostered
+from touchstone.figures.classifier import with_classifier
 from touchstone.figures.spellings import one_case, plain_ids, shared_codes
 from touchstone.figures.weights import item_weights
 from touchstone.items.codes import as_series
@@ -40,6 +42,7 @@ class Expected:
     open_ended: bool = False  # it did not finish, and nothing says how many rows it would have had
     emits_items: bool = True
     calibrates: str | None = None
+    classifier: Classifier | None = None
     metrics: Mapping[str, MetricDeclaration] = field(default_factory=dict)
     figures: Mapping[str, str] = field(default_factory=dict)  # definitions by name
     strata: Mapping[str, tuple[str, ...] | None] = field(default_factory=dict)
@@ -67,6 +70,7 @@ def expectations(record: RunRecord) -> dict[str | None, Expected]:
             uneven_repeats=pack.uneven_repeats,
             open_ended=not pack.complete and pack.items is None,
             calibrates=pack.calibrates,
+            classifier=pack.classifier,
             metrics=pack.metrics,
             strata=pack.strata,
             mix=_mix(record, pack.id),
@@ -96,6 +100,7 @@ def _planned(pack: LockedPack, record: RunRecord) -> Expected:
         open_ended=pack.items is None and len(failures) == len(pack.seeds),
         emits_items=pack.emits_items,
         calibrates=pack.calibrates,
+        classifier=pack.classifier,
         metrics=_with_logged(pack.metrics, logs),
         figures=pack.figures,
         strata=pack.strata,
@@ -177,7 +182,8 @@ class PackRows:
         self.pack_id = pack_id
         self.sources = {pack_id}  # the packs that its rows came from, which for a composite are several
         self.items = items = rostered.completed(items, pack_id, expected.roster, expected.prices)
-        self.expected = dataclasses.replace(expected, roster=None, prices={})  # these are in the rows now
+        expected = dataclasses.replace(expected, roster=None, prices={})  # these are in the rows now
+        self.expected = with_classifier(expected, items)
         self.item: Ints = items.frame["item"].to_numpy().astype(np.intp)
         self.error: Bools = items.frame["error"].to_numpy()
         self.rows: Ints = np.bincount(self.item)  # of each item

@@ -38,8 +38,8 @@ class Bracket:
 
     @cached_property
     def bounded(self) -> Bools:
-        ends = self.floor.point + self.ceiling.point * 0 + self.floor.low * 0 + self.ceiling.high * 0
-        return np.asarray((self.missing > 0) & np.isfinite(ends))
+        ends = (self.floor.point, self.ceiling.point, self.floor.low, self.ceiling.high)
+        return np.asarray((self.missing > 0) & np.isfinite(ends).all(axis=0))
 
     def bounds(self) -> list[Bounds | None]:
         found: list[Bounds | None] = [None] * len(self.missing)
@@ -60,7 +60,8 @@ class Bracket:
         def hull(end: int) -> Intervals:
             own, *rest = ((each.floor, each.ceiling)[end] for each in (self, *others))
             widest = reduce(lambda one, other: further(one, other, end), rest, own)
-            return replace(own, deciding=combined(lambda each: each + own.point * 0, widest).deciding)
+            withheld = np.where(np.isnan(own.point), np.nan, 0)
+            return replace(own, deciding=combined(lambda each: each + withheld, widest).deciding)
 
         return replace(self, floor=hull(0), ceiling=hull(1))
 

@@ -6,7 +6,15 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from touchstone.estimators.clusters import Clusters, Sums, padded, to_clusters, to_sums, totals
+from touchstone.estimators.clusters import (
+    Clusters,
+    Sums,
+    cluster_numbers,
+    padded,
+    to_clusters,
+    to_sums,
+    totals,
+)
 from touchstone.estimators.intervals import TAIL, Bools, Floats, Intervals, Ints, Range, further
 from touchstone.estimators.rates import to_share
 from touchstone.figures.cells import Grouping
@@ -36,6 +44,13 @@ class Sample:
         """Some absent rows may be of any item, seen or not."""
         return self.pack.shortfall.stray > 0
 
+    @property
+    def is_plain(self) -> bool:
+        """Each row is an item, each item a cluster, and all weigh the same."""
+        pack = self.pack
+        single = len(pack.rows) == len(pack.item) and pack.shortfall.replicates == 1
+        return single and self.cluster is None and pack.weight is None
+
     def total(self, by_item: Floats | Ints | Bools) -> Ints:
         """A count, for each cell."""
         return totals(self.grouping.cell, by_item.astype(np.float64, copy=False), self.cells).astype(np.int64)
@@ -64,6 +79,44 @@ class Sample:
                 item[rows] if repeated else None,
                 None if self.cluster is None else self.cluster[item[rows]],
             )
+
+    def sorted_by_cell(self, rows: Ints) -> tuple[Ints, Ints]:
+        """Of these rows, those with a value: cell by cell, and otherwise in their order. And each one's cell."""
+        if not isinstance(self.tally.seen, slice):
+            rows = rows[self.tally.seen[rows]]
+        if self.cells == 1:
+            return rows, np.zeros(len(rows), np.intp)
+        cell = self.grouping.cell.astype(np.min_scalar_type(self.cells))[self.pack.item][rows]
+        order = np.argsort(cell, kind="stable")  # in linear time, for so narrow a type
+        return rows[order], cell[order].astype(np.intp)
+
+    def row_weights(self, *, filled: bool = False) -> Floats:
+        """Each row's share of its item's weight, as `sums` weighs it. `filled` counts the item's missing rows too."""
+        size = self.tally.expected if filled else self.tally.observed
+        return np.asarray(self.weight / np.maximum(size, 1))[self.pack.item]
+
+    def cluster_sizes(self, *, filled: bool = False) -> tuple[Sums, Ints]:
+        """The clusters of `sums`, and the place among them of each item that has a value."""
+        chosen = (self.tally.expected > 0) & ~self.gaps.loose if filled else self.tally.observed > 0
+        place = np.cumsum(chosen) - 1
+        if self.cluster is not None:
+            place[chosen] = cluster_numbers(self.cluster[chosen], self.grouping.cell[chosen])[0]
+        return self.with_gaps(np.ones((1, len(chosen))), chosen, np.ones(1) if filled else None), place
+
+    def sums_of_kinds(self, kind: Ints, columns: Floats) -> Sums:
+        """As `sums(columns[:, kind])`. Rows that are each a cluster are only counted, which is far quicker."""
+        kinds, seen = columns.shape[1], self.tally.seen
+        if not self.is_plain or kinds * self.cells > 4 * len(kind) + 4096:
+            return self.sums(columns[:, kind])
+        code = kind if self.cells == 1 else self.grouping.cell[self.pack.item] * kinds + kind
+        counts = np.bincount(code[seen], minlength=kinds * self.cells).reshape(self.cells, kinds)
+        cell, which = np.nonzero(counts)
+        return Sums(
+            x=columns[:, which],
+            cell=cell,
+            copies=counts[cell, which].astype(np.float64),
+            items=counts.sum(axis=1),
+        )
 
     @cached_property
     def gaps(self) -> Gaps:

@@ -3,6 +3,9 @@
 Each holds figures like any other, with what only it can show beside them.
 """
 
+import dataclasses
+from collections.abc import Iterator
+
 import numpy as np
 from msgspec.structs import replace
 
@@ -20,6 +23,7 @@ from touchstone.contracts.estimates import (
 from touchstone.contracts.figure import PackFigure
 from touchstone.estimators.calibration import EDGES
 from touchstone.estimators.intervals import number
+from touchstone.estimators.quantile import Quantile
 from touchstone.estimators.replicates import COMPONENTS, variance_components
 from touchstone.figures.cell_figures import shared_fields
 from touchstone.figures.measures import Measure
@@ -36,6 +40,8 @@ def cost(figures: PackFigures, name: str) -> Cost:
     mean, reading = figures.whole(figures.measure(Definition(name, "mean", (f"cost.{name}",))))
     (column,) = reading.estimator.columns
     shared = shared_fields(mean, **({"error_rows": column.error_rows} if column.error_rows else {}))
+    if "quantile" in figures.edition.functions:
+        shared["quantile_figures"] = dict(_quantiles(figures, name))
     # Sorting makes the total the same in any row order, and puts the blanks last.
     ordered = np.sort(column.values)[: mean.n]
     if len(ordered) == 0:
@@ -55,6 +61,16 @@ def cost(figures: PackFigures, name: str) -> Cost:
     with np.errstate(over="ignore", invalid="ignore"):
         total = number(ordered.sum() + figures.pack.expected.superseded.get(name, 0.0))
     return Cost(**shared, total=total, quantiles=dict(zip(_QUANTILES, quantiles.tolist(), strict=True)))
+
+
+def _quantiles(figures: PackFigures, name: str) -> Iterator[tuple[str, PackFigure]]:
+    measure = figures.measure(Definition(name, "quantile", (f"cost.{name}", "0.5")))
+    median = measure.estimator
+    assert isinstance(median, Quantile)
+    for label, q in _QUANTILES.items():
+        if q < 1:
+            found, _ = figures.whole(dataclasses.replace(measure, estimator=median.at(q)))
+            yield label, PackFigure(**shared_fields(found))
 
 
 def calibration(figures: PackFigures, outcome: str) -> Calibration:

@@ -139,6 +139,8 @@ def judge_corrected(use: Use, index: FigureIndex) -> Evidence:
 
 def cost(use: Use, index: FigureIndex) -> Evidence:
     figure, statistic = index.among(use, index.estimates.costs, "cost"), use.ref.statistic or "mean"
+    if quantile := figure.quantile_figures.get(statistic):
+        return evidence_of(use, index, quantile, f"the {statistic} of {use.name}")
     if statistic != "total" and figure.error_rows:
         # What a failure cost was spent, but it is not what an answer would have cost.
         figure = structs.replace(

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 from msgspec import Struct
 
+from touchstone.contracts.classifier import Classifier
 from touchstone.contracts.imported import TableUse
 from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.contracts.recipe import Recipe
@@ -59,6 +60,7 @@ class Pack:
     uneven_repeats: bool = False
     complete: bool = True
     calibrates: str | None = None
+    classifier: Classifier | None = None
     metrics: dict[str, MetricDeclaration] = field(default_factory=dict)
     pass_or_fail: set[str] = field(default_factory=set)  # by their kind; outcomes if their values agree
     strata: tuple[str, ...] = ()  # metadata keys that are strata whatever their values

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from touchstone.contracts import limits
 from touchstone.contracts.caveats import Caveat
+from touchstone.contracts.classifier import possible_figures
 from touchstone.contracts.imported import ImportedPack, PackSummary
 from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.contracts.recipe_options import ID_LENGTH
@@ -53,6 +54,7 @@ def finish_all(packs: list[Pack], request: Request) -> list[Finished]:
     finished = [finish(pack, pack_id, request) for pack_id, pack in by_id.items()]
     scores = {name for each in finished for name in each.items.scores}
     metrics = scores.union(*((*each.items.outcomes, *each.items.costs) for each in finished))
+    metrics = metrics - request.roles.keys() | {each.name for each in possible_figures(request.classifier)}
     strata = {name for each in finished for name in each.items.strata}
     named = [
         ("--range", request.ranges, scores, "score"),
@@ -123,6 +125,7 @@ def finish(pack: Pack, pack_id: str, request: Request) -> Finished:
         uneven_repeats=pack.uneven_repeats,
         complete=pack.complete,
         calibrates=pack.calibrates,
+        classifier=pack.classifier,
         metrics=_declarations(pack, items, request),
         strata={key: request.stratum_values.get(key) for key in named if key in items.strata},
     )
@@ -212,7 +215,10 @@ def _declarations(pack: Pack, items: Items, request: Request) -> dict[str, Metri
             cause = f"{name!r} has the value {figure(outside[0])}, outside {figure(low)} to {figure(high)}."
             raise TouchstoneError.of("import_error", cause, "Correct --range.", path=pack.path)
         declared[name] = replace(declared.get(name, MetricDeclaration()), range=(low, high))
+    figures = [each.name for each in possible_figures(pack.classifier)]
     for higher, names in ((True, request.higher_is_better), (False, request.lower_is_better)):
-        for name in (each for each in names if each in (*items.outcomes, *items.scores, *items.costs)):
+        for name in (
+            each for each in names if each in (*items.outcomes, *items.scores, *items.costs, *figures)
+        ):
             declared[name] = replace(declared.get(name, MetricDeclaration()), higher_is_better=higher)
     return declared

@@ -23,12 +23,12 @@ from touchstone.text import listing, normal_form
 _TELLING = ("cluster", "error")
 
 
-def items_from_frame(frame: Any, strata: Collection[str] = ()) -> Items:
+def items_from_frame(frame: Any, strata: Collection[str] = (), named: Collection[str] = ()) -> Items:
     """Maps come as structs, or flat as `outcome.correct`. Any other column is a stratum if `strata` names it,
-    and is otherwise taken by what it holds.
+    and is otherwise taken by what it holds. Whole numbers may be labels, so they are taken only if `named`.
     """
     plain = ((column.name, _plain(column)) for column in _columns(frame))
-    given = [(name, column, _place(name, column, strata)) for name, column in plain]
+    given = [(name, column, _place(name, column, strata, named)) for name, column in plain]
     if not any(place == "item_id" for _, _, place in given):
         raise TouchstoneError.of(
             "row_invalid",
@@ -88,7 +88,7 @@ def _plain(column: pl.Series) -> pl.Series:
     return column.cast(pl.Float64).fill_nan(None)
 
 
-def _place(name: str, column: pl.Series, strata: Collection[str]) -> str | None:
+def _place(name: str, column: pl.Series, strata: Collection[str], named: Collection[str]) -> str | None:
     field, dot, key = name.partition(".")
     field = field.strip().casefold().replace(" ", "_")
     if field == "fingerprint":
@@ -103,6 +103,8 @@ def _place(name: str, column: pl.Series, strata: Collection[str]) -> str | None:
     if field in MAPS:
         return column_name(field, key) if dot else field
     kind = _kind(name, column)
+    if normal_form(name) in named and column.dtype.is_integer():
+        kind = _kind(name, column.cast(pl.Float64))
     return kind and column_name(kind, name)
 
 

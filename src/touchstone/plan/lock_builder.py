@@ -62,6 +62,7 @@ def lock_pack(
         egress=manifest.network.egress,
         endpoints=tuple(sorted(endpoints)) if manifest.network.system_endpoints else (),
         calibrates=manifest.calibrates,
+        classifier=manifest.classifier,
         emits_items=manifest.emits_items,
         emits=manifest.emits,
         stand_in=manifest.stand_in,

@@ -43,7 +43,8 @@ def check_import(document: Document[Plan], index: int) -> Iterator[Problem]:
         "cost": recipe.costs,
         "stratum": recipe.strata,
     }
-    for key, given in (texts | {"error": recipe.errors, "where": recipe.where}).items():
+    conditions = {role: (text,) for role, text in recipe.roles.items()}
+    for key, given in (texts | conditions | {"error": recipe.errors, "where": recipe.where}).items():
         for text in given:
             try:
                 (parse_named if key in texts else parse_condition)(text)
@@ -68,6 +69,7 @@ def manifest_of(pack: PlannedPack) -> Manifest:
         name=pack.id,
         version="import",
         calibrates=outcomes[0] if recipe.confidence and len(outcomes) == 1 else None,
+        classifier=recipe.classifier,
         strata=tuple(
             Stratum(name=key, values=recipe.stratum_values.get(key)) for key in _names(recipe.strata)
         ),
@@ -85,6 +87,7 @@ def lock_import(plan: Plan, pack: PlannedPack) -> LockedPack:
         imported=recipe,
         systems=pack.systems,
         calibrates=manifest.calibrates,
+        classifier=manifest.classifier,
         metrics=manifest.metrics,
         strata=declared_strata(manifest),
         items=recipe.items,

@@ -17,6 +17,7 @@ from touchstone.present.sections import (
     verdicts,
 )
 from touchstone.present.sections.checklist import Practice, checklist
+from touchstone.present.sections.classifier import classifier
 from touchstone.present.wording import Glossary
 
 _MOST_ROWS = 400
@@ -32,6 +33,7 @@ def run_report(
         *([verdicts.thresholds(scorecard), results.overall(glossary)] if scorecard else []),
         disparities.disparities(glossary, scorecard),
         *([examples.errors(glossary, items)] if items else []),
+        *([classifier(glossary, dossier.record, items)] if items else []),
         *diagnostics.further_figures(glossary, _MOST_ROWS, every_k=True),
         results.strata(glossary, scorecard),
         *([examples.failing_items(glossary, dossier, items)] if items else []),

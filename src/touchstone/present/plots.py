@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
+from itertools import pairwise
+from typing import NamedTuple
 
 from touchstone.contracts.estimates import Bin
 from touchstone.contracts.figure import Figure
@@ -13,6 +15,8 @@ from touchstone.text import figure, inert
 _INK, _SOFT, _GRID = "#16324f", "#5b6673", "#dde2e8"
 _MARGIN = 11  # percent of the width at each side, for the outer labels
 _ROW = 26
+_COLOURS = (_INK, "#c2571a", "#00795c", "#9c4586", "#2a7fbf", "#8a6d00", "#b3261e", _SOFT)
+CURVES = len(_COLOURS)  # the most in one diagram
 
 KEY = (
     "A dot is the estimate and its bar the 95% interval. A hollow dot has no interval. "
@@ -101,26 +105,91 @@ def against_thresholds(value: Worded, levels: Mapping[float, str]) -> Plot:
     return Plot("".join(parts), 64, f"{value.point}, {value.interval}")
 
 
-def reliability_diagram(bins: Sequence[Bin]) -> Plot:
-    def x(share: float) -> str:
-        return f"{17 + share * 76:.2f}%"
+class _Square:
+    """Two axes of shares from 0 to `top`, with their diagonal."""
 
-    def y(share: float) -> float:
-        return round(236 - share * 222, 1)
+    def __init__(self, titles: tuple[str, str], top: float = 1.0) -> None:
+        self._top, self.parts = top, list[str]()
+        x, y = self.x, self.y
+        for tick in (top * quarter / 4 for quarter in range(5)):
+            self.parts += [
+                _upright(x(tick), y(0), y(top), _GRID),
+                _line(x(0), y(tick), x(top), y(tick), _GRID),
+            ]
+            self.parts += [
+                _text(x(tick), 252, f"{tick * 100:.3g}%"),
+                _text("10%", y(tick) + 4, f"{tick * 100:.3g}%"),
+            ]
+        self.parts += [_line(x(0), y(0), x(top), y(top), _SOFT, dashed=True), _text("55%", 270, titles[0])]
+        self.parts += [f'<g transform="translate(10 125) rotate(-90)">{_text("0", 0, titles[1])}</g>']
 
-    parts = []
-    for tick in (0, 0.25, 0.5, 0.75, 1):
-        parts += [_upright(x(tick), y(0), y(1), _GRID), _line(x(0), y(tick), x(1), y(tick), _GRID)]
-        parts += [_text(x(tick), 252, f"{tick:.0%}"), _text("10%", y(tick) + 4, f"{tick:.0%}")]
-    parts += [_line(x(0), y(0), x(1), y(1), _SOFT, dashed=True), _text("55%", 270, "Stated confidence")]
-    parts += [f'<g transform="translate(10 125) rotate(-90)">{_text("0", 0, "Share correct")}</g>']
-    fullest = max((each.n for each in bins), default=1)
-    for each in bins:
-        if each.mean_confidence is not None and each.accuracy is not None:
-            parts.append(
-                _dot(x(each.mean_confidence), y(each.accuracy), 1.5 + 8 * math.sqrt(each.n / fullest))
-            )
-    return Plot("".join(parts), 276, "Reliability diagram: the share correct against the stated confidence")
+    def x(self, share: float) -> str:
+        return f"{17 + share / self._top * 76:.2f}%"
+
+    def y(self, share: float) -> float:
+        return round(236 - share / self._top * 222, 1)
+
+
+def reliability_diagram(
+    bins: Sequence[Bin],
+    titles: tuple[str, str] = ("Stated confidence", "Share correct"),
+    *,
+    zoom: bool = False,
+) -> Plot:
+    """`zoom` ends the axes just past the largest share."""
+    dots = [
+        (b.mean_confidence, b.accuracy, b.n)
+        for b in bins
+        if b.mean_confidence is not None and b.accuracy is not None
+    ]
+    largest = max((max(x, y) for x, y, _ in dots), default=1) if zoom else 1
+    tops = (factor / 10**power for power in range(4) for factor in (1, 0.8, 0.6, 0.4, 0.2))
+    square, fullest = (
+        _Square(titles, min(top for top in tops if top >= largest - 1e-9)),
+        max((n for *_, n in dots), default=1),
+    )
+    drawn = (
+        _dot(square.x(x), square.y(y), 1.5 + (3 if zoom else 8) * math.sqrt(n / fullest)) for x, y, n in dots
+    )
+    description = f"Reliability diagram: the {titles[1].lower()} against the {titles[0].lower()}"
+    return Plot("".join([*square.parts, *drawn]), 276, description)
+
+
+class Curve(NamedTuple):
+    name: str
+    value: str
+    points: Sequence[tuple[float, float]]
+
+
+def roc_curves(curves: Sequence[Curve]) -> Plot:
+    """Each curve has a colour, and a number on it for where there is no colour."""
+    square = _Square(("False positive rate", "True positive rate"))
+    marks = []
+    for at, (curve, colour) in enumerate(zip(curves, _COLOURS, strict=False)):
+        placed = [(square.x(x), square.y(y)) for x, y in curve.points]
+        square.parts += [_line(*one, *other, colour, width=1.6) for one, other in pairwise(placed)]
+        x, y = _along(curve.points, 0.5 + 1.1 * (at + 0.5) / len(curves))
+        row = 290 + 16 * at
+        name = curve.name if len(curve.name) < 35 else curve.name[:33] + "…"
+        marks += [_numbered(square.x(x), square.y(y), at + 1, colour), _numbered("19%", row, at + 1, colour)]
+        marks += [
+            _text("23%", row + 4, name, anchor="start"),
+            _text("93%", row + 4, curve.value, anchor="end"),
+        ]
+    description = "ROC curves: " + "; ".join(f"{each.name}, {each.value}" for each in curves)
+    return Plot("".join(square.parts + marks), 284 + 16 * len(curves), description)
+
+
+def _along(points: Sequence[tuple[float, float]], reach: float) -> tuple[float, float]:
+    """The point of a rising curve whose coordinates add up to `reach`."""
+    (x0, y0), (x1, y1) = next(pair for pair in pairwise(points) if sum(pair[1]) >= reach)
+    part = (reach - x0 - y0) / (x1 + y1 - x0 - y0)
+    return x0 + part * (x1 - x0), y0 + part * (y1 - y0)
+
+
+def _numbered(x: str, y: float, number: int, colour: str) -> str:
+    label = f'<text x="{x}" y="{y + 3.2:g}" font-size="9" text-anchor="middle" fill="#fff">{number}</text>'
+    return f'<circle cx="{x}" cy="{y:g}" r="6.5" fill="{colour}" stroke="#fff"/>{label}'
 
 
 def _interval(each: Figure, axis: Axis, y: float) -> str:
@@ -154,8 +223,6 @@ def _dot(x: str, y: float, radius: float, *, hollow: bool = False) -> str:
     return f'<circle cx="{x}" cy="{y:g}" r="{radius:.1f}" fill="{fill}" stroke="{edge}"/>'
 
 
-def _text(x: str, y: float, text: str, *, bold: bool = False) -> str:
+def _text(x: str, y: float, text: str, *, bold: bool = False, anchor: str = "middle") -> str:
     style = f'fill="{_INK}" font-weight="bold"' if bold else f'fill="{_SOFT}"'
-    return (
-        f'<text x="{x}" y="{y:g}" font-size="10.5" text-anchor="middle" {style}>{escape(inert(text))}</text>'
-    )
+    return f'<text x="{x}" y="{y:g}" font-size="10.5" text-anchor="{anchor}" {style}>{escape(inert(text))}</text>'

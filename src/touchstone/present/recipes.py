@@ -62,6 +62,7 @@ def _of_table(table: TableUse, given: Recipe) -> _Facts:
     with suppress(TouchstoneError):
         for name, condition in map(parse_named, recipe.outcomes):
             yield f"Outcome {name}", f"True where {condition.words()}"
+        yield from _of_classifier(recipe)
         for label, texts in (("Score", recipe.scores), ("Cost", recipe.costs), ("Stratum", recipe.strata)):
             yield from (
                 (f"{label} {name}", f"The column {each.column!r}") for name, each in map(parse_named, texts)
@@ -85,6 +86,15 @@ def _of_table(table: TableUse, given: Recipe) -> _Facts:
         yield (
             "Not used",
             listing(table.unused, len(table.unused)) + (f" and {more:,} more" if more > 0 else ""),
+        )
+
+
+def _of_classifier(recipe: Recipe) -> _Facts:
+    for role, text in recipe.roles.items():
+        each = parse_condition(text)
+        yield (
+            role.capitalize(),
+            f"The column {each.column!r}" if each.is_column else f"Yes where {each.words()}",
         )
 
 

@@ -75,6 +75,9 @@ class Glossary:
     def worded(self, each: Figure) -> Worded:
         return Worded(each, self.estimates.edition)
 
+    def has(self, pack_id: str | None, metric: str) -> bool:
+        return (pack_id, metric) in self._facts
+
     def higher_is_better(self, pack_id: str | None, metric: str) -> bool | None:
         facts = self._facts.get((pack_id, metric))
         return facts.higher_is_better if facts else None

@@ -59,7 +59,7 @@ def _plain(column: pl.Series) -> pl.Series:
     return column.str.normalize("NFC").str.replace(r"^(-?\d+)[.,]0+$", "$1")
 
 
-def _says_nothing(column: pl.Series) -> pl.Series:
+def says_nothing(column: pl.Series) -> pl.Series:
     """But for "None", which may be a label, or a wrong answer."""
     return column.str.contains(NOTHING) & (column.str.to_lowercase() != "none")
 
@@ -75,8 +75,8 @@ def _is_text(grid: Grid, at: int, text: str, sign: str, *, observing: bool) -> R
     pair = Grid(path=grid.path, headings=["", ""], cells=cells)
     alike = same if sign == "===" else _alike(pair, 0, 1)
     values = column.is_in(spellings.filter(alike).implode())
-    if observing and not _says_nothing(pl.Series([text]))[0]:
-        values = chosen(~column.is_in(spellings.filter(_says_nothing(spellings)).implode()), values, None)
+    if observing and not says_nothing(pl.Series([text]))[0]:
+        values = chosen(~column.is_in(spellings.filter(says_nothing(spellings)).implode()), values, None)
     problems = []
     if sign == "==":
         why = f"differs only in letter case or notation from {text!r}"
@@ -108,7 +108,7 @@ def _equality(grid: Grid, one: int, other: int, sign: str, *, observing: bool) -
     beside = f"the cell under {grid.headings[one]!r}"
     checks = [
         (
-            alike & _says_nothing(left),
+            alike & says_nothing(left),
             f"would count as a pass for being like {beside}, though both may mean that nothing was observed",
             "Leave both blank if so. If it is a label, compare with ===.",
         ),

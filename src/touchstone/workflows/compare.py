@@ -16,6 +16,7 @@ from touchstone.contracts import names
 from touchstone.contracts.comparison import Comparison, ComparisonSettings
 from touchstone.errors import Problem, TouchstoneError
 from touchstone.figures.choices import normal_names
+from touchstone.figures.derived_columns import named_columns
 from touchstone.figures.estimates_store import refuse_broken_seal
 from touchstone.files.atomic import refuse_sealed
 from touchstone.files.json_documents import write_json
@@ -39,7 +40,7 @@ def compare_in_full(base: Any, candidate: Any, settings: ComparisonSettings, out
         _check_destination(out)
     with ExitStack() as stack:
         chosen = normal_names(settings.by)
-        inputs = _inputs((base, candidate), chosen, stack)
+        inputs = _inputs((base, candidate), chosen, named_columns(settings.figures), stack)
         keys = chosen or planned_keys(inputs)
         try:
             comparison = compute_comparison(inputs[0], inputs[1], replace(settings, by=keys))
@@ -58,7 +59,9 @@ def _check_destination(out: Path) -> None:
         raise TouchstoneError.of("compare_error", message, "Choose a new directory with -o.", path=out)
 
 
-def _inputs(sources: Iterable[Any], keys: tuple[str, ...], stack: ExitStack) -> list[Input]:
+def _inputs(
+    sources: Iterable[Any], keys: tuple[str, ...], named: tuple[str, ...], stack: ExitStack
+) -> list[Input]:
     """Two packs of one run are verified and read once. The problems of both sides are raised together."""
     read: dict[object, Input] = {}
     inputs, problems = [], list[Problem]()
@@ -69,7 +72,7 @@ def _inputs(sources: Iterable[Any], keys: tuple[str, ...], stack: ExitStack) -> 
                 read[key] = (
                     _from_path(Path(source), stack)
                     if isinstance(key, Path)
-                    else _from_frame(source, role, keys)
+                    else _from_frame(source, role, keys, named)
                 )
             inputs.append(read[key])
         except TouchstoneError as error:
@@ -79,9 +82,9 @@ def _inputs(sources: Iterable[Any], keys: tuple[str, ...], stack: ExitStack) -> 
     return inputs
 
 
-def _from_frame(frame: Any, role: str, keys: tuple[str, ...]) -> Input:
+def _from_frame(frame: Any, role: str, keys: tuple[str, ...], named: tuple[str, ...]) -> Input:
     try:
-        return Input("a frame", RunRecord(), items_from_frame(frame, keys))
+        return Input("a frame", RunRecord(), items_from_frame(frame, keys, named))
     except TouchstoneError as error:
         raise TouchstoneError(*(replace(each, path=role) for each in error.problems)) from None
 

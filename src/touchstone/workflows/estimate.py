@@ -13,6 +13,7 @@ from touchstone.contracts.estimates import Estimates
 from touchstone.errors import Problem, TouchstoneError, warning
 from touchstone.figures.choices import groupings, settings_for
 from touchstone.figures.compute import compute_estimates
+from touchstone.figures.derived_columns import named_columns
 from touchstone.figures.estimates_store import check_destination, refuse_broken_seal, store
 from touchstone.figures.gold import IDENTIFYING, Gold, read_gold
 from touchstone.figures.run_files import kept_gold, rows_of
@@ -49,7 +50,9 @@ def estimate_in_full(
     else:
         from touchstone.items.frames import items_from_frame
 
-        items = items_from_frame(source, {key for keys in groupings(settings) for key in keys})
+        items = items_from_frame(
+            source, {key for keys in groupings(settings) for key in keys}, named_columns(settings.figures)
+        )
     try:
         estimates = compute_estimates(items, record, settings, labels)
     except TouchstoneError as error:

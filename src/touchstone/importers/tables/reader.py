@@ -43,7 +43,7 @@ def read_table(path: Path, request: Request) -> Reading:
         )
         raise TouchstoneError(*advised) from None
     refuse(swallowed_rows(grid), path)
-    if not (request.outcomes or request.scores):
+    if not request.names_results:
         raise columns_not_named(grid, request)
     reading = table_reading(grid, request)
     for pack in reading.packs if other_sheets else ():
@@ -72,7 +72,7 @@ def _grid(path: Path, request: Request) -> tuple[Grid, list[str]]:
 
 def _is_wanted(request: Request) -> Callable[[str], bool]:
     names, met = set(map(folded, possible_headings(request))), counter()
-    listed = 0 if request.outcomes or request.scores else COLUMNS_LISTED
+    listed = 0 if request.names_results else COLUMNS_LISTED
     return lambda heading: next(met) < listed or folded(heading) in names or headings.is_telling(heading)
 
 

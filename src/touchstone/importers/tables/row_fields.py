@@ -9,6 +9,7 @@ from touchstone.errors import Problem, TouchstoneError
 from touchstone.files.digest import sha256_file
 from touchstone.importers.model import Request
 from touchstone.importers.spellings import one_spelling
+from touchstone.importers.tables.classifier_columns import classifier_fields
 from touchstone.importers.tables.questions import fingerprint_column
 from touchstone.importers.tables.terms import Terms
 from touchstone.importers.tables.totals_rows import stray_rows, totals_at_foot
@@ -38,8 +39,10 @@ class RowFields:
         fields = [*self._errors(), *self._descriptions(), *self._results()]
         refuse(self._not_single(), grid.path)
         refuse((problem for _, read in fields for problem in read.problems), grid.path)
-        scores = (read.values for name, read in fields if name.startswith("score."))
-        by_place = dict(zip((grid.at(each.column) for _, each in terms.scores), scores, strict=True))
+        read_as = dict(fields)
+        by_place = {
+            grid.at(each.column): read_as[column_name("score", name)].values for name, each in terms.scores
+        }
         refuse(totals_at_foot(self._grid, id_at, terms.results, by_place), grid.path)
         if len({name for name, _ in fields}) < len(fields):
             remedy = "Name each once. An outcome from two columns takes a name, as in --outcome NAME=A==B."
@@ -82,6 +85,8 @@ class RowFields:
             yield "confidence", self._confidence(grid.at(self._request.confidence))
         for name, each in terms.outcomes:
             yield column_name("outcome", name), self._observed(each.column, holds(grid, each, decimal))
+        for name, heading, read in classifier_fields(grid, terms.roles, decimal):
+            yield name, self._observed(heading, read)
         for kind, named in (("score", terms.scores), ("cost", terms.costs)):
             for name, each in named:
                 read = values.numbers(grid, grid.at(each.column), decimal)

@@ -82,6 +82,7 @@ def table_reading(grid: Grid, given: Request) -> Reading:
             else None,
             has_lines=grid.has_lines,
             calibrates=names[0] if request.confidence and len(terms.outcomes) == 1 else None,
+            classifier=request.classifier,
             metrics={name: MetricDeclaration() for name in names},
             warnings=list(_blank_strata(frame)),
         )
@@ -103,6 +104,7 @@ def table_reading(grid: Grid, given: Request) -> Reading:
     applied = replace(
         Recipe(**request.options()),
         **{key: tuple(map(terms.spelled, getattr(request, key))) for key in _CONDITIONS},
+        **{role: terms.spelled(text) for role, text in request.roles.items()},
         asked=tuple(grid.headings[at] for at in asked),
         replies=tuple(grid.headings[at] for at in traced if at not in asked),
     )
@@ -150,7 +152,7 @@ def _choices(grid: Grid, terms: Terms, others: Grid) -> Iterator[tuple[str, str]
         yield "rows_left_out", f"leaves out {share}, and keeps those where {kept}."
         picked_by = {grid.at(name) for each in terms.where for name in each.columns}
         failures = any(shows_errors(others, at) for at in picked_by)
-        results = [*(each for _, each in (*terms.outcomes, *terms.scores)), *terms.errors]
+        results = [*terms.outcomes_and_roles, *(each for _, each in terms.scores), *terms.errors]
         if failures or any(picked_by.issuperset(map(grid.at, each.columns)) for each in results):
             yield (
                 "picked_by_result",

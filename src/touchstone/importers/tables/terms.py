@@ -21,8 +21,9 @@ def _plain(recipe: Recipe) -> list[str]:
 def possible_headings(recipe: Recipe) -> list[str]:
     """Before the table is read, an option's text may be a heading or a condition."""
     named = [*recipe.outcomes, *recipe.scores, *recipe.costs, *recipe.strata]
-    found = [*_plain(recipe), *named, *recipe.errors, *recipe.where]
-    for text in (*named, *(f"picked={text}" for text in (*recipe.errors, *recipe.where))):
+    conditions = [*recipe.errors, *recipe.where, *recipe.roles.values()]
+    found = [*_plain(recipe), *named, *conditions]
+    for text in (*named, *(f"picked={text}" for text in conditions)):
         with suppress(TouchstoneError):
             found += parse_named(text)[1].columns
     return found
@@ -40,12 +41,19 @@ class Terms:
         self.errors, self.where = (
             [parse_condition(self.spelled(text)) for text in texts] for texts in (recipe.errors, recipe.where)
         )
-        results = [name for _, each in (*self.outcomes, *self.scores) for name in each.columns]
+        self.roles = {role: parse_condition(self.spelled(text)) for role, text in recipe.roles.items()}
+        self._columns(tuple(filter(None, [recipe.risk and f"risk={self.spelled(recipe.risk)}"])))
+        self.outcomes_and_roles = [*(each for _, each in self.outcomes), *self.roles.values()]
+        results = [
+            name
+            for each in (*self.outcomes_and_roles, *(each for _, each in self.scores))
+            for name in each.columns
+        ]
         results += filter(None, [recipe.confidence])
         others = [*(each for _, each in (*self.costs, *self.strata)), *self.errors, *self.where]
         named = [*_plain(recipe), *results, *(name for each in others for name in each.columns)]
         refuse(
-            self._unplaced([*named, *recipe.ignore], [*(each for _, each in self.outcomes), *others]),
+            self._unplaced([*named, *recipe.ignore], [*self.outcomes_and_roles, *others]),
             grid.path,
         )
         self.results = list(dict.fromkeys(map(grid.at, results)))
@@ -62,7 +70,7 @@ class Terms:
         found = self._named(texts)
         for text, (_, condition) in zip(texts, found, strict=True):
             if not condition.is_column:
-                cause = f"{text!r} is a condition, and only --outcome, --error and --where take one."
+                cause = f"{text!r} is a condition, and this option takes a column."
                 raise TouchstoneError.of("import_error", cause, "Give a column, or NAME=COLUMN.")
         return found
 

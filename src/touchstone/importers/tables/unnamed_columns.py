@@ -176,7 +176,7 @@ def _possible_errors(grid: Grid, terms: Terms, request: Request) -> Iterator[tup
     """Each column that marks rows whose results would otherwise count, with the condition that would say so."""
     against_text = [
         grid.at(each.column)
-        for _, each in terms.outcomes
+        for each in terms.outcomes_and_roles
         if isinstance(each.other, str) and not pl.Series([each.other]).str.contains(_GONE_WRONG)[0]
     ]
     worded = [

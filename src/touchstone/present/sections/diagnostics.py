@@ -129,4 +129,12 @@ def _costs(glossary: Glossary) -> list[Block]:
     for each in glossary.estimates.costs:
         errors = f"Includes {count(each.error_rows, 'error row')}." if each.error_rows else ""
         rows.append(_row(glossary, each, each.total, *map(each.quantiles.get, quantiles), note=errors))
-    return [Table(_columns("Cost", "Mean", "Total", *quantiles.values()), rows)]
+    slow = [
+        _row(glossary, found, suffix=f", {label}")
+        for each in glossary.estimates.costs
+        for label, found in each.quantile_figures.items()
+    ]
+    return [
+        Table(_columns("Cost", "Mean", "Total", *quantiles.values()), rows),
+        Table(_columns("Quantile", "Estimate"), slow),
+    ]

@@ -90,7 +90,7 @@ def _good_values(
             return declared
         return asked[name] == {1} if len(asked[name]) == 1 else name.lower() in SUCCESSES or None
 
-    found = {name: good(name) for name in items.outcomes}
+    found = {name: good(name) for name in items.outcomes if glossary.has(pack_id, name)}
     # Beside outcomes that have a direction, one without, such as `selected`, has no failing value.
     return {name: each for name, each in found.items() if each is not None} or found
 
@@ -102,6 +102,10 @@ def _groups(
     for name, value in ((name, value) for name in good for value in (True, False) if value != good[name]):
         summary = f"{glossary.label(pack_id, name)} was {str(value).lower()} on"
         wanted[summary] = pl.nth(items.frame.get_column_index(f"outcome.{name}")) == value
+    if not good and {"truth", "predicted"} <= {*items.outcomes}:
+        for name, truth in (("A false negative", True), ("A false positive", False)):
+            wrong = (pl.col("outcome.truth") == truth) & (pl.col("outcome.predicted") != truth)
+            wanted[f"{glossary.label(pack_id, name)} was given on"] = wrong
     groups = []
     for summary, failed in wanted.items():
         rows = items.frame.lazy().filter(failed).select("line", "item", "confidence").collect()
