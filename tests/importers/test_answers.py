@@ -449,7 +449,7 @@ def test_inspect_s_grouped_totals_are_checked(tmp_path):
 
 def test_groups_that_inspect_weighs_alike(tmp_path):
     run = grouped(tmp_path, 0.5, all="groups")
-    assert (run.figure("match").point, list(run.findings)) == (0.75, ["metrics_left_out"])
+    assert (run.figure("match").point, list(run.findings)) == (pytest.approx(0.5), ["parts_weighted"])
 
 
 @pytest.mark.parametrize("results", [{"early_stopping": {"early_stops": [{}, {}]}}, {"logged_samples": 2}])
@@ -460,7 +460,7 @@ def test_an_early_stop_is_named_and_its_samples_are_missing(tmp_path, results):
 
 @pytest.mark.parametrize(
     ("stated", "figures", "findings"),
-    [(0.8, {"all": 0.8}, []), (0.5, {"large": 1, "small": 0}, []), (0.3, {"large": 1, "small": 0}, [])],
+    [(0.8, {"all": 0.8}, []), (0.5, {"all": 0.5}, ["parts_weighted"]), (0.3, {"large": 1, "small": 0}, [])],
 )
 def test_an_lm_eval_group_is_pooled_only_as_it_pools_itself(tmp_path, stated, figures, findings):
     sizes = {"large": 8, "small": 2}
@@ -585,6 +585,7 @@ def test_deepeval_s_totals_and_a_metric_where_lower_is_better(tmp_path):
         ("inspect-own-labels/pass-fail.json", "mark", 0.7, 0),
         ("inspect-own-labels/safe-unsafe.json", "mark", 0.7, 0),
         ("inspect-percent-total/log.json", "mark", 0.75, 0),
+        ("lmeval-unweighted-group/out", "acc", 0.5, 0),
         ("lmeval-python-api/results.json", "acc", 0.75, 0),
     ],
 )

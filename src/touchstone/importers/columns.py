@@ -47,6 +47,8 @@ def frame_of(pack: Pack, request: Request) -> pl.DataFrame:
         *_metrics(pack, request),
         *_strata(pack, request),
     ]
+    if any(row.weight is not None for row in rows):
+        columns.append(pl.Series("weight", [row.weight for row in rows], pl.Float64))
     for name in dict.fromkeys(chain.from_iterable(row.cost for row in rows)):
         if (costs := pl.Series(f"cost.{name}", [row.cost.get(name) for row in rows], pl.Float64)).count():
             columns.append(costs)

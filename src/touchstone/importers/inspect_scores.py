@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from itertools import product
 from typing import Any, NamedTuple
 
+from touchstone.importers.answers import weigh_alike
 from touchstone.importers.documents import number
 from touchstone.importers.inspect_files import Log, LoggedMetric, ScoreTotals
 from touchstone.importers.model import Pack, Row
@@ -160,7 +161,11 @@ class LabelScale:
 def follow_groups(pack: Pack, totals: list[StatedMean]) -> None:
     """Where the task's only overall figures weigh its groups alike, so do ours."""
     keys = {total.key for total in totals if total.group is None}
-    if means := sorted(filter(None, keys)):
+    if len(keys) == 1 and (key := keys.pop()):
+        weigh_alike(
+            pack, {row.item_id: str(row.metadata.get(key)) for row in pack.rows}, f"groups by {key!r}"
+        )
+    elif means := sorted(filter(None, keys)):
         note_left_out(pack, (f"the mean of the groups by {key}" for key in means))
 
 

@@ -185,7 +185,7 @@ def _wholes(results: _Results) -> Iterator[str]:
         results.results, key=lambda name: (-len(results.tasks(name)), name not in results.group_subtasks)
     ):
         tasks = results.tasks(name)
-        if taken.isdisjoint(tasks) and (tasks == [name] or _parts(name, results) == {}):
+        if taken.isdisjoint(tasks) and (tasks == [name] or _parts(name, results) is not None):
             taken.update(tasks)
             yield name
 

@@ -187,10 +187,11 @@ def _is_the_tests_own(variable: str) -> bool:
 
 
 def _row(result: Result, *, traces: bool) -> Row:
-    response, options, verdict = result.response, result.test_case.options, result.verdict
+    response, options, broken = result.response, result.test_case.options, result.broken_checks
+    verdict = result.verdict(broken)
     values = {
         "pass": None if verdict is None else float(verdict),
-        "score": None if result.broken_checks else number(result.score),
+        "score": None if broken else number(result.score),
     }
     for name in result.named_scores or ():
         values[f"score.{name}" if name in ("pass", "score") else name] = result.named_score(name)

@@ -92,11 +92,9 @@ class _Grading(Struct, gc=False, rename="camel"):
 
     @property
     def broke_down(self) -> bool:
-        if self.metadata and self.metadata.grader_error:
-            return True
+        if (tagged := bool(self.metadata and self.metadata.grader_error)) or self.passed or self.score:
+            return tagged
         reason, kind = str(self.reason), self.assertion and self.assertion.type
-        if self.passed or self.score:
-            return False
         return bool(
             _CRASHED.match(reason) or ((not kind or _JUDGED.match(kind)) and _NO_VERDICT.match(reason))
         )
@@ -113,13 +111,11 @@ class _Grading(Struct, gc=False, rename="camel"):
                 again = sum(each is not None for each in part.component_results or ())
         return found
 
-    def checks(self) -> "Iterator[_Grading]":
+    def checks(self) -> "list[_Grading]":
         """The single assertions, however they are grouped."""
-        parts = list(filter(None, self.component_results or ()))
-        if not parts:
-            yield self
-        for part in parts:
-            yield from part.checks()
+        if not self.component_results:
+            return [self]
+        return [each for part in self.component_results if part for each in part.checks()] or [self]
 
 
 class _Response(Struct, gc=False, rename="camel"):
@@ -147,7 +143,7 @@ class Result(Struct, gc=False, rename="camel"):
 
     @property
     def checks(self) -> list[_Grading]:
-        return list(self.grading_result.checks()) if self.grading_result else []
+        return self.grading_result.checks() if self.grading_result else []
 
     @property
     def errored(self) -> bool:
@@ -163,10 +159,9 @@ class Result(Struct, gc=False, rename="camel"):
             return [whole]
         return [each for each in self.checks if each.broke_down]
 
-    @property
-    def verdict(self) -> bool | None:
+    def verdict(self, broken: list[_Grading]) -> bool | None:
         """None where it turns on a check that broke down."""
-        if not (broken := self.broken_checks):
+        if not broken:
             return self.success
         if self.success:  # a negated judge passes by failing
             return None if any(each.passed for each in broken) else True
@@ -222,8 +217,9 @@ class Result(Struct, gc=False, rename="camel"):
     def _is_named(self, metric: object, name: str) -> bool:
         """An assertion's metric may be a template."""
         given = self.vars or self.test_case.vars or {}
-        return (
+        return metric == name or (
             isinstance(metric, str)
+            and "{{" in metric
             and _VARIABLE.sub(lambda found: str(given.get(found[1], "")), metric) == name
         )
 
