@@ -25,6 +25,17 @@ def pytest_runtest_setup(item):
             pytest.skip(f"needs {lacking[0]}")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _no_corporate_proxy():
+    """The tests' servers are their own, and nothing is sent to this machine's proxy."""
+    os.environ["TOUCHSTONE_PROXY_PARENT"] = "none"
+
+
+@pytest.fixture
+def without_squid(monkeypatch):
+    monkeypatch.setattr("touchstone.backends.local.egress._SQUID_PATH", "/nowhere")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
     """A test that fails by naming a part which this machine lacks is skipped, so few need the `needs` mark.

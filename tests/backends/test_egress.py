@@ -4,8 +4,9 @@ from ipaddress import ip_address, ip_network
 
 import pytest
 
-from touchstone.backends.egress.configuration import chosen_resolvers, squid_configuration
+from touchstone.backends.egress.configuration import Setting, chosen_resolvers, squid_configuration
 from touchstone.backends.egress.log import parse_log
+from touchstone.backends.egress.parents import parents_of, refuse_out_of_reach
 from touchstone.contracts.destinations import Destination
 from touchstone.errors import TouchstoneError
 
@@ -31,6 +32,7 @@ def test_a_log_gives_its_connections_and_passes_over_one_that_asked_nothing():
             ("2027-01-02T09:14:51Z", "a.test", 443, "allowed"),
         ],
         True,
+        False,
     )
 
 
@@ -59,7 +61,9 @@ def test_a_squid_that_may_not_announce_connections_is_complete_only_at_its_exit(
 
 
 def test_loopback_and_link_local_are_forbidden_on_every_rule_and_private_addresses_are_not():
-    lines = squid_configuration([Destination("a.test"), Destination("b.test", 80, False)]).splitlines()
+    lines = squid_configuration(
+        Setting([Destination("a.test"), Destination("b.test", 80, False)])
+    ).splitlines()
     (listed,) = [line.split()[3:] for line in lines if line.startswith("acl forbidden dst")]
 
     def forbidden(address):
@@ -70,6 +74,7 @@ def test_loopback_and_link_local_are_forbidden_on_every_rule_and_private_address
     assert [line.removeprefix("http_access ") for line in lines if line.startswith("http_access")] == [
         "deny manager",
         "allow tunnel host0 port0 !forbidden mark_allowed",
+        "allow tunnel host1 port1 !forbidden mark_allowed",
         "allow !tunnel plain host1 port1 !forbidden mark_allowed",
         "deny all",
     ]
@@ -80,7 +85,7 @@ def test_loopback_and_link_local_are_forbidden_on_every_rule_and_private_address
 )
 def test_no_text_but_a_host_enters_the_configuration(host):
     with pytest.raises(ValueError):
-        squid_configuration([Destination(host)])
+        squid_configuration(Setting([Destination(host)]))
 
 
 def test_resolvers_are_addresses(monkeypatch):
@@ -96,7 +101,47 @@ def test_only_the_engines_own_name_may_lead_to_podmans_address_for_the_host():
         Destination("api.example.test", 443, True),
         Destination("host.docker.internal", 8080, False),
     ]
-    assert [line for line in squid_configuration(destinations).splitlines() if "podman_host" in line] == [
+    assert [
+        line for line in squid_configuration(Setting(destinations)).splitlines() if "podman_host" in line
+    ] == [
         "acl podman_host dst 169.254.1.2/32",
+        "http_access allow tunnel host1 port1 podman_host mark_allowed",
         "http_access allow !tunnel plain host1 port1 podman_host mark_allowed",
     ]
+
+
+@pytest.fixture
+def settings(monkeypatch):
+    for name in ("TOUCHSTONE_PROXY_PARENT", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+        monkeypatch.delenv(name.lower(), raising=False)
+    return monkeypatch.setenv
+
+
+def test_the_usual_variables_choose_a_corporate_proxy_and_what_passes_it_by(settings):
+    settings("HTTPS_PROXY", "ada:p%40ss@proxy.corp.test:8080")
+    settings("no_proxy", ".corp.test, 10.0.0.0/8,one.test:8443")
+    direct = ["llm.corp.test", "10.1.2.3", "127.0.0.1", "host.docker.internal"]
+    far = [Destination("notcorp.test"), Destination("one.test"), Destination("11.0.0.1")]
+    near = [*map(Destination, direct), Destination("one.test", 8443), Destination("plain.test", 80, False)]
+    parents = parents_of([*far, *near])
+    assert {to: parent[:3] for to, parent in parents.items()} == dict.fromkeys(
+        far, ("proxy.corp.test", 8080, ("ada", "p@ss"))
+    )
+    assert parents_of(far, usual=False) == {}
+    settings("TOUCHSTONE_PROXY_PARENT", "none")
+    assert parents_of(far) == {}
+
+
+@pytest.mark.parametrize("url", ["socks5://ada:hunter2@p.test", "http://ada:hunter2@p.test:x", "http://a b"])
+def test_a_corporate_proxy_that_cannot_be_used_is_refused_without_its_password(settings, url):
+    settings("HTTPS_PROXY", url)
+    with pytest.raises(TouchstoneError, match="HTTPS_PROXY") as refusal:
+        parents_of([Destination("a.test")])
+    assert "hunter2" not in repr(refusal.value.problems)
+
+
+def test_a_corporate_proxy_on_loopback_is_out_of_a_container_s_reach(settings):
+    settings("HTTPS_PROXY", "http://127.0.0.1:3128")
+    with pytest.raises(TouchstoneError, match="cannot reach"):
+        refuse_out_of_reach(parents_of([Destination("a.test")]).values())

@@ -18,6 +18,7 @@ from tests.support.rig import eventually
 from touchstone.backends.containers import leftovers, sidecar
 from touchstone.backends.containers.engine import Engine
 from touchstone.backends.containers.proxy_settings import proxy_reference
+from touchstone.backends.egress import configuration, squid
 from touchstone.errors import TouchstoneError
 
 pytestmark = pytest.mark.containers
@@ -170,13 +171,13 @@ def test_a_proxy_that_dies_fails_the_unit(signal, engine, uplink, tmp_path):
 
 
 def test_a_log_that_is_cut_fails_a_pack_that_exited_well(engine, uplink, tmp_path, monkeypatch):
-    whole = sidecar.parse_log
-    monkeypatch.setattr(sidecar, "parse_log", lambda text: whole(text.partition("Closing")[0]))
+    whole = squid.parse_log
+    monkeypatch.setattr(squid, "parse_log", lambda text: whole(text.partition("Closing")[0]))
     assert engine_rig(engine).run(tmp_path, "pass", **DECLARED).end.termination == "lost"
 
 
 def test_a_proxy_that_cannot_start_is_an_error_and_the_pack_never_runs(engine, uplink, tmp_path, monkeypatch):
-    monkeypatch.setattr(sidecar, "squid_configuration", lambda *arguments, **options: "nonsense\n")
+    monkeypatch.setattr(configuration, "squid_configuration", lambda *arguments, **options: "nonsense\n")
     rig = engine_rig(engine)
     trial = rig.trial(tmp_path, "tell(0)", **DECLARED)
     with pytest.raises(TouchstoneError, match="did not start"):

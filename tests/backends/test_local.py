@@ -11,6 +11,7 @@ import venv
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
+from threading import Thread
 
 import pytest
 
@@ -175,7 +176,7 @@ def test_any_program_runs_in_the_packs_directory(tmp_path):
     assert "bash" in rig.backend.prepare([rig.pack(command=("bash",))]).interpreters["probe"].version
 
 
-def test_what_cannot_run_is_refused_all_at_once():
+def test_what_cannot_run_is_refused_all_at_once(without_squid):
     rig = local_rig()
     packs = (
         rig.pack(egress=("api.example.test",)),
@@ -258,3 +259,16 @@ def test_a_log_that_cannot_be_written_ends_the_unit_with_that_error(tmp_path):
     trial = rig.trial(tmp_path, WAIT)
     with Path("/dev/full").open("wb", buffering=0) as full, pytest.raises(OSError, match="No space"):
         rig.backend.run(trial.unit, full, trial.stop)
+
+
+def test_only_a_declared_port_of_this_machine_s_loopback_is_reached_and_it_is_logged(tmp_path, without_squid):
+    code = """
+        import socket
+        tell([works(lambda: socket.create_connection(("localhost", port)).recv(1)) for port in sys.argv[2:]])
+    """
+    with socket.create_server(("127.0.0.1", 0)) as declared, socket.create_server(("127.0.0.1", 0)) as other:
+        ports = [str(server.getsockname()[1]) for server in (declared, other)]
+        Thread(target=lambda: declared.accept()[0].close(), daemon=True).start()
+        trial = local_rig().run(tmp_path, code, arguments=ports, endpoints=(f"http://localhost:{ports[0]}",))
+    assert (trial.told, trial.end.egress_enforced) == ([True, False], True)
+    assert [each[1:] for each in trial.end.connections] == [("localhost", int(ports[0]), "allowed")]

@@ -45,7 +45,7 @@ def test_a_declared_metric_that_the_pack_never_writes_is_missing(project):
     assert cell(api.estimate(project.out), "safe").missing == 10
 
 
-def test_the_manifests_hosts_are_frozen_and_must_be_enforced(project):
+def test_the_manifests_hosts_are_frozen_and_must_be_enforced(project, without_squid):
     manifest = project.root / "pack/manifest.yaml"
     manifest.write_text(manifest.read_text().replace("system_endpoints: true", "egress: [api.example.test]"))
     assert project.freeze().lock.packs[0].egress == ("api.example.test",)

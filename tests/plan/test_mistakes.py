@@ -97,8 +97,8 @@ def test_an_egress_entry_must_be_a_host_name(project, host):
     [
         "llm.example:8443",
         "ftp://llm.example",
-        "http://localhost:80",
-        "http://127.0.0.1",
+        "http://127.1",
+        "http://0.0.0.0:80",
         "http://169.254.1.1",
     ],
 )

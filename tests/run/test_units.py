@@ -191,7 +191,7 @@ def test_the_environment_totals_the_costs_of_every_attempt(project):
     assert (cost.units, cost.items, cost.items_costed, cost.totals) == (2, 20, 20, {"usd": 3.0})
 
 
-def test_a_downgrade_is_refused_unless_asked_for_and_then_recorded(project):
+def test_a_downgrade_is_refused_unless_asked_for_and_then_recorded(project, without_squid):
     project.freeze(system={"endpoints": ["https://api.example.test"]})
     assert codes(project.refusal()) == ["egress_unenforceable"]
     assert not project.out.exists()

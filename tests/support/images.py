@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 CACHE = Path(__file__).parents[2] / ".cache" / "images"
-BASE_IMAGE = "localhost/touchstone-test-base:bookworm"
+BASE_IMAGE = "localhost/touchstone-test-base:bookworm-tls"
 SUITE = "bookworm"
-PACKAGES = "python3,squid,ca-certificates"
+PACKAGES = "python3,squid-openssl,ca-certificates"
 UNUSED = ("usr/share/doc", "usr/share/man", "usr/share/locale", "var/cache/apt", "var/lib/apt/lists")
 
 
@@ -37,7 +37,7 @@ def mirror():
 
 def base_archive():
     """A tar of Debian with python3, squid and CA certificates. It takes about 90 s, once."""
-    archive, tree = CACHE / f"{SUITE}.tar", CACHE / f"{SUITE}.tree"
+    archive, tree = CACHE / f"{SUITE}-tls.tar", CACHE / f"{SUITE}.tree"
     with one_at_a_time("archive"):
         if not archive.exists():
             shutil.rmtree(tree, ignore_errors=True)

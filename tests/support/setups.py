@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[2]
 USER = "touchstone-test"
 SYSTEM_PYTHON = "/usr/bin/python3"  # this one may live in root's home, where the user cannot go
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
-LIBRARIES = ("pytest", "hypothesis", "msgspec", "click", "backports.zstd")
+LIBRARIES = ("pytest", "hypothesis", "msgspec", "click", "backports.zstd", "cryptography")
 ROOTLESS_DOCKERD = "/usr/share/docker.io/contrib/dockerd-rootless.sh"
 
 # Its firewall starts empty, unlike that of a machine on which Docker runs.

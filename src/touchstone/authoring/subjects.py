@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from touchstone.contracts.lock import Lock, LockedPack
+from touchstone.contracts.lock import Lock, LockedPack, PinnedPath
 from touchstone.contracts.plan import IMAGE_REFERENCE, Plan, PlannedPack, System
 from touchstone.errors import Problem, TouchstoneError, raise_errors
 from touchstone.plan.lock_builder import lock_pack, lock_plan
@@ -70,6 +70,7 @@ def _alone(target: str, engine: str) -> Subject:
     }
     planned = replace(planned, systems={role: role for role in systems})
     plan = Plan(plan_name="check", access_tier="check", systems=systems, packs=(planned,))
-    pack = lock_pack(plan, planned, found, {}, {target: sources.sha256(target)} if is_directory else {})
+    pins = {target: PinnedPath(path=target, sha256=sources.sha256(target))} if is_directory else {}
+    pack = lock_pack(plan, planned, found, {}, pins)
     canaries = Secrets({name: f"canary{os.urandom(12).hex()}" for name in _USUAL_SECRETS})
     return Subject(lock_plan(plan, [pack], None), pack, Path(), canaries)

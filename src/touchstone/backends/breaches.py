@@ -1,9 +1,9 @@
 """How a unit ends, in the same words on every backend."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from touchstone.backends.interface import Connection, UnitEnd
+from touchstone.backends.egress.log import EgressLog
+from touchstone.backends.interface import UnitEnd
 from touchstone.contracts import limits
 from touchstone.contracts.environment import Isolation
 from touchstone.contracts.ledger import Termination
@@ -38,9 +38,11 @@ def unit_end(
     isolation: Isolation,
     *,
     enforced: bool,
-    connections: Sequence[Connection] | None = None,
+    egress: EgressLog | None = None,
 ) -> UnitEnd:
     """From the pack's own exit code, or the reason why it has none."""
+    if egress and not egress.complete and not isinstance(end, Breach):
+        end = Breach("lost", "Its egress proxy did not end in order, so its log is not complete.")
     termination, detail = end if isinstance(end, Breach) else Breach("exited", "")
     return UnitEnd(
         termination=termination,
@@ -48,5 +50,6 @@ def unit_end(
         detail=detail,
         isolation=isolation,
         egress_enforced=enforced,
-        connections=connections,
+        connections=egress.connections if egress else None,
+        tls_names_checked=egress.names_checked if egress else None,
     )

@@ -11,7 +11,7 @@ from touchstone.backends.containers import host_firewall, proxy_settings
 from touchstone.backends.containers.engine import Engine
 from touchstone.backends.egress.configuration import chosen_resolvers
 from touchstone.backends.interface import Diagnosis
-from touchstone.backends.local import bubblewrap, usage
+from touchstone.backends.local import bubblewrap, egress, usage
 from touchstone.backends.registry import ENGINES
 from touchstone.contracts.manifest import Resources
 from touchstone.errors import TouchstoneError
@@ -26,6 +26,11 @@ def _local() -> Iterator[Diagnosis]:
     except TouchstoneError as error:
         yield _refused("local", error)
         return
+    if egress.has_squid():
+        yield Diagnosis("local proxy", True, "squid holds a directory pack to the hosts that it declares.")
+    else:
+        detail = "Without squid, a directory pack can be held only to servers on this machine's loopback."
+        yield Diagnosis("local proxy", False, detail, egress.INSTALL_SQUID)
     if limits := list(usage.unenforced_limits(Resources())):
         yield _without_limits("local", limits, "Run the pack as an image if it must be held to them.")
 

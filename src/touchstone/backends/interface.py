@@ -50,6 +50,7 @@ class UnitEnd:
     isolation: Isolation
     egress_enforced: bool
     connections: Sequence[Connection] | None = None  # None where no proxy ran
+    tls_names_checked: bool | None = None  # None where no squid ran
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +63,7 @@ class BackendFacts:
     proxy_digests: tuple[str, ...] = ()
     interpreters: Mapping[str, Interpreter] = field(default_factory=dict)
     unenforced_limits: tuple[str, ...] = ()
+    unenforced_egress: tuple[str, ...] = ()  # our own packs that this machine cannot hold to their allowlists
 
 
 class LogSink(Protocol):

@@ -11,12 +11,12 @@ PROXY_VARIABLES = tuple(
 )
 
 
-def pack_environment(proxy_url: str | None = None) -> dict[str, str]:
+def pack_environment(proxy_url: str | None = None, *, direct: str = "") -> dict[str, str]:
     """All that a pack is given beside its secrets."""
     # The caller's uid has no entry in an image's passwd, and libraries then look for USER.
     environment = {"HOME": SCRATCH, "USER": "pack", INPUT_VARIABLE: INPUT}
     if proxy_url:
-        proxies = dict.fromkeys(_PROXY_URLS, proxy_url) | {"NO_PROXY": ""}
+        proxies = dict.fromkeys(_PROXY_URLS, proxy_url) | {"NO_PROXY": direct}
         environment |= proxies | {name.lower(): value for name, value in proxies.items()}
         environment["NODE_USE_ENV_PROXY"] = "1"
     return environment

@@ -140,6 +140,11 @@ def _containment(history: _History) -> _Findings:
         yield "uncontained", "ran uncontained, with the operator's own files and network in reach."
     if any(attempt.egress_enforced is False for attempt in history.attempts):
         yield "egress_unenforced", "ran with its allowlist unenforced, so it could reach any host unlogged."
+    if any(attempt.tls_names_checked is False for attempt in history.attempts):
+        yield (
+            "tls_names_unchecked",
+            "had a proxy that cannot read TLS server names, so other sites at a declared address were in reach.",
+        )
     if any(attempt.isolation == "pod" for attempt in history.attempts):
         yield (
             "node_reachable",
@@ -189,6 +194,13 @@ def _evidence(history: _History, pack: LockedPack, record: RunRecord) -> _Findin
 
 
 def _declarations(pack: LockedPack, lock: Lock) -> _Findings:
+    for name, pin in pack.inputs.items():
+        if pin.parent:
+            yield (
+                "parent_run",
+                f"took its {name} from an earlier run, with the bundle hash {pin.parent}. "
+                "This plan was written when that run's results were known.",
+            )
     if pack.stand_in:
         yield "stand_in", "answers with a stand-in, so its figures describe no real system."
     if not pack.emits_items:
@@ -199,5 +211,5 @@ def _declarations(pack: LockedPack, lock: Lock) -> _Findings:
     if in_argv := lock.argv_secrets(pack):
         yield "secret_in_argv", f"took {listing(in_argv)} in its arguments, which other processes can read."
     has_secrets = in_argv or lock.secrets(pack)
-    if has_secrets and (plain := [f"{to.host}:{to.port}" for to in pack.destinations if not to.tls]):
+    if has_secrets and (plain := [f"{to.host}:{to.port}" for to in pack.destinations if to.in_clear]):
         yield "cleartext", f"held secrets and could reach {listing(plain)} over plain http://."

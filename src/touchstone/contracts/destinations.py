@@ -10,11 +10,19 @@ _NAME = re.compile(rf"(?:{_LABEL}\.)*{_LABEL}", re.IGNORECASE | re.ASCII)
 # Resolvers read a name that ends in a number, such as 127.1 or 0x7f.0x1, as an IPv4 address.
 _ENDS_IN_A_NUMBER = re.compile(r"(?:^|\.)(?:\d+|0x[0-9a-f]*)$", re.IGNORECASE)
 
+# The machine that a container engine runs on.
+HOST_NAMES = ("host.docker.internal", "host.containers.internal")
+
 
 class Destination(NamedTuple):
     host: str
     port: int = 443
     tls: bool = True
+
+    @property
+    def in_clear(self) -> bool:
+        """What is sent there crosses a network unencrypted."""
+        return not self.tls and not is_loopback(self.host)
 
 
 def is_name(host: str) -> bool:
@@ -40,11 +48,21 @@ def parse_endpoint(url: str) -> Destination | None:
     return Destination(host, port or (443 if tls else 80), tls)
 
 
-def _is_reachable(host: str) -> bool:
+def is_address(host: str) -> bool:
     try:
-        address = IPv4Address(host)
+        IPv4Address(host)
     except ValueError:
-        return is_name(host) and host != "localhost"
-    return not (
-        address.is_loopback or address.is_link_local or address.is_multicast or address.packed[0] == 0
-    )
+        return False
+    return True
+
+
+def is_loopback(host: str) -> bool:
+    """This machine, which a plan's endpoint may name for a pack that runs from a directory."""
+    return host == "localhost" or (is_address(host) and IPv4Address(host).is_loopback)
+
+
+def _is_reachable(host: str) -> bool:
+    if not is_address(host):
+        return is_name(host)
+    address = IPv4Address(host)
+    return not (address.is_link_local or address.is_multicast or address.packed[0] == 0)

@@ -93,6 +93,7 @@ class UnitEnded(Entry, frozen=True, kw_only=True):
     image_digest: str | None = None
     isolation: str | None = None
     egress_enforced: bool | None = None
+    tls_names_checked: bool | None = None  # None where no squid ran
     wall_seconds: float = 0.0
     output_sha256: str | None = None  # of the attempt's directory, egress log included
     denied: dict[str, int] = {}  # refused connections by host:port

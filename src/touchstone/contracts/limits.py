@@ -29,6 +29,7 @@ OUTPUT_PATH_BYTES = 1024
 OUTPUT_NAME_BYTES = 255
 VOID_LINES = 100  # in a failed attempt's rows; with more, none of them counts
 EGRESS_LOG_BYTES = 256 * MIB  # about a million requests
+RELAY_LOG_BYTES = 64 * MIB  # about five million connections
 LOG_HEAD_BYTES = 8 * MIB
 LOG_TAIL_BYTES = 64 * KIB
 

@@ -9,7 +9,7 @@ from msgspec import Meta, field, structs
 from touchstone.contracts import names
 from touchstone.contracts.base import Amount, FileName, Id, Looks, Model, Positive, Sha256
 from touchstone.contracts.classifier import Classifier
-from touchstone.contracts.destinations import Destination, is_egress_host, parse_endpoint
+from touchstone.contracts.destinations import Destination, is_egress_host, is_loopback, parse_endpoint
 from touchstone.contracts.manifest import MetricDeclaration, Resources, Tool
 from touchstone.contracts.plan import SECRET_IN_ARGV, Analysis, System
 from touchstone.contracts.recipe import PlannedImport
@@ -27,6 +27,7 @@ class PinnedPath(Model, frozen=True, kw_only=True):
     path: str
     sha256: Sha256
     confidential: bool = False
+    parent: Sha256 | None = None  # where it is an earlier run, the bundle hash of its files
 
 
 class LockedPack(Model, frozen=True, kw_only=True):
@@ -37,8 +38,10 @@ class LockedPack(Model, frozen=True, kw_only=True):
     image: PinnedImage | None = None
     directory: PinnedPath | None = None
     imported: PlannedImport | None = field(default=None, name="import")
+    builtin: str | None = None  # `directory` is then the shipped pack of this name
     command: tuple[str, ...] = ()
     systems: dict[str, str] = {}
+    judges: dict[str, tuple[str, ...]] = {}  # the roles that are not under test, with what they mark
     params: dict[str, Any] = {}
     inputs: dict[FileName, PinnedPath] = {}
     egress: tuple[str, ...] = ()
@@ -69,6 +72,8 @@ class LockedPack(Model, frozen=True, kw_only=True):
             raise ValueError("egress takes host names only, and endpoints take http(s)://name:port")
         if (self.image, self.directory, self.imported).count(None) != 2:
             raise ValueError("a pack has one of an image, a directory and an import")
+        if self.image and any(is_loopback(each.host) for each in self.destinations):
+            raise ValueError("an image cannot reach this machine's loopback")
         if (self.looks > 1 or self.budget) and not self.selectable:
             raise ValueError("only a selectable pack has looks or a budget")
         if self.selectable and not self.emits_items:

@@ -17,6 +17,7 @@ class InputSystem(Model, frozen=True, kw_only=True):
     type: Name | Annotated[tuple[Name, ...], Meta(min_length=1)]
     required: bool = True
     description: str | None = None
+    judges: tuple[Name, ...] = ()  # the metrics that this system marks; it is then not one under test
 
     @property
     def types(self) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from msgspec import Meta, field
 
 from touchstone.contracts.base import Amount, FileName, Id, Looks, Model, Name, Positive, VariableName
+from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.contracts.recipe import PlannedImport
 
 # As a parameter's value, {secret_in_argv: NAME} stands for the value of that variable.
@@ -32,12 +33,14 @@ class PlannedPack(Model, frozen=True, kw_only=True):
     image: Name | None = None
     path: Name | None = None
     imported: PlannedImport | None = field(default=None, name="import")
+    builtin: Name | None = None  # a pack that Touchstone ships
     systems: dict[str, str] = {}
     params: dict[str, Any] = {}
     replicates: Positive = 1
     inputs: dict[FileName, Name | Input] = {}
     items: Positive | None = None
     strata: dict[str, Annotated[tuple[str, ...], Meta(min_length=1)]] = {}
+    metrics: dict[str, MetricDeclaration] = {}  # what the manifest leaves unsaid
     timeout_seconds: Annotated[float, Meta(gt=0)] | None = None
     shards: Positive = 1
     looks: Looks = 1

@@ -2,17 +2,20 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from touchstone.contracts.manifest import Manifest
+from touchstone.contracts.manifest import Manifest, MetricDeclaration
 from touchstone.contracts.plan import Plan
 from touchstone.errors import Problem
 from touchstone.files.yaml_documents import Document
 from touchstone.plan.spending_checks import check_selection
 from touchstone.text import listing, normal_form, suggestion
 
+METRIC_KEYS = ("range", "unit", "higher_is_better")  # that a plan may add to a manifest's
+
 
 def check_binding(document: Document[Plan], index: int, manifest: Manifest) -> Iterator[Problem]:
     pack, at = document.value.packs[index], ("packs", index)
     yield from _check_systems(document, index, manifest)
+    yield from _check_metrics(document, index, manifest)
     yield from _check_strata(document, index, manifest)
     yield from check_selection(document, index, manifest)
     if pack.shards > 1 and not (manifest.shardable or manifest.selectable):
@@ -80,6 +83,20 @@ def _check_systems(document: Document[Plan], index: int, manifest: Manifest) -> 
         if declared.required and role not in pack.systems:
             cause = f"Pack {pack.id!r} needs a system as {role!r}."
             yield document.problem(at, "system_missing", cause, f"Add `{role}: NAME` under its `systems`.")
+
+
+def _check_metrics(document: Document[Plan], index: int, manifest: Manifest) -> Iterator[Problem]:
+    for name, added in document.value.packs[index].metrics.items():
+        at, declared = ("packs", index, "metrics", name), manifest.metrics.get(name, MetricDeclaration())
+        if added.range and added.range[0] >= added.range[1]:
+            cause = f"The range of {name!r} does not rise."
+            yield document.problem((*at, "range"), "range_invalid", cause, "Write [lowest, highest].")
+        said = {key: {getattr(each, key) for each in (declared, added)} - {None} for key in METRIC_KEYS}
+        for key in [key for key in said if len(said[key]) > 1] + ["optional"] * (
+            added.optional > declared.optional
+        ):
+            cause = f"The pack's manifest decides the `{key}` of {name!r}."
+            yield document.problem((*at, key), "metric_conflict", cause, "Remove it here.")
 
 
 def _check_strata(document: Document[Plan], index: int, manifest: Manifest) -> Iterator[Problem]:

@@ -3,14 +3,17 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from msgspec.structs import replace
+
 from touchstone.contracts import limits
 from touchstone.contracts.destinations import parse_endpoint
 from touchstone.contracts.lock import LOCK_FORMAT, Lock, LockedPack, PinnedPath, unit_seed
+from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.contracts.plan import Analysis, Input, Plan, PlannedPack
 from touchstone.errors import Problem
 from touchstone.files.json_documents import canonical_json
 from touchstone.files.yaml_documents import Document
-from touchstone.plan.bindings import declared_strata, distinct_values
+from touchstone.plan.bindings import METRIC_KEYS, declared_strata, distinct_values
 from touchstone.plan.definitions import frozen_definitions
 from touchstone.plan.sources import FoundPack
 from touchstone.plan.weighting import check_weighting, frozen_mix
@@ -39,7 +42,7 @@ def lock_plan(plan: Plan, packs: list[LockedPack], score_card: str | None) -> Lo
 
 
 def lock_pack(
-    plan: Plan, pack: PlannedPack, found: FoundPack, params: dict[str, Any], hashes: Mapping[str, str]
+    plan: Plan, pack: PlannedPack, found: FoundPack, params: dict[str, Any], pins: Mapping[str, PinnedPath]
 ) -> LockedPack:
     manifest = found.manifest.value
     declared = declared_strata(manifest)
@@ -51,12 +54,18 @@ def lock_pack(
         version=manifest.version,
         description=manifest.description,
         image=found.image,
-        directory=PinnedPath(path=pack.path, sha256=hashes[pack.path]) if pack.path else None,
-        command=manifest.command if pack.path else (),
+        directory=pins[pack.path] if pack.path else found.builtin,
+        builtin=pack.builtin,
+        command=() if found.image else manifest.command,
         systems=pack.systems,
+        judges={
+            each.name: each.judges
+            for each in manifest.input_systems
+            if each.judges and each.name in pack.systems
+        },
         params=params,
         inputs={
-            name: PinnedPath(path=given.path, sha256=hashes[given.path], confidential=given.confidential)
+            name: replace(pins[given.path], confidential=given.confidential)
             for name, given in inputs_of(pack).items()
         },
         egress=manifest.network.egress,
@@ -66,8 +75,9 @@ def lock_pack(
         emits_items=manifest.emits_items,
         emits=manifest.emits,
         stand_in=manifest.stand_in,
-        metrics=manifest.metrics,
         figures=frozen_definitions(manifest.figures, plan.analysis.figures),
+        metrics=manifest.metrics
+        | {name: _completed(manifest.metrics.get(name), added) for name, added in pack.metrics.items()},
         strata=declared | chosen,
         narrowed=tuple(
             sorted(key for key, values in chosen.items() if set(values) != set(declared[key] or ()))
@@ -83,6 +93,14 @@ def lock_pack(
     )
 
 
+def _completed(declared: MetricDeclaration | None, added: MetricDeclaration) -> MetricDeclaration:
+    if declared is None:
+        return added
+    return replace(
+        declared, **{key: getattr(added, key) for key in METRIC_KEYS if getattr(declared, key) is None}
+    )
+
+
 def check_lock(document: Document[Plan], lock: Lock) -> Iterator[Problem]:
     yield from check_weighting(document, lock)
     for index, pack in enumerate(lock.packs):
@@ -94,7 +112,7 @@ def check_lock(document: Document[Plan], lock: Lock) -> Iterator[Problem]:
         if pack.endpoints and (lock.secrets(pack) or lock.argv_secrets(pack)):
             for name, system in systems.items():
                 reached = filter(None, map(parse_endpoint, system.endpoints))
-                if not system.cleartext and not all(destination.tls for destination in reached):
+                if not system.cleartext and any(destination.in_clear for destination in reached):
                     yield document.problem(
                         ("systems", name, "endpoints"),
                         "secret_in_cleartext",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from touchstone.contracts import limits
-from touchstone.contracts.destinations import parse_endpoint
+from touchstone.contracts.destinations import is_loopback, parse_endpoint
 from touchstone.contracts.plan import IMAGE_REFERENCE, Input, Plan, PlannedPack
 from touchstone.errors import Problem
 from touchstone.files.yaml_documents import Document
@@ -41,12 +41,13 @@ def unit_count(plan: Plan) -> int:
 def _check_pack(document: Document[Plan], pack: PlannedPack, at: At) -> Iterator[Problem]:
     if pack.imported:
         yield from check_import(document, int(at[-1]))
-    elif (pack.image is None) == (pack.path is None):
+    elif (pack.image, pack.path, pack.builtin).count(None) != 2:
         yield document.problem(
             at,
             "pack_source",
-            f"Pack {pack.id!r} needs one of `image`, `path` and `import`.",
-            "Give `image: NAME:TAG` for a container, or `path: DIRECTORY` for a directory.",
+            f"Pack {pack.id!r} needs one of `image`, `path`, `builtin` and `import`.",
+            "Give `image: NAME:TAG` for a container, `path: DIRECTORY` for a directory, "
+            "or `builtin: NAME` for a pack that Touchstone ships.",
         )
     elif pack.image and not IMAGE_REFERENCE.fullmatch(pack.image):
         remedy = "Write NAME:TAG or NAME@sha256:DIGEST. For a directory, use `path`."
@@ -72,14 +73,22 @@ def reserved_parameters(pack: PlannedPack) -> tuple[str, ...]:
 
 
 def _check_endpoints(document: Document[Plan]) -> Iterator[Problem]:
+    used_by_images = {name for pack in document.value.packs if pack.image for name in pack.systems.values()}
     for name, system in document.value.systems.items():
         for index, url in enumerate(system.endpoints):
-            if parse_endpoint(url) is None:
+            at, reached = ("systems", name, "endpoints", index), parse_endpoint(url)
+            if reached is None:
                 yield document.problem(
-                    ("systems", name, "endpoints", index),
+                    at,
                     "endpoint_invalid",
                     "An endpoint is http:// or https://, a host and a port, with no password or query. "
-                    "The host cannot be loopback or link-local.",
-                    "Write it like https://llm.corp.example:8443. For a server on this machine, "
-                    "use http://host.docker.internal:PORT.",
+                    "The host cannot be link-local or an IPv6 address.",
+                    "Write it like https://llm.corp.example:8443, or http://127.0.0.1:8080.",
+                )
+            elif is_loopback(reached.host) and name in used_by_images:
+                yield document.problem(
+                    at,
+                    "endpoint_invalid",
+                    "A pack that runs as an image cannot reach this machine's loopback.",
+                    "Use http://host.docker.internal:PORT, or run the pack by `builtin` or `path`.",
                 )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from touchstone.contracts.lock import Lock
+from touchstone.contracts.lock import Lock, PinnedPath
 from touchstone.contracts.plan import IMAGE_REFERENCE, Plan
 from touchstone.errors import Problem, TouchstoneError, raise_errors
 from touchstone.files.reader import read_text
@@ -35,7 +35,7 @@ class _Resolver:
         self._document = document
         self._sources = sources
         self._problems = [*document.problems, *check_plan(document)]
-        self._hashes: dict[str, str] = {}
+        self._pins: dict[str, PinnedPath] = {}
 
     def resolve(self) -> Resolved:
         plan = self._document.value
@@ -48,7 +48,7 @@ class _Resolver:
             self._score_card(None)
             raise_errors(self._problems)
         locked = [lock_import(plan, pack) for pack in imports] or [
-            lock_pack(plan, pack, found, params, self._hashes)
+            lock_pack(plan, pack, found, params, self._pins)
             for pack, (found, params) in zip(plan.packs, packs, strict=True)
         ]
         lock = lock_plan(plan, locked, None)
@@ -60,9 +60,9 @@ class _Resolver:
         for name, given in inputs_of(pack).items():
             with self._collecting((*at, "inputs", name)):
                 self._pin(given.path)
-        if not pack.path and not IMAGE_REFERENCE.fullmatch(pack.image or ""):
+        if not (pack.path or pack.builtin) and not IMAGE_REFERENCE.fullmatch(pack.image or ""):
             return None
-        with self._collecting((*at, "path" if pack.path else "image")):
+        with self._collecting((*at, "builtin" if pack.builtin else "path" if pack.path else "image")):
             found = self._sources.find(pack)
             params, mistakes = read_parameters(self._document, index, found.manifest.value)
             found = with_chosen_strata(found, params)
@@ -74,8 +74,9 @@ class _Resolver:
         return None
 
     def _pin(self, path: str) -> None:
-        if path not in self._hashes:
-            self._hashes[path] = self._sources.sha256(path)
+        if path not in self._pins:
+            sources = self._sources
+            self._pins[path] = PinnedPath(path=path, sha256=sources.sha256(path), parent=sources.parent(path))
 
     def _score_card(self, lock: Lock | None) -> str | None:
         if (relative := self._document.value.score_card) is None:

@@ -5,11 +5,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from touchstone.contracts import names
+from touchstone.contracts.lock import PinnedPath
 from touchstone.contracts.manifest import Manifest
 from touchstone.contracts.plan import PlannedPack
 from touchstone.errors import TouchstoneError
+from touchstone.files.digest import file_entries, sha256_entries, walk
 from touchstone.files.pins import pinned_files, sha256_path
 from touchstone.files.reader import decode_text, read_text
+from touchstone.files.shipped_packs import shipped_pack
 from touchstone.files.yaml_documents import Document
 from touchstone.plan.manifest_checks import read_manifest
 
@@ -19,6 +22,7 @@ _NOT_PINNED = "0" * 64
 class FoundPack(NamedTuple):
     manifest: Document[Manifest]
     image: str | None
+    builtin: PinnedPath | None = None
 
 
 class Sources:
@@ -31,6 +35,10 @@ class Sources:
         self._read_manifest = cache(lambda path: read_manifest(read_text(path), path))
 
     def find(self, pack: PlannedPack) -> FoundPack:
+        if pack.builtin:
+            shipped = shipped_pack(pack.builtin)
+            pin = PinnedPath(path=f"builtin:{pack.builtin}", sha256=sha256_path(shipped))
+            return FoundPack(self._read_manifest(shipped / names.PACK_MANIFEST), None, pin)
         if pack.path is None:
             return self._find_image(pack)
         manifest = self.plan_directory / pack.path / names.PACK_MANIFEST
@@ -44,6 +52,15 @@ class Sources:
 
     def sha256(self, relative: str) -> str:
         return sha256_path(self.plan_directory / relative)
+
+    def parent(self, relative: str) -> str | None:
+        """The bundle hash of an input that is an earlier run. It comes from the files, not the run's manifest."""
+        run = self.plan_directory / relative
+        if not (run / names.LEDGER).is_file():
+            return None
+        return sha256_entries(
+            file_entries(run, [path for path in walk(run).regular if path != names.MANIFEST])
+        )
 
     def _find_image(self, pack: PlannedPack) -> FoundPack:
         from touchstone.backends.images import pin_image
@@ -67,6 +84,9 @@ class DraftSources(Sources):
         if not (path := self.plan_directory / relative).is_file():
             pinned_files(path)
         return _NOT_PINNED
+
+    def parent(self, relative: str) -> None:
+        return None
 
     def _find_image(self, pack: PlannedPack) -> FoundPack:
         local = (self.manifests or Path("packs")) / pack.id / names.PACK_MANIFEST

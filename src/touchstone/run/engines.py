@@ -22,10 +22,9 @@ class Engines(NamedTuple):
 
     def containment(self, pack: LockedPack) -> tuple[str, bool]:
         """The isolation that the pack is about to get, and whether its egress will be enforced."""
-        isolation = self.facts[self.by_pack[pack.id].name].isolation
-        return isolation, isolation != "none" and not (
-            self.permissions.unenforced_egress and pack.destinations
-        )
+        facts = self.facts[self.by_pack[pack.id].name]
+        unenforced = self.permissions.unenforced_egress or pack.id in facts.unenforced_egress
+        return facts.isolation, facts.isolation != "none" and not (unenforced and pack.destinations)
 
     def clean_up(self, label: str) -> list[Problem]:
         """A failure here is only a warning, since it changes no result."""

@@ -12,6 +12,7 @@ from touchstone.contracts.lock import LockedPack, PinnedPath, PlanOrigin
 from touchstone.errors import Problem, TouchstoneError
 from touchstone.files.json_documents import read_json_if_present
 from touchstone.files.pins import copy_pinned, sha256_path
+from touchstone.files.shipped_packs import shipped_pack
 from touchstone.run.trees import remove_tree
 from touchstone.run.workspace import Workspace
 
@@ -49,9 +50,22 @@ def copy_pins(
             name: copy(pin, f"input {name} of pack {pack.id}", _kept(runs, pack, name))
             for name, pin in pack.inputs.items()
         }
-        directory = copy(pack.directory, f"pack {pack.id}") if pack.directory else None
+        directory = copy(_located(pack, pack.directory), f"pack {pack.id}") if pack.directory else None
         copies[pack.id] = PackCopies(directory, inputs)
     return copies, problems
+
+
+def _located(pack: LockedPack, pin: PinnedPath) -> PinnedPath:
+    if pack.builtin is None:
+        return pin
+    if sha256_path(shipped := shipped_pack(pack.builtin)) != pin.sha256:
+        raise TouchstoneError.of(
+            "pin_mismatch",
+            f"The lock pins another {pack.builtin} than the one that this Touchstone ships.",
+            "Install the version of Touchstone that froze the plan, or freeze it again for a new run.",
+            subject=f"pack {pack.id}",
+        )
+    return replace(pin, path=str(shipped.absolute()))
 
 
 def _kept(runs: Sequence[Path], pack: LockedPack, name: str) -> list[Path]:

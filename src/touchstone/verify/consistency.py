@@ -399,11 +399,10 @@ def _within(session: str, event: UnitStarted | UnitEnded, pack: LockedPack) -> b
 
 
 def _possible(event: UnitStarted | UnitEnded, pack: LockedPack) -> bool:
-    """A directory is run by the local backend, which can cut off the network but cannot filter it."""
+    """A directory is run by the local backend, which holds it to its allowlist only in a sandbox."""
     if pack.directory is None:
         return event.isolation in ("container", "pod")
-    enforceable = event.isolation != "none" and not pack.destinations
-    return event.isolation in _LOCAL and (enforceable or not event.egress_enforced)
+    return event.isolation in _LOCAL and (event.isolation != "none" or not event.egress_enforced)
 
 
 def _misread_logs(derived: Derivation) -> Iterator[Problem]:

@@ -12,8 +12,9 @@ from touchstone.backends import images, sandbox
 from touchstone.backends.breaches import INTERRUPTED, Breach, out_of_memory, unit_end
 from touchstone.backends.containers import host_firewall, leftovers, options, proxy_settings
 from touchstone.backends.containers.engine import Engine
-from touchstone.backends.containers.sidecar import PROXY_URL, Sidecar
-from touchstone.backends.egress.configuration import chosen_resolvers
+from touchstone.backends.containers.sidecar import Sidecar
+from touchstone.backends.egress.configuration import PROXY_URL, chosen_resolvers
+from touchstone.backends.egress.parents import parents_of, refuse_out_of_reach
 from touchstone.backends.interface import BackendFacts, LogSink, Permissions, UnitEnd, UnitSpec
 from touchstone.backends.process import Tethered
 from touchstone.backends.watchdog import output_breach, watch
@@ -37,6 +38,7 @@ class ContainerBackend:
         uplink = self._uplink if any(pack.destinations for pack in packs) else None  # refused now if absent
         if uplink and self._enforcing:
             host_firewall.check(traits)
+            refuse_out_of_reach(parents_of(to for pack in packs for to in pack.destinations).values())
             proxies.append(images.pinned_name(proxy_settings.proxy_reference(), self._proxy_image))
         return BackendFacts(
             version=traits.version + (" (rootless)" if traits.rootless else ""),
@@ -47,7 +49,7 @@ class ContainerBackend:
         )
 
     def run(self, unit: UnitSpec, log: LogSink, stop: Event) -> UnitEnd:
-        connections = None
+        egress = None
         with ExitStack() as cleanup:
             scratch = Path(cleanup.enter_context(TemporaryDirectory(dir=unit.output.parent)))
             if unit.pack.destinations and self._enforcing:
@@ -56,15 +58,13 @@ class ContainerBackend:
                 name = self._create(unit, sidecar.pack_options(), PROXY_URL, scratch, cleanup)
                 sidecar.wait_until_ready(stop)
                 end = self._see_out(name, unit, scratch, log, stop, sidecar.breach)
-                connections, complete = sidecar.finish()
-                if not complete and not isinstance(end, Breach):
-                    end = Breach("lost", "Its egress proxy did not end in order, so its log is not complete.")
+                egress = sidecar.finish()
             else:
                 network = self._uplink.options if unit.pack.destinations else ["--network=none"]
                 name = self._create(unit, network, None, scratch, cleanup)
                 end = self._see_out(name, unit, scratch, log, stop, lambda: None)
         enforced = self._enforcing or not unit.pack.destinations
-        return unit_end(end, "container", enforced=enforced, connections=connections)
+        return unit_end(end, "container", enforced=enforced, egress=egress)
 
     def survivors(self, run_label: str) -> set[tuple[str, int]]:
         """None can be attached to: its output and its proxy's log went to the harness that died."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from touchstone.backends import images
 from touchstone.backends.containers.engine import Engine
 from touchstone.backends.containers.options import within_reach
-from touchstone.backends.egress.configuration import HOST_NAMES
+from touchstone.contracts.destinations import HOST_NAMES
 from touchstone.errors import TouchstoneError
 from touchstone.files.digest import sha256_bytes
 

@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import time
 from contextlib import ExitStack
 from ipaddress import IPv4Address
 from pathlib import Path
@@ -14,21 +13,18 @@ from touchstone.backends.containers import leftovers, options
 from touchstone.backends.containers.engine import Engine
 from touchstone.backends.containers.host_firewall import POOL, keep_datagrams_out
 from touchstone.backends.containers.proxy_settings import Uplink
-from touchstone.backends.egress.configuration import PROXY_PORT, SQUID_ARGUMENTS, squid_configuration
-from touchstone.backends.egress.log import EgressLog, is_closed, is_ready, parse_log
+from touchstone.backends.egress.configuration import DIRECTORY, PROXY_PORT, Setting
+from touchstone.backends.egress.files import COMMAND, squid_files, write_files
+from touchstone.backends.egress.log import EgressLog
+from touchstone.backends.egress.parents import parents_of
+from touchstone.backends.egress.squid import Squid
 from touchstone.backends.interface import UnitSpec
 from touchstone.backends.process import Tethered
-from touchstone.contracts import limits
 from touchstone.contracts.manifest import Resources
-from touchstone.errors import TouchstoneError
-
-PROXY_URL = f"http://egress:{PROXY_PORT}"
 
 _SUBNET_SIZE = 8
 _SUBNET_TRIES = 5
-_CONFIGURATION = "/etc/touchstone-squid.conf"
 _RESOURCES = Resources(memory_mb=512, cpus=2, pids=32)
-_PATIENCE_SECONDS = 120
 
 
 def isolation_options(engine: Engine) -> list[str]:
@@ -45,9 +41,6 @@ class Sidecar:
     def __init__(self, engine: Engine, unit: UnitSpec, cleanup: ExitStack) -> None:
         self._engine, self._unit, self._cleanup = engine, unit, cleanup
         self.name = leftovers.unique_name(f"{unit.run_id}-egress")
-        self._output = bytearray()
-        self._unfinished = b""
-        self._ready, self._closed = Event(), Event()
         self._address = self._create_network()
 
     def pack_options(self) -> list[str]:
@@ -59,13 +52,10 @@ class Sidecar:
     def start(self, image: images.Image, uplink: Uplink, scratch: Path) -> None:
         engine = self._engine
         place = scratch / "proxy"
-        place.mkdir()
-        configuration = place / "squid.conf"
-        listen = f"{self._address}:{PROXY_PORT}"
+        destinations, listen = self._unit.pack.destinations, f"{self._address}:{PROXY_PORT}"
         # squid asks them itself, since some engines forward no query if the uplink is an internal network too.
-        text = squid_configuration(self._unit.pack.destinations, listen=listen, resolvers=uplink.resolvers)
-        configuration.write_text(text)
-        configuration.chmod(0o644)
+        setting = Setting(destinations, listen, resolvers=uplink.resolvers, parents=parents_of(destinations))
+        write_files(squid_files(setting), place)
         removal = leftovers.removal(engine, "container", self.name)
         self._cleanup.callback(engine.attempt, *removal)
         engine.call(
@@ -77,77 +67,36 @@ class Sidecar:
                 "--user=65534:65534",
                 "--ulimit=nofile=4096",
             ),
-            options.bind(engine.traits, configuration, _CONFIGURATION),
-            *("--entrypoint=squid", images.image_id(image), *SQUID_ARGUMENTS, _CONFIGURATION),
+            options.bind(engine.traits, place, DIRECTORY),
+            *(f"--entrypoint={COMMAND[0]}", images.image_id(image), *COMMAND[1:]),
         )
         engine.call("network", "connect", f"--ip={self._address}", self.name, self.name)
-        self._process = self._cleanup.enter_context(
-            Tethered(
-                engine.starting(self.name),
-                self._receive,
-                environment=os.environ,
-                directory=place,
-                undo=[engine.executable, *removal],
+        argv, undo = engine.starting(self.name), [engine.executable, *removal]
+        self._squid = Squid(
+            lambda receive: self._cleanup.enter_context(
+                Tethered(argv, receive, environment=os.environ, directory=place, undo=undo)
             )
         )
 
     def wait_until_ready(self, stop: Event) -> None:
-        if not self._wait_for(self._ready, stop) and not stop.is_set():
+        if not self._squid.becomes_ready(stop) and not stop.is_set():
             self._engine.require_running()
-            said = self._output.decode(errors="replace").splitlines()
-            cause = " ".join([line for line in said if "FATAL" in line] or said[-3:])
-            raise TouchstoneError.of(
-                "proxy_failed",
-                f"The egress proxy did not start: {cause}",
-                "Its image needs squid 5 or later on its PATH; see TOUCHSTONE_PROXY_IMAGE.",
-            )
+            remedy = "Its image needs sh, and squid 5 or later, on its PATH; see TOUCHSTONE_PROXY_IMAGE."
+            raise self._squid.failure(remedy)
         if not stop.is_set():
             keep_datagrams_out(self._engine, self.name)  # Podman makes the bridge only when the proxy starts
 
     def breach(self) -> Breach | None:
-        if len(self._output) > limits.EGRESS_LOG_BYTES:
-            return Breach("output_limit", f"Its requests filled {limits.EGRESS_LOG_BYTES:,} bytes of log.")
-        if self._closed.is_set() or self._process.ended.is_set():
-            return Breach("lost", "Its egress proxy stopped while it ran, so the egress log is not complete.")
-        return None
+        return self._squid.breach()
 
     def finish(self) -> EgressLog:
-        """Call once the pack has stopped. squid logs the tunnels that are still open as it exits."""
-        undisturbed = self.breach() is None
-        if not self._ready.is_set():
-            return EgressLog([], complete=False)
-        if self._engine.attempt("kill", "--signal=INT", self.name).returncode:
+        """Call once the pack has stopped."""
+        return self._squid.finish(self._interrupt)
+
+    def _interrupt(self) -> bool:
+        if failed := self._engine.attempt("kill", "--signal=INT", self.name).returncode:
             self._engine.require_running()
-            return self._log()._replace(complete=False)
-        self._wait_for(self._closed)
-        if not (log := self._log()).complete:
-            self._wait_for(self._process.ended)
-            log = self._log()
-        return log._replace(complete=log.complete and undisturbed)
-
-    def _wait_for(self, event: Event, stop: Event | None = None) -> bool:
-        deadline = time.monotonic() + _PATIENCE_SECONDS
-        while not event.wait(0.05) and not self._process.ended.is_set() and time.monotonic() < deadline:
-            if stop and stop.is_set():
-                break
-        if self._process.ended.is_set():
-            self._process.drain()
-        return event.is_set()
-
-    def _log(self) -> EgressLog:
-        return parse_log(self._output.decode(errors="replace"))
-
-    def _receive(self, chunk: bytes) -> None:
-        *lines, self._unfinished = (self._unfinished + chunk).split(b"\n")
-        for line in lines:
-            # Past the limit the end is not kept either, so the log reads as incomplete.
-            if len(self._output) <= limits.EGRESS_LOG_BYTES:
-                self._output += line + b"\n"
-            text = line.decode(errors="replace")
-            if is_ready(text):
-                self._ready.set()
-            elif is_closed(text):
-                self._closed.set()
+        return not failed
 
     def _without_ipv6(self) -> list[str]:
         """The host has a link-local address on every bridge. Docker turns IPv6 off by itself; Podman does not."""

@@ -11,7 +11,7 @@ from touchstone.backends.interface import BackendFacts, LogSink, Permissions, Un
 from touchstone.backends.kubernetes import identity, jobs, keepers
 from touchstone.backends.kubernetes.cluster import Cluster
 from touchstone.backends.kubernetes.objects import Pod
-from touchstone.backends.kubernetes.proxy import proxy_image
+from touchstone.backends.kubernetes.proxy import cluster_parents, proxy_image
 from touchstone.backends.kubernetes.session import Session
 from touchstone.backends.kubernetes.settings import KubeSettings
 from touchstone.backends.kubernetes.unit_run import UnitRun
@@ -98,7 +98,9 @@ def _refusals(packs: Sequence[LockedPack], proxied: bool) -> Iterator[Problem]:
                 "docker push REGISTRY/NAME), put REGISTRY/NAME in the plan, and freeze again.",
                 subject=pack.id,
             )
-    for setting in (proxy_image, chosen_resolvers) if proxied else ():
+    for setting in (
+        (proxy_image, chosen_resolvers, lambda: list(map(cluster_parents, packs))) if proxied else ()
+    ):
         try:
             setting()
         except TouchstoneError as error:

@@ -6,7 +6,8 @@ from threading import Event
 
 from touchstone.backends.breaches import INTERRUPTED, Breach, timed_out, unit_end
 from touchstone.backends.egress.configuration import PROXY_PORT
-from touchstone.backends.interface import Connection, LogSink, UnitEnd, UnitSpec
+from touchstone.backends.egress.log import EgressLog
+from touchstone.backends.interface import LogSink, UnitEnd, UnitSpec
 from touchstone.backends.kubernetes import identity, jobs, pack_job
 from touchstone.backends.kubernetes.gate import open_gate
 from touchstone.backends.kubernetes.mirror import Mirror
@@ -55,10 +56,10 @@ class UnitRun:
         except Ended as ended:
             ending = ended.breach
         self._remove(self._job)
-        ending, connections = self._close_egress(ending)
+        ending, egress = self._close_egress(ending)
         if self._observer.drops > drops:
             self._log.write(b"touchstone: the watch on the cluster was dropped, and was re-established.\n")
-        return unit_end(ending, "pod", enforced=self._enforced, connections=connections)
+        return unit_end(ending, "pod", enforced=self._enforced, egress=egress)
 
     def _check(self) -> None:
         if self._stop.is_set():
@@ -174,11 +175,11 @@ class UnitRun:
             job.until_gone(_STOPPING_SECONDS)
         self._observer.forget(job.name)
 
-    def _close_egress(self, ending: Breach | int) -> tuple[Breach | int, list[Connection] | None]:
+    def _close_egress(self, ending: Breach | int) -> tuple[Breach | int, EgressLog | None]:
         if self._proxy is None:
             return ending, None
-        connections, complete = finish_proxy(self._cluster, self._proxy, self._unit.output.parent)
+        egress = finish_proxy(self._cluster, self._proxy, self._unit.output.parent)
         self._remove(self._proxy)
-        if not complete and not isinstance(ending, Breach):
+        if not egress.complete and not isinstance(ending, Breach):
             ending = Breach("lost", "The whole of its egress log could not be brought back.")
-        return ending, connections
+        return ending, egress

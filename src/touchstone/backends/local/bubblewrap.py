@@ -102,6 +102,18 @@ def options(program: Program, environment: Mapping[str, str], *, network: bool) 
         yield from ("--setenv", name, value)
 
 
+def server_options() -> Iterator[str]:
+    """A sandbox with this machine's network, for a server that runs as nobody and takes signals itself."""
+    yield from (*_isolation(version()), "--share-net", "--uid", "65534", "--gid", "65534", "--as-pid-1")
+    yield from ("--tmpfs", "/dev/shm", *_system(network=True))
+
+
+def child_pid(status: int) -> int | None:
+    """Of the first process in a sandbox, from the file that was given as --json-status-fd."""
+    found = re.search(rb'"child-pid": *(\d+)\D', os.pread(status, 4096, 0))
+    return int(found[1]) if found else None
+
+
 def unit_options(unit: UnitSpec, hosts: Path | None) -> Iterator[str]:
     yield from ("--ro-bind", str(hosts), "/etc/hosts") if hosts else ()
     assert unit.directory
@@ -122,12 +134,11 @@ def kernel_limits(pids: int) -> list[str]:
     return [prlimit, "--core=0", f"--fsize={largest_file()}", *processes, "--"]
 
 
-def wait_until_empty(status: bytes) -> None:
+def wait_until_empty(pid: int | None) -> None:
     """A sandbox's init ends last. Until it has, a stray process could still be changing the output."""
-    found = re.search(rb'"child-pid": *(\d+)', status)
     with suppress(OSError, AttributeError):  # it has gone already, or this system cannot wait for it
-        if found:
-            with os.fdopen(os.pidfd_open(int(found[1])), "rb") as init:
+        if pid:
+            with os.fdopen(os.pidfd_open(pid), "rb") as init:
                 waiting = select.poll()
                 waiting.register(init, select.POLLIN)
                 waiting.poll(_EMPTYING_SECONDS * 1000)

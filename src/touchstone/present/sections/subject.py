@@ -53,7 +53,9 @@ def systems(record: RunRecord, pack_id: str | None = None) -> str:
         return _some(list(dict.fromkeys(p.system for p in imported if p.system and pack_id in (None, p.id))))
     packs = (pack for pack in record.lock.packs if pack_id in (None, pack.id))
     described = []
-    for name in dict.fromkeys(name for pack in packs for name in pack.systems.values()):
+    for name in dict.fromkeys(
+        name for pack in packs for role, name in pack.systems.items() if role not in pack.judges
+    ):
         system = record.lock.systems[name]
         model = system.params.get("model")
         described.append(
