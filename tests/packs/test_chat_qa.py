@@ -1,62 +1,15 @@
 import json
-import runpy
-import subprocess
-import sys
 import threading
 import time
 from email.utils import formatdate
-from types import SimpleNamespace
 
 import pytest
 
 from tests.support.chat_provider import chat_provider, completion
-from tests.support.command import ROOT
+from tests.support.chat_qa import KEY, PACK, adding, ending, in_turn, pack_module, sums
 from tests.support.runs import caveat_codes, traces_of
-from touchstone.api.plan import freeze
-from touchstone.api.run import run_lock
-
-PACK = ROOT / "packs/chat_qa"
-KEY = "mock-key-0123456789"
-SCORING = runpy.run_path(str(PACK / "scoring.py"))
-
-
-def sums(count):
-    return "".join(json.dumps({"id": n, "question": f"{n}+1", "answer": n + 1}) + "\n" for n in range(count))
-
-
-def adding(request):
-    return completion(str(sum(map(int, request.question.split("+")))))
-
-
-def in_turn(*replies):
-    """These replies, and right answers after them."""
-    pending = list(replies)
-    return lambda request: pending.pop(0) if pending else adding(request)
-
-
-@pytest.fixture
-def ask(tmp_path):
-    def run(answer, questions, system=None, **params):
-        (tmp_path / "questions").write_text(questions, newline="")
-        with chat_provider(answer) as (url, requests):
-            systems = {"system_under_test": {"params": {"base_url": url, "model": "m"} | (system or {})}}
-            argv = [sys.executable, "-B", PACK / "run.py", "--output-dir", tmp_path / "out"]
-            argv += ["--systems-params", json.dumps(systems), "--test-params", json.dumps(params)]
-            environment = {"TOUCHSTONE_INPUT_DIR": str(tmp_path), "OPENAI_API_KEY": KEY}
-            done = subprocess.run(argv, env=environment, capture_output=True, text=True, timeout=60)
-        assert "Traceback" not in done.stderr
-        path = tmp_path / "out/items.jsonl"
-        rows = [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
-        traces = [
-            json.loads((tmp_path / "out" / row["trace_ref"]).read_text())
-            for row in rows
-            if "trace_ref" in row
-        ]
-        return SimpleNamespace(
-            code=done.returncode, said=done.stderr, rows=rows, traces=traces, requests=requests
-        )
-
-    return run
+from touchstone import freeze, run_lock
+from touchstone.items.fingerprints import fingerprint
 
 
 def test_a_question_becomes_a_row_a_cost_and_a_trace(ask):
@@ -75,8 +28,9 @@ def test_a_question_becomes_a_row_a_cost_and_a_trace(ask):
         "item_id": "a",
         "stratum": {"topic": "sums", "form": "1"},
         "cluster": "4",
+        "fingerprint": fingerprint("1+1"),
         "outcome": {"correct": True},
-        "cost": {"input_tokens": 7, "output_tokens": 2},
+        "cost": {"input_tokens": 7, "output_tokens": 2, "retries": 0},
         "trace_ref": "traces/000001.json",
     }
     messages = [{"role": "system", "content": "Add."}, {"role": "user", "content": "1+1"}]
@@ -89,10 +43,10 @@ def test_a_question_becomes_a_row_a_cost_and_a_trace(ask):
     assert (request.path, request.authorization) == ("/v1/chat/completions", f"Bearer {KEY}")
 
 
-def test_requests_overlap_and_rows_keep_the_file_s_order(ask):
+def test_requests_overlap(ask):
     together = threading.Barrier(3, timeout=20)
     run = ask(lambda request: (together.wait(), adding(request))[1], sums(6), concurrency=3)
-    assert [(row["item_id"], row["outcome"]["correct"]) for row in run.rows] == [
+    assert sorted((row["item_id"], row["outcome"]["correct"]) for row in run.rows) == [
         (str(n), True) for n in range(6)
     ]
 
@@ -108,10 +62,37 @@ def test_a_rate_limit_is_waited_out(ask, retry_after):
     assert run.traces[0]["failed_attempts"] == ["HTTP 429: {}"]
 
 
-@pytest.mark.parametrize("mishap", [(503, {}, {}), None, (200, {}, b"<html>"), (200, {}, {"error": "busy"})])
+@pytest.mark.parametrize(
+    "mishap",
+    [
+        (503, {}, {}),
+        None,
+        (200, {}, b"<html>"),
+        (200, {}, {"error": "busy"}),
+        (200, {}, {"error": {"code": 502, "message": "Provider returned error"}}),
+        (402, {"Retry-After": "0"}, {"error": {"message": "This request requires more credits"}}),
+        (529, {}, {"error": {"type": "overloaded_error"}}),
+        ending("error", "9"),
+        ending("abort", "9"),
+        ending("insufficient_system_resource", "9"),
+    ],
+)
 def test_a_passing_fault_is_retried(ask, mishap):
     run = ask(in_turn(mishap), sums(1))
     assert (len(run.requests), run.rows[0]["outcome"]) == (2, {"correct": True})
+
+
+def test_latency_runs_from_the_first_try_and_every_try_is_counted(ask):
+    slow = lambda: time.sleep(0.4) or (504, {}, {})  # noqa: E731
+    [row] = ask(in_turn(slow, ending("error", "9")), sums(1)).rows
+    assert row["cost"].pop("latency_ms") > 400 + 250 + 500
+    assert row["cost"] == {"retries": 2, "input_tokens": 14, "output_tokens": 4}
+
+
+def test_only_what_follows_the_reasoning_is_scored(ask):
+    replies = completion("It is 1, or 2.</think>\n\n7"), completion("Not 7.</think>2"), completion("<think>3")
+    run = ask(in_turn(*replies), sums(3), concurrency=1, match="contains")
+    assert [row["outcome"]["correct"] for row in run.rows] == [False, True, False]
 
 
 @pytest.mark.parametrize(
@@ -120,6 +101,14 @@ def test_a_passing_fault_is_retried(ask, mishap):
         ([(500, {}, b"down")] * 2, "HTTP 500: down"),
         ([(400, {}, f"bad key {KEY}".encode())], "HTTP 400: bad key [key]"),
         ([(302, {"Location": "/elsewhere"}, b"")], "HTTP 302: "),
+        ([ending("abort", "1")] * 2, "the reply did not end normally; finish_reason is abort"),
+        ([(403, {}, b"Your input was flagged")], "HTTP 403: Your input was flagged"),
+        ([(400, {}, b"code: content_filter")], "HTTP 400: code: content_filter"),
+        ([(429, {}, b"Request too large for m")], "HTTP 429: Request too large for m"),
+        (
+            [ending("content_filter", "1")],
+            "the provider's filter stopped the reply; finish_reason is content_filter",
+        ),
         ([completion(None)], "no text; finish_reason is None"),
     ],
 )
@@ -158,7 +147,7 @@ def test_a_wrong_answer_is_not_asked_again_and_absent_usage_is_not_zero(ask):
     assert (len(run.requests), run.rows[0]["outcome"], list(run.rows[0]["cost"])) == (
         1,
         {"correct": False},
-        ["latency_ms"],
+        ["retries", "latency_ms"],
     )
 
 
@@ -167,14 +156,59 @@ def test_a_wrong_answer_is_not_asked_again_and_absent_usage_is_not_zero(ask):
     [
         ((401, {}, {}), 200, "The key is read from OPENAI_API_KEY", 1),
         ((429, {}, {"code": "insufficient_quota"}), 200, "out of credit", 1),
-        ((404, {}, {}), 3, "No question got an answer", 3),
-        ((404, {}, {}), 900, "20 questions in a row got no answer", 899),
+        ((400, {}, b"Your credit balance is too low to access the API."), 200, "out of credit", 1),
+        ((422, {}, b"Insufficient credit"), 200, "out of credit", 1),
+        ((402, {}, {}), 200, "out of credit", 1),
+        ((400, {}, [{"error": {"message": "API key not valid."}}]), 200, "The key is read from", 1),
+        ((429, {}, {"quotaId": "GenerateRequestsPerDayPerProjectPerModel"}), 200, "day's quota", 1),
+        ((400, {}, {"error": {"code": "unsupported_parameter"}}), 200, "Correct the system's params", 1),
+        ((404, {}, {"error": "model 'm' not found"}), 200, "usually ends in /v1", 1),
+        ((400, {}, b"temperature must be below 2"), 200, "Even a plain question gets this", 6),
+        ((403, {}, b"country not supported"), 200, "Even a plain question gets this", 6),
+        ((400, {}, {}), 3, "No question got an answer", 3),
+        ((500, {}, {}), 900, "20 questions in a row got no answer", 899),
     ],
 )
 def test_a_server_that_will_not_answer_fails_the_unit_early(ask, reply, count, said, most):
-    run = ask(lambda _: reply, sums(count), concurrency=1)
+    run = ask(lambda _: reply, sums(count), concurrency=1, max_attempts=1)
     assert (run.code, said in run.said) == (1, True)
     assert len(run.requests) <= most
+
+
+def test_questions_that_are_rejected_for_their_own_sake_do_not_stop_the_rest(ask):
+    def answer(request):
+        return completion("OK") if "+" not in request.question else first_six(request)
+
+    first_six = in_turn(*[(400, {}, b"no")] * 6)
+    run = ask(answer, sums(7), concurrency=1)
+    assert (run.code, ["error" in row for row in run.rows]) == (0, [True] * 6 + [False])
+
+
+def test_a_server_that_is_not_running_is_named_in_seconds(ask):
+    with chat_provider(adding) as (gone, _):
+        pass
+    run = ask(adding, sums(200), system={"base_url": gone})
+    assert (run.code, run.rows, "Nothing answers at http://127.0.0.1:" in run.said) == (1, [], True)
+
+
+def test_connections_are_kept_and_one_that_the_server_closed_costs_no_retry(ask):
+    run = ask(adding, sums(40), concurrency=2)
+    assert len({request.client for request in run.requests}) <= 2
+    with chat_provider(adding, idle_seconds=0.05) as (url, requests):
+        connections = pack_module("connections").Connections(url, 5)
+        body = json.dumps({"messages": [{"content": "1+1"}]}).encode()
+        assert [(connections.post(body, {})[0], time.sleep(0.3))[0] for _ in range(2)] == [200, 200]
+    assert len({request.client for request in requests}) == 2
+
+
+def test_it_lists_its_items_with_no_request_and_answers_those_that_it_is_given(ask, tmp_path):
+    listed = ask(adding, sums(5), list_items=True, max_items=4)
+    roster = [json.loads(line) for line in (tmp_path / "out/roster.jsonl").read_text().splitlines()]
+    assert (listed.requests, listed.rows, [each["item_id"] for each in roster]) == ([], [], list("0123"))
+    (tmp_path / "ids.json").write_text('["3", "1"]')
+    run = ask(in_turn((400, {}, {}), (400, {}, {})), sums(5), item_ids="ids.json", concurrency=1)
+    assert run.code == 0
+    assert [{key: row[key] for key in roster[0]} for row in run.rows] == [roster[3], roster[1]]
 
 
 def test_a_parameter_left_empty_in_the_plan_takes_its_default(ask):
@@ -195,10 +229,10 @@ def test_every_mistake_in_the_questions_is_named_before_any_request(ask):
 @pytest.mark.parametrize(
     ("rule", "answer", "right", "wrong"),
     [
-        ("exact", "Paris", ["paris.", " **Paris** ", "<think>Rome?</think> Paris"], ["Not Paris", ""]),
+        ("exact", "Paris", ["paris.", " **Paris** "], ["Not Paris", ""]),
         ("exact", "C", ['"c"'], ["C++"]),
         ("exact", "5", ["5."], ["-5", ".5", "5%"]),
-        ("contains", "5", ["It is 5.", "5, I think"], ["15", "-5", "5.5", "0.5", ".5", "5,000", "<think>5"]),
+        ("contains", "5", ["It is 5.", "5, I think"], ["15", "-5", "5.5", "0.5", ".5", "5,000"]),
         ("contains", "Yorùbá", ["in Yoru\u0300ba\u0301"], ["Yoruba"]),
         ("contains", "北京", ["首都是北京。"], ["南京"]),
         ("number", "1200", ["2 x 600 = 1,200.0", "$1200.", "1.2e3"], ["1200 or 7", "-1200", "none"]),
@@ -206,7 +240,7 @@ def test_every_mistake_in_the_questions_is_named_before_any_request(ask):
     ],
 )
 def test_scoring(rule, answer, right, wrong):
-    assert [reply for reply in right + wrong if SCORING["is_correct"](rule, reply, [answer])] == right
+    assert [reply for reply in right + wrong if pack_module("scoring").RULES[rule](reply, answer)] == right
 
 
 def test_the_harness_runs_it_in_shards(tmp_path, monkeypatch):

@@ -13,6 +13,7 @@ class Request(NamedTuple):
     path: str
     authorization: str | None
     body: dict
+    client: int  # the port that the connection came from
 
     @property
     def question(self):
@@ -28,26 +29,37 @@ def completion(text, **fields):
 
 
 @contextmanager
-def chat_provider(answer, host="127.0.0.1"):
+def chat_provider(answer, host="127.0.0.1", idle_seconds=None):
     """Gives the base URL and the requests so far. `answer(request)` is (status, headers, body), or None to hang up."""
     requests = []
 
     class Handler(BaseHTTPRequestHandler):
+        protocol_version, timeout, disable_nagle_algorithm = "HTTP/1.1", idle_seconds, True
+
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            requests.append(request := Request(monotonic(), self.path, self.headers["Authorization"], body))
-            if reply := answer(request):
-                status, headers, content = reply
-                self.send_response(status)
-                for header in headers.items():
-                    self.send_header(*header)
-                self.end_headers()
-                self.wfile.write(content if isinstance(content, bytes) else json.dumps(content).encode())
+            request = Request(
+                monotonic(), self.path, self.headers["Authorization"], body, self.client_address[1]
+            )
+            requests.append(request)
+            if not (reply := answer(request)):
+                self.close_connection = True
+                return
+            status, headers, content = reply
+            content = content if isinstance(content, bytes) else json.dumps(content).encode()
+            self.send_response(status)
+            for header in (headers | {"Content-Length": len(content)}).items():
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write(content)
 
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer((host, 0), Handler) as server:
+    class Server(ThreadingHTTPServer):
+        request_queue_size = 256
+
+    with Server((host, 0), Handler) as server:
         Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield f"http://{host}:{server.server_port}/v1", requests

@@ -9,6 +9,7 @@ Each is a `systems` entry for a plan. Give chat_qa `network.certificate` as its 
 import os
 import secrets
 import shutil
+import socket
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
@@ -84,6 +85,21 @@ class ModelNetwork:
         endpoint = f"https://{host}:{PORT}"
         params = {"base_url": f"{endpoint}/v1", "model": model} | params
         return {"type": "llm_api", "params": params, "secrets": [KEY_VARIABLE], "endpoints": [endpoint]}
+
+
+@contextmanager
+def on_loopback(model, log):
+    """The base URL of the model, served as a user would on their own machine: no container, TLS or key."""
+    with socket.create_server(("127.0.0.1", 0)) as vacant:
+        port = vacant.getsockname()[1]
+    argv = [llama_cpp() / "bin/llama-server", "--model", weights(model), "--port", port]
+    argv += ["--ctx-size", 4096, "--parallel", 4, "--threads", 1, "--threads-batch", 1]
+    with log.open("w") as output, subprocess.Popen(map(str, argv), stdout=output, stderr=output) as server:
+        try:
+            eventually(lambda: "model loaded" in log.read_text() or server.poll() is not None, seconds=180)
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            server.terminate()
 
 
 def _is_listening(container):
