@@ -1,14 +1,15 @@
 """`init` and `pack init`."""
 
 from pathlib import Path
+from typing import Any
 
-from touchstone.authoring.scaffold import EXAMPLE, pack_files, project_files, write_new_files
+from touchstone.authoring.scaffold import EXAMPLE, pack_files, start_project, write_new_files
 from touchstone.contracts.arguments import Location
 
 
-def init(directory: Location = ".") -> list[Path]:
-    """Write a working plan, score card and pack. Nothing is overwritten."""
-    return write_new_files(Path(directory), project_files())
+def init(directory: Location = ".", **chat: Any) -> list[Path]:
+    """Write a working plan, score card and pack. Nothing is overwritten. `chat` takes the command's options."""
+    return start_project(Path(directory), **chat).files
 
 
 def init_pack(directory: Location, *, template: str = EXAMPLE) -> list[Path]:

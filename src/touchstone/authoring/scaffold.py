@@ -1,36 +1,67 @@
 """Working files to start from."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from touchstone.contracts import names
+from touchstone.contracts.arguments import Location
 from touchstone.errors import Problem, TouchstoneError
 from touchstone.files.atomic import write_bytes
 from touchstone.files.pins import pinned_files
-from touchstone.text import suggestion
+from touchstone.files.shipped_packs import shipped_pack
 
 EXAMPLE = "example_pack"
 _HERE = Path(__file__).parent
-# A wheel carries the packs beside this module; a checkout keeps them at its top.
-_PACKS = _HERE / "packs" if (_HERE / "packs").is_dir() else _HERE.parents[2] / "packs"
 
 
-def shipped_packs() -> list[str]:
-    return sorted(manifest.parent.name for manifest in _PACKS.glob(f"*/{names.PACK_MANIFEST}"))
+class Started(NamedTuple):
+    files: list[Path]
+    questions: int = 0
+    secrets: Sequence[str] = ()  # the variables that must hold keys
+
+
+def start_project(
+    directory: Path,
+    *,
+    chat: str | None = None,
+    model: str | None = None,
+    questions: Location | None = None,
+    key_env: str | None = None,
+    judge_model: str | None = None,
+    judge_chat: str | None = None,
+    judge_key_env: str | None = None,
+    **marking: Any,
+) -> Started:
+    """`marking` holds the other fields of a ChatProject."""
+    judging = (judge_chat, judge_key_env, marking.get("rubric"), marking.get("scale"))
+    if not any((chat, model, questions, key_env, judge_model, *judging, *marking.values())):
+        return Started(write_new_files(directory, project_files()))
+    if not (chat and model and questions):
+        remedy = "For example: --chat http://127.0.0.1:11434/v1 --model llama3.2 --questions questions.csv"
+        raise TouchstoneError.of("usage", "--chat, --model and --questions go together.", remedy)
+    if any(judging) and not judge_model:
+        raise TouchstoneError.of("usage", "There is no judge for these options.", "Add --judge-model NAME.")
+    from touchstone.authoring.chat_project import Chat, ChatProject, draft_project
+
+    # The system's key goes to the judge only on the same server.
+    judge_key = judge_key_env or (key_env if judge_chat in (None, chat) else None)
+    judge = Chat(judge_chat or chat, judge_model, judge_key) if judge_model else None
+    drafted = draft_project(
+        ChatProject(Chat(chat, model, key_env), Path(questions), judge, **marking), directory
+    )
+    return Started(write_new_files(directory, drafted.files), drafted.questions, drafted.secrets)
 
 
 def pack_files(template: str, name: str) -> dict[str, bytes]:
-    if template not in shipped_packs():
-        cause = f"Touchstone ships no pack named {template!r}."
-        raise TouchstoneError.of("pack_unknown", cause, suggestion(template, shipped_packs()))
-    files = _contents(_PACKS / template)
+    files = _contents(shipped_pack(template))
     renamed = files[names.PACK_MANIFEST].replace(template.encode(), json.dumps(name).encode(), 1)
     return files | {names.PACK_MANIFEST: renamed}
 
 
 def project_files() -> dict[str, bytes]:
-    pack = {f"packs/{EXAMPLE}/{name}": content for name, content in _contents(_PACKS / EXAMPLE).items()}
+    pack = {f"packs/{EXAMPLE}/{name}": content for name, content in _contents(shipped_pack(EXAMPLE)).items()}
     return _contents(_HERE / "starter") | pack
 
 

@@ -1,22 +1,43 @@
+import os
 import shlex
 from pathlib import Path
+from typing import Any
 
 import click
 
-from touchstone.cli.frame import DIRECTORY, Outcome, framed
+from touchstone.cli.frame import DIRECTORY, EXISTING_FILE, Outcome, framed
+from touchstone.text import count
 
 
 @click.command("init")
 @click.argument("directory", type=DIRECTORY, default=".")
+@click.option("--chat", metavar="URL", help="Question the OpenAI-compatible server at this address.")
+@click.option("--model", metavar="NAME", help="The model, as that server names it.")
+@click.option("--questions", type=EXISTING_FILE, help="Questions and answers, in JSON Lines or any table.")
+@click.option("--key-env", metavar="NAME", help="The variable that will hold the key, or none.")
+@click.option("--match", type=click.Choice(["exact", "contains", "number"]), help="How a reply is checked.")
+@click.option("--judge-model", metavar="NAME", help="Have this model mark the replies.")
+@click.option("--judge-chat", metavar="URL", help="The judge's server, if it is another.")
+@click.option("--judge-key-env", metavar="NAME", help="The variable for that server's key.")
+@click.option("--rubric", metavar="TEXT", help="What the judge holds each reply to.")
+@click.option("--scale", type=(int, int), metavar="LOW HIGH", help="Have the judge rate on this scale.")
+@click.option("--sheet", metavar="NAME", help="The workbook's sheet with the questions.")
+@click.option("--encoding", metavar="NAME", help="Of a table that is not in UTF-8, such as cp1252.")
 @framed
-def command(directory: Path) -> Outcome:
-    """Write a working plan, score card and pack to edit."""
-    from touchstone.api.init import init
+def command(directory: Path, **chat: Any) -> Outcome:
+    """Write a working plan, score card and pack to edit, or with --chat a plan for a language model."""
+    from touchstone.authoring.scaffold import start_project
 
-    written = init(directory)
+    started = start_project(directory, **chat)
     step = shlex.join(
         ["touchstone", "evaluate", str(directory / "plan.yaml"), "-o", str(directory / "run-1")]
     )
-    return Outcome(
-        {"path": directory, "files": written}, [*(f"Wrote {path}" for path in written), "", f"Next: {step}"]
-    )
+    lines = [*(f"Wrote {path}" for path in started.files), ""]
+    if started.questions:
+        lines.append(
+            f"Read {count(started.questions, 'question')}. Set the bars in {directory / 'card.yaml'}."
+        )
+    lines += [
+        f"Put the key in {name}: export {name}=..." for name in started.secrets if not os.environ.get(name)
+    ]
+    return Outcome({"path": directory, "files": started.files}, [*lines, f"Next: {step}"])

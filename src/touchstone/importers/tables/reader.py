@@ -35,6 +35,18 @@ _ENCODINGS = (
 
 
 def read_table(path: Path, request: Request) -> Reading:
+    grid, other_sheets = read_grid(path, request)
+    if not request.names_results:
+        raise columns_not_named(grid, request)
+    reading = table_reading(grid, request)
+    for pack in reading.packs if other_sheets else ():
+        taken = grid.sheet or request.sheet
+        pack.note("sheets_left_out", f"is sheet {taken!r} alone, without {listing(other_sheets, 5)}.")
+    return reading
+
+
+def read_grid(path: Path, request: Request) -> tuple[Grid, list[str]]:
+    """The table's cells, and the names of the sheets that were left out."""
     try:
         grid, other_sheets = _grid(path, request)
     except TouchstoneError as error:
@@ -43,13 +55,7 @@ def read_table(path: Path, request: Request) -> Reading:
         )
         raise TouchstoneError(*advised) from None
     refuse(swallowed_rows(grid), path)
-    if not request.names_results:
-        raise columns_not_named(grid, request)
-    reading = table_reading(grid, request)
-    for pack in reading.packs if other_sheets else ():
-        taken = grid.sheet or request.sheet
-        pack.note("sheets_left_out", f"is sheet {taken!r} alone, without {listing(other_sheets, 5)}.")
-    return reading
+    return grid, other_sheets
 
 
 def _grid(path: Path, request: Request) -> tuple[Grid, list[str]]:
