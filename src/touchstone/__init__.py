@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from touchstone.api.evaluate import evaluate as evaluate
     from touchstone.api.grade import grade as grade
     from touchstone.api.import_results import import_results as import_results
+    from touchstone.api.label import label as label
     from touchstone.api.plan import freeze as freeze
     from touchstone.api.plan import validate as validate
     from touchstone.api.power import power as power
@@ -39,6 +40,7 @@ else:
         "freeze": "api.plan",
         "grade": "api.grade",
         "import_results": "api.import_results",
+        "label": "api.label",
         "power": "api.power",
         "report": "api.report",
         "run_lock": "api.run",

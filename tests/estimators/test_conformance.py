@@ -39,6 +39,7 @@ EXAMPLES = {
     "pass_at_k": "pass_at_k(correct, 2)",
     "pass_all_k": "pass_all_k(correct, 2)",
     "judge_corrected": "judge_corrected(correct)",
+    "judge_corrected_mean": "judge_corrected_mean(quality)",
 }
 RANGES = {"quality": (0, 1), "errors": (0, 30), "words": (1, 30)}
 ITEMS = 120
@@ -76,10 +77,11 @@ def rows(seed=0):
 
 
 def gold(records):
-    labelled = {each["item_id"] for each in rows()[::6]}
-    chosen = (each for each in records if each["item_id"] in labelled and each["replicate"] == 0)
-    return "item_id,correct\n" + "".join(
-        f"{each['item_id']},{int(each['item_id'][1:]) % 5 > 0}\n" for each in chosen
+    quality = {each["item_id"]: round(0.8 * each["score"]["quality"], 2) for each in rows()[::6]}
+    chosen = (each for each in records if each["item_id"] in quality and each["replicate"] == 0)
+    return "item_id,correct,quality\n" + "".join(
+        f"{each['item_id']},{int(each['item_id'][1:]) % 5 > 0},{quality[each['item_id']]}\n"
+        for each in chosen
     )
 
 

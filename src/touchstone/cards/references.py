@@ -17,7 +17,6 @@ _LARGEST_RATIO = 10.0  # as a threshold: more is a percentage
 _PROPORTIONS = (
     "calibration",
     "replicate_variance",
-    "judge_corrected",
     "pass_at_k",
     "pass_all_k",
     "equalised_odds",

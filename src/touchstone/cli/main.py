@@ -30,6 +30,7 @@ _COMMANDS = {
     },
     "Decide": {
         "compare": "Compare a candidate with a base, item by item.",
+        "label": "Draw a sample of replies to label, to correct a judge's mistakes.",
         "power": "Work out how many items would settle a question.",
     },
     "Tools": {

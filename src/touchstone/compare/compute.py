@@ -46,7 +46,7 @@ class _Comparing:
         edition: Edition,
     ) -> None:
         self.inputs, self.packs, self.settings, self.edition = inputs, packs, settings, edition
-        self.labels = [side.labels(pack) for side, pack in zip(inputs, packs, strict=True)]
+        self.labels = [side.labels(pack, edition) for side, pack in zip(inputs, packs, strict=True)]
         self.comparable = metrics.Comparable(packs, settings, edition, self.labels)
         self.planned = caveats.planned_keys(inputs)
         self.keys = tuple(dict.fromkeys([*settings.by, *self.planned]))

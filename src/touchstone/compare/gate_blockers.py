@@ -11,7 +11,6 @@ from touchstone.compare.sides import ROLES, Input
 from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.classifier import Classifier
 from touchstone.contracts.comparison import Difference
-from touchstone.contracts.definitions import Definition
 from touchstone.contracts.estimates import Settings
 from touchstone.contracts.item import TIMES
 from touchstone.estimators.clusters import to_clusters
@@ -127,7 +126,7 @@ def about_judges(
             yield Caveat(
                 "labels_disagree",
                 f"With the trusted labels of the {' and the '.join(labelled)}, {each.metric} changes by "
-                f"{figure(change, rate=True)}, which the judge's verdicts do not show.",
+                f"{figure(change, rate=each.is_rate)}, which the judge's verdicts do not show.",
             )
 
 
@@ -135,10 +134,7 @@ def _corrected_rates(own: Mapping[str, Labels], pack: PackRows) -> dict[str, flo
     if not own:
         return {}
     figures = _whole(own, pack)
-    found = (
-        figures.whole(figures.measure(Definition(name, "judge_corrected", (f"outcome.{name}",))))[0]
-        for name in own
-    )
+    found = (figures.whole(figures.corrected(name))[0] for name in own)
     return {each.metric: each.point for each in found if each.point is not None}
 
 

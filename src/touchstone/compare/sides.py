@@ -47,17 +47,20 @@ class Input:
         own, others = ((each.record.ledger, each.record.imported) for each in (self, other))
         return own == others and (any(own) or self.name == other.name)
 
-    def labels(self, pack: PackRows) -> dict[str, Labels]:
-        """The trusted labels kept with the run, by outcome."""
-        return {name: each for (pack_id, name), each in self._labels().items() if pack_id == pack.pack_id}
+    def labels(self, pack: PackRows, edition: Edition) -> dict[str, Labels]:
+        """The trusted labels kept with the run, by metric."""
+        return {
+            name: each for (pack_id, name), each in self._labels(edition).items() if pack_id == pack.pack_id
+        }
 
     def uncorrected(self, pack: PackRows) -> Iterator[Caveat]:
         if pack.pack_id and pack.pack_id in composites_of(self.record):
-            yield from uncorrected(pack.pack_id, self.record, self._labels())
+            yield from uncorrected(pack.pack_id, self.record, self._labels(current()))
 
-    def _labels(self) -> Mapping[tuple[str | None, str], Labels]:
-        gold = kept_gold(self.record)
-        return match_labels(gold, [self.rows(each, current()) for each in self.packs]) if gold else {}
+    def _labels(self, edition: Edition) -> Mapping[tuple[str | None, str], Labels]:
+        if not (gold := kept_gold(self.record)):
+            return {}
+        return match_labels(gold, [self.rows(each, current()) for each in self.packs], self.record, edition)
 
     def side(self, pack: PackRows) -> Side:
         return Side(

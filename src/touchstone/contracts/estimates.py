@@ -174,7 +174,7 @@ class Cost(PackFigure, frozen=True, kw_only=True):
 
 
 class Judged(PackFigure, frozen=True, kw_only=True):
-    """A judged rate corrected with trusted labels."""
+    """A judged rate or mean score, corrected with trusted labels."""
 
     judged_rate: float
     gold_items: int

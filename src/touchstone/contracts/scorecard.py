@@ -10,7 +10,14 @@ from touchstone.contracts.tabular import Tabular
 GateResult = Literal["met", "not_met", "inconclusive"]
 # Only the first is a finding about the system; the others are a lack of evidence.
 UngradedCause = Literal[
-    "no_rule_holds", "unfinished", "rows_altered", "outside_range", "no_prior", "unanswered", "access_tier"
+    "no_rule_holds",
+    "unfinished",
+    "rows_altered",
+    "outside_range",
+    "no_prior",
+    "no_labels",
+    "unanswered",
+    "access_tier",
 ]
 
 

@@ -31,12 +31,14 @@ class Unfit(Exception):
 class Labels:
     """Trusted labels for one column. The counts are for each item."""
 
-    true: Ints
+    true: Floats  # the sum of its labels
     given: Ints
     blank: Ints  # sampled, and left without a label
     rows: Bools  # the responses that the labels are about
+    drawn: bool = False  # they are for the sample that `label` draws
+    left_out: int = 0  # of the blanks, those drawn items that the file does not list
 
-    def mean(self, blank_as: int | None = None) -> Floats:
+    def mean(self, blank_as: float | None = None) -> Floats:
         blank = 0 if blank_as is None else self.blank
         with np.errstate(invalid="ignore"):
             return np.asarray((self.true + blank * (blank_as or 0)) / (self.given + blank))

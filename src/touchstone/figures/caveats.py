@@ -1,6 +1,6 @@
 """The caveats that only the rows can show."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +9,10 @@ from touchstone.bundle.record import RunRecord
 from touchstone.contracts import names
 from touchstone.contracts.base import Cell
 from touchstone.contracts.caveats import Caveat
-from touchstone.contracts.estimates import Assumption, Estimate, Judged
+from touchstone.contracts.estimates import Assumption, Estimate
 from touchstone.contracts.ledger import RunFinished
 from touchstone.estimators.clusters import to_clusters
+from touchstone.estimators.interface import Labels
 from touchstone.figures.findings import CATALOGUE
 from touchstone.figures.pack_rows import PackRows
 from touchstone.files.digest import directory_sha256, sha256_bytes
@@ -45,7 +46,7 @@ def source_caveats(items: Items, record: RunRecord) -> Iterator[Caveat]:
 
 
 def pack_caveats(
-    pack: PackRows, cells: Sequence[Estimate], judged: Sequence[Judged], checks: Sequence[Assumption]
+    pack: PackRows, cells: Sequence[Estimate], labels: Mapping[str, Labels], checks: Sequence[Assumption]
 ) -> Iterator[Caveat]:
     where = "" if pack.pack_id is None else f"In pack {pack.pack_id}, "
 
@@ -57,8 +58,8 @@ def pack_caveats(
     if empty := [
         cell for cell in cells if cell.n == 0 and cell.stratum and None not in cell.stratum.values()
     ]:
-        labels = list(dict.fromkeys(cell_label(cell.stratum) for cell in empty))
-        yield caveat("cells_empty", f"some metric was never observed in {listing(labels, 3)}.")
+        places = list(dict.fromkeys(cell_label(cell.stratum) for cell in empty))
+        yield caveat("cells_empty", f"some metric was never observed in {listing(places, 3)}.")
     if unstated := [cell.stratum for cell in cells if cell.items and None in cell.stratum.values()]:
         yield caveat("stratum_unstated", unstated_strata(unstated))
     if pack.expected.items is None and pack.expected.emits_items:
@@ -73,9 +74,7 @@ def pack_caveats(
         if pack.shortfall.unplaced or np.isnan(weight).any():
             text = "some missing items have no known weight, so they could carry any share of a figure."
             yield caveat("weights_unknown", f"{text} {CATALOGUE['weights_unknown'].remedy}")
-    if judged:
-        text = "the corrected rates hold only if the labelled items were drawn at random, which no check can prove."
-        yield caveat("gold_assumed_random", text)
+    yield from (caveat(*each) for each in _about_labels(labels))
     failed: dict[str, list[Assumption]] = {}
     for check in checks:
         if check.result == "violated" and check.name not in _NOT_CAVEATS:
@@ -106,6 +105,23 @@ def about_clusters(pack: PackRows) -> Iterator[tuple[str, str]]:
                     "about others like them, use `--stratum` in place of `--cluster`."
                 ),
             )
+
+
+def _about_labels(labels: Mapping[str, Labels]) -> Iterator[tuple[str, str]]:
+    if left_out := max((each.left_out for each in labels.values()), default=0):
+        items = count(left_out, "item")
+        yield "labels_left_out", f"the labels leave out {items} of the drawn sample, which count as missing."
+    if not all(each.drawn for each in labels.values()):
+        text = "the corrected figures hold only if the labelled items were drawn at random."
+        yield "gold_assumed_random", f"{text} A sample from `touchstone label` can be shown to be."
+
+
+def unchecked_judge(record: RunRecord, pack: PackRows, labels: Mapping[str, Labels]) -> Iterator[Caveat]:
+    planned = record.lock and record.lock.pack(pack.pack_id)
+    marked = {name for each in planned.judges.values() for name in each} if planned else set()
+    if unchecked := sorted(marked.intersection((*pack.items.outcomes, *pack.items.scores)) - labels.keys()):
+        text = f"In pack {pack.pack_id}, a judge marked {listing(unchecked)}, and no trusted labels check it."
+        yield Caveat("judge_unchecked", text, pack.pack_id)
 
 
 def unstated_strata(cells: Sequence[Cell]) -> str:

@@ -87,7 +87,7 @@ def compute_estimates(
 
     packs = list(map(rows_of, pack_ids))
     raise_errors(_unknown_names(items, packs, record, settings))
-    labels = match_labels(gold, packs) if gold else {}
+    labels = match_labels(gold, packs, record, edition) if gold else {}
     found = [
         *provenance.caveats(record),
         *caveats.source_caveats(items, record),
@@ -97,8 +97,8 @@ def compute_estimates(
     keys = {key for each in choices.groupings(settings) for key in each}
     while packs:  # each pack's columns are let go once it is done
         pack = packs.pop(0)
+        of_pack = {name: each for (owner, name), each in labels.items() if owner == pack.pack_id}
         if pack.expected.emits_items:
-            of_pack = {name: each for (owner, name), each in labels.items() if owner == pack.pack_id}
             part = _from_rows(
                 PackFigures(pack, _groupings(pack, items, settings), settings, of_pack, edition, tail),
                 settings,
@@ -107,7 +107,8 @@ def compute_estimates(
             part = _from_summaries(record, pack)
         parts.append(part)
         apart[pack.pack_id or ""] = keys_apart(pack, keys)
-        found += caveats.pack_caveats(pack, part.estimates, part.judged, part.assumptions)
+        found += caveats.pack_caveats(pack, part.estimates, of_pack, part.assumptions)
+        found += caveats.unchecked_judge(record, pack, of_pack)
     composites = {}
     for name, composite in composites_of(record).items():
         try:
@@ -245,7 +246,7 @@ def _of_figure(figures: PackFigures, definition: Definition, role: str) -> _List
         found.assumptions += figures.checks.of(measure, whole, found.extremes)
     if role == "outcomes" and len(figures.pack.replicates) > 1:
         found.replicate_variance.append(summary_lists.replicate_variance(figures, measure))
-    if role == "outcomes" and definition.name in figures.label_checks:
+    if role in ("outcomes", "scores") and definition.name in figures.label_checks:
         found.judged.append(summary_lists.judged(figures, measure))
         found.assumptions.append(figures.label_checks[definition.name])
     repeats, judged = next(iter(found.replicate_variance), None), next(iter(found.judged), None)

@@ -134,6 +134,7 @@ SECOND = FIRST.revised(
         "quantile/1": "quantile:Quantile",
         "bleu/1": "corpus_scores:Bleu",
         "chrf/1": "corpus_scores:Chrf",
+        "judge_corrected_mean/1": "judged_mean:JudgeCorrectedMean",
     },
     file_format=2,
     row_reader="pack_rows:PackRows",

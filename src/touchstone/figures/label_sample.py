@@ -20,6 +20,11 @@ def check_sample(pack: PackRows, measure: Measure, labels: Labels) -> Assumption
     chosen = (labels.given + labels.blank > 0)[judged]
     if chosen.all():
         return verdict("random_gold_sample", measure.facts, False, "Every judged item is labelled.")
+    if labels.drawn:
+        finding = "The labelled items are those that `touchstone label` draws for this run."
+        return verdict(
+            "random_gold_sample", measure.facts, False, finding, drawn=True, left_out=labels.left_out
+        )
     if min(chosen.sum(), (~chosen).sum()) < _FEWEST_LABELS:
         return verdict("random_gold_sample", measure.facts, None, "There are too few items to compare.")
     found = list(_imbalances(pack, measure, judged, chosen))

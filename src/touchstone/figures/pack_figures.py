@@ -41,15 +41,22 @@ class PackFigures:
         self._columns, self._settings = Columns(pack, settings.optional, labels), settings
         self._tail = min(tail, pack.expected.tail)
         self.label_checks: dict[str, Assumption] = {}
-        self._refuted: set[str] = set()  # the outcomes whose judge the labels show to be biased
+        self._refuted: set[str] = set()  # the metrics whose judge the labels show to be biased
         for name, each in labels.items():
-            judged = Measure.of(
-                Definition(name, "judge_corrected", (f"outcome.{name}",)), self._columns, edition
-            )
+            judged = Measure.of(self._correction(name), self._columns, edition)
             self.label_checks[name] = check_sample(pack, judged, each)
             found = judged.estimator.estimate(self._sample(judged.tally, groupings[0]))
             if not found.low[0] <= np.nanmean(judged.tally.mean) <= found.high[0]:
                 self._refuted.add(name)
+
+    def corrected(self, name: str) -> Measure:
+        """An outcome or a score, corrected with its trusted labels."""
+        return self.measure(self._correction(name))
+
+    def _correction(self, name: str) -> Definition:
+        if name in self.pack.items.outcomes:
+            return Definition(name, "judge_corrected", (f"outcome.{name}",))
+        return Definition(name, "judge_corrected_mean", (f"score.{name}",))
 
     def measure(
         self, definition: Definition, *, defined: bool = False, like: Measure | None = None

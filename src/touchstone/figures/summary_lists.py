@@ -97,8 +97,7 @@ def calibration(figures: PackFigures, outcome: str) -> Calibration:
 
 
 def judged(figures: PackFigures, measure: Measure) -> Judged:
-    name = measure.facts.metric
-    rate, reading = figures.whole(figures.measure(Definition(name, "judge_corrected", (f"outcome.{name}",))))
+    rate, reading = figures.whole(figures.corrected(measure.facts.metric))
     (found,) = reading.bracket.observed.details
     return Judged(
         **shared_fields(rate, "effective_n", "judge_weight"),

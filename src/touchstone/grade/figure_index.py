@@ -75,6 +75,16 @@ class FigureIndex:
             values = count(facts.outside_range, "value")
             yield "outside_range", f"In {run}, {metric} has {values} outside its declared range."
 
+    def labels_awaited(self, use: Use) -> str | None:
+        """What to do, if `use` is for the correction of a metric that has no labels yet."""
+        if use.ref.source != "judge_corrected" or self._later:
+            return None
+        key = (self.pack(use), use.name)
+        if key not in self.facts or any((each.pack_id, each.metric) == key for each in self.estimates.judged):
+            return None
+        draw = shlex.join(["touchstone", "label", self._directory, "-o", "labels.xlsx"])
+        return f"This waits for your labels on a sample of {use.name}. Draw it with `{draw}`, which says what follows."
+
     def blockers(self, use: Use, figure: Figure) -> tuple[Finding, ...]:
         """The findings, of the figure or of its run, that keep a rule on it from being awarded."""
         of_run = (

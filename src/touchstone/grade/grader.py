@@ -95,6 +95,8 @@ class Grader:
         for run in map(self._runs.__getitem__, ("this", "prior") if since_prior else (use.ref.bundle,)):
             for side in use.sides:
                 yield from (flaw for name in use.names for flaw in run.flaws(run.pack(side), name))
+        if awaited := self._runs[use.ref.bundle].labels_awaited(use):
+            yield "no_labels", awaited
 
     def _evidence(self, indicator: Indicator, uses: list[Use]) -> Evidence:
         parts = {}

@@ -15,7 +15,7 @@ from touchstone.figures.choices import groupings, settings_for
 from touchstone.figures.compute import compute_estimates
 from touchstone.figures.derived_columns import named_columns
 from touchstone.figures.estimates_store import check_destination, refuse_broken_seal, store
-from touchstone.figures.gold import IDENTIFYING, Gold, read_gold
+from touchstone.figures.gold import IDENTIFYING, Gold, read_sheet
 from touchstone.figures.run_files import kept_gold, rows_of
 from touchstone.text import listing
 
@@ -43,7 +43,7 @@ def estimate_in_full(
         raise TouchstoneError.of("estimate_error", "There is nowhere to write the CSV file.", "Give `out`.")
     record = read_record(directory) if directory else RunRecord()
     settings = settings_for(record, **choices)
-    labels = kept_gold(record) if gold is None else read_gold(Path(gold))
+    labels = kept_gold(record) if gold is None else read_sheet(Path(gold))
     if directory:
         items = rows_of(record)
         refuse_broken_seal(directory, items.sha256)
@@ -80,5 +80,5 @@ def _unused_columns(gold: Gold | None, estimates: Estimates) -> Iterator[Problem
     if gold is not None:
         used = {gold.heading(name) for name in (*IDENTIFYING, *(each.metric for each in estimates.judged))}
         if unused := [heading for heading in gold.grid.headings if heading and heading not in used]:
-            message = f"These columns of {gold.path} label no outcome, and are not used: {listing(unused)}."
+            message = f"These columns of {gold.path} label no outcome or score, and are not used: {listing(unused)}."
             yield warning("gold_columns_unused", message)

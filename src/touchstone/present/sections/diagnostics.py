@@ -64,12 +64,12 @@ def _gaps(glossary: Glossary) -> list[Block]:
 def _judged(glossary: Glossary) -> list[Block]:
     judged = glossary.estimates.judged
     notes = [
-        f"{glossary.label(each.pack_id, each.metric)}: the judge alone says {figure(each.judged_rate, rate=True)}, "
-        f"and agrees with {figure(each.agreement, rate=True)} of {count(each.gold_items, 'label')} "
-        f"(kappa {figure(each.kappa, digits=2)})."
+        f"{glossary.label(each.pack_id, each.metric)}: the judge alone says "
+        f"{figure(each.judged_rate, rate=each.is_rate)}, and agrees with {figure(each.agreement, rate=True)} of "
+        f"{count(each.gold_items, 'label')}{f' (kappa {figure(each.kappa, digits=2)})' * each.is_rate}."
         for each in judged
     ]
-    return [Table(_columns("Outcome", "Corrected"), [_row(glossary, each) for each in judged], notes=notes)]
+    return [Table(_columns("Metric", "Corrected"), [_row(glossary, each) for each in judged], notes=notes)]
 
 
 def _calibration(glossary: Glossary) -> list[Block]:
