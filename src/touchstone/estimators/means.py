@@ -1,7 +1,7 @@
 """Means. With no declared range: expanded BCa, never inside its analytic form or the t interval."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -47,7 +47,7 @@ _ROUNDING = 2.0**-46
 
 class Mean(ItemMean):
     kind = "mean"
-    correction: ClassVar[str | None] = "judge_corrected_mean"
+    correction: str | None = "judge_corrected_mean"
 
     def __init__(self, score: Column) -> None:
         super().__init__(score)
