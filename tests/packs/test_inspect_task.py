@@ -102,7 +102,7 @@ def test_the_figure_is_inspect_s_own_and_errored_samples_are_missing(evaluate, i
     rows = [json.loads(line) for line in (tmp_path / "out/items.jsonl").read_text().splitlines()]
     errors = {row["item_id"]: row["stratum"] for row in rows if "Not this one" in row.get("error", "")}
     assert errors == {"products.01": {"topic": "products"}, "sums.01": {"topic": "sums"}}
-    assert "What is 113 * 12?" in (tmp_path / "out/runs/task-0" / rows[0]["trace_ref"]).read_text()
+    assert "What is 113 + 12?" in (tmp_path / "out/runs/task-0" / rows[0]["trace_ref"]).read_text()
     assert traces_of(KEY, tmp_path) == []
 
 
