@@ -54,7 +54,7 @@ def about_items(inputs: Sequence[Input], pairing: Pairing, found: Sequence[Diffe
             "questions_differ",
             f"{count(differing, 'id')} stand for different questions on the two sides, so each counts as two items.",
         )
-    if any(side.expected.items is None for side in pairing.sides):
+    if not all(side.size_is_stated for side in pairing.sides):
         yield caveat("items_unstated")
     for code, text in dict.fromkeys(each for side in pairing.sides for each in about_clusters(side)):
         yield Caveat(code, text)
@@ -93,11 +93,15 @@ def _about_packs(inputs: Sequence[Input], pairing: Pairing) -> Iterator[Caveat]:
                 "as much as the systems do."
             )
             yield Caveat("packs_differ", message)
+    for name, (first, second) in defined_otherwise(inputs, pairing).items():
+        words = f"in the base where {first.words()}, and in the candidate where {second.words()}"
+        yield Caveat("recipes_differ", f"The imports define {name!r} differently. It is true {words}.")
+
+
+def defined_otherwise(inputs: Sequence[Input], pairing: Pairing) -> dict[str, tuple[Condition, Condition]]:
     sides = zip(inputs, pairing.sides, strict=True)
     first, second = (_defined(side.record.imported, pack.pack_id) for side, pack in sides)
-    for name in (name for name in first if name in second and first[name] != second[name]):
-        words = f"in the base where {first[name].words()}, and in the candidate where {second[name].words()}"
-        yield Caveat("recipes_differ", f"The imports define {name!r} differently. It is true {words}.")
+    return {name: (each, second[name]) for name, each in first.items() if second.get(name, each) != each}
 
 
 def _defined(record: ImportRecord | None, pack_id: str | None) -> dict[str, Condition]:

@@ -67,6 +67,7 @@ class _Comparing:
             *gate_blockers.about_rows(self.inputs, pairing, unpaired=self.settings.unpaired),
             *(each for cells in by_key for each in gate_blockers.about_cells(pairing, cells)),
             *gate_blockers.about_truth(pairing),
+            *gate_blockers.about_recipes(self.inputs, pairing, gated),
             *gate_blockers.about_costs(gated),
             *gate_blockers.about_labels(self.labels, pairing, gated),
         ]
@@ -239,8 +240,3 @@ def _unknown_keys(
             pack.items.check_strata(keys, known)
         except TouchstoneError as error:
             yield from error.problems
-
-
-def _matching(pairing: Pairing, metric: metrics.ComparedMetric) -> Matching:
-    sides = zip((metric.base, metric.candidate), pairing.sides, strict=True)
-    return Matching(pairing, [tally_of(*each) for each in sides])

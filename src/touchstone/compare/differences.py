@@ -34,7 +34,13 @@ def differences(
     contrast, bracket = _contrast(metric, pair)
     found, cells = bracket.observed, pair.grouping.cells
     dependent = pair.matching.dependent and edition.widens("independent_items_violated")
-    deciding = _deciding(metric, pair, bracket, dependent)
+    drifted = []
+    if edition.widens("steady_replicates_violated") and not metric.corrected:
+        drifted = list(pair.matching.odd_replicates((metric.base.values, metric.candidate.values)))
+    even = pair.matching.without_extras(pair.grouping.cell) if edition.widens("extra_copies") else []
+    readings = [replace(pair, matching=each) for each in (*drifted, *even)]
+    readings += [replace(pair, blocks=pair.matching.blocks())] if dependent else []
+    deciding = _deciding(metric, [pair, *readings], bracket)
     unreliable = found.unreliable | ("outside_range" in metric.flags)
     adjusted = _adjusted(metric, pair, bracket, deciding, family, unreliable)
     limits = deciding.limits() if deciding is not bracket or bracket.has_own_limits else [None] * len(cells)
@@ -47,6 +53,7 @@ def differences(
         *metric.flags,
         *["labels_decide"] * bool(metric.corrected),
         *["independent_items_violated"] * dependent,
+        *["steady_replicates_violated"] * bool(drifted),
     ]
     flags, confidence = by_cell(bracket.flags(*shared), len(cells)), round(1 - 2 * pair.tail, 12)
     for at, method in enumerate(found.method.tolist()):
@@ -94,16 +101,15 @@ def _contrast(metric: ComparedMetric, pair: Pair) -> tuple[Contrast, Bracket]:
     return contrast, Bracket.of(contrast.difference, missing, lambda end: at_end(base, pair, end))
 
 
-def _deciding(metric: ComparedMetric, pair: Pair, printed: Bracket, dependent: bool) -> Bracket:
-    """As for one run, trusted labels decide, and items that are alike count as clusters."""
-    pairs = [pair, replace(pair, blocks=pair.matching.blocks())] if dependent else [pair]
+def _deciding(metric: ComparedMetric, pairs: list[Pair], printed: Bracket) -> Bracket:
+    """As for one run, trusted labels decide, and the limits take in the other readings that follow the first."""
     others = [_contrast(metric, each)[1] for each in pairs[1:]]
     if not metric.corrected:
-        return printed.widened(others) if others else printed
+        return printed.widened(others, points=True) if others else printed
     first, *rest = (_with_labels(metric, each) for each in pairs)
     # With labels on one side only, what the judge gets wrong must not pass for a change.
     one_sided = not all(each.reads_labels for each in metric.corrected)
-    return first.widened([*rest, printed, *others] if one_sided else rest)
+    return first.widened([*rest, printed, *others] if one_sided else rest, points=True)
 
 
 def _with_labels(metric: ComparedMetric, pair: Pair) -> Bracket:

@@ -1,11 +1,13 @@
 """Whether the candidate is shown to be no worse, or better."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 
 from touchstone.compare.differences import gain_of, known
 from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.comparison import ComparisonSettings, Difference
 from touchstone.contracts.scorecard import Gate, GateResult
+from touchstone.estimators.intervals import TAIL
 from touchstone.estimators.means import RELIABLE_FROM
 from touchstone.estimators.power import items_if_spread_holds
 from touchstone.figures.decision import NO_BOUND, NO_TOPPING_UP, Decision, Known, Span, decide
@@ -111,6 +113,9 @@ def _further_items(each: Difference, threshold: float) -> str:
     limit = each.adjusted.low if each.point > threshold else each.adjusted.high
     lead = each.point - threshold
     total = None if limit is None else items_if_spread_holds(each.items, each.point - limit, lead)
+    if total and limit and each.is_rate and not each.point and abs(limit) * each.items < -math.log(TAIL):
+        # No item changed, so the interval narrows with the number of items, and not with its root.
+        total = math.ceil(-math.log(TAIL) / abs(lead))
     if total is None:
         return " No number of items would settle it if the difference stays as it is."
     size = count(rounded_up(max(total, each.items + 1)), "item")

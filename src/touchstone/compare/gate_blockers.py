@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from touchstone.compare.caveats import defined_otherwise
 from touchstone.compare.metrics import ComparedMetric
 from touchstone.compare.pairing import Pairing
 from touchstone.compare.sides import ROLES, Input
@@ -101,6 +102,17 @@ def bearing_on(gated: Sequence[ComparedMetric], said: Sequence[Caveat]) -> Itera
         "low": any(each.higher_is_better is False and each.name not in TIMES for each in gated),
     }
     return (each for each in said if bears_on(each.code, topics))
+
+
+def about_recipes(
+    inputs: Sequence[Input], pairing: Pairing, gated: Sequence[ComparedMetric]
+) -> Iterator[Caveat]:
+    """Each side may read its own columns, but `stars>=2` is an easier test than `stars>=5`."""
+    read = {column.name for metric in gated for column in metric.base.columns}
+    for name, conditions in defined_otherwise(inputs, pairing).items():
+        bars = {(each.operator, each.negated, len(each.columns) == 2 or (each.other,)) for each in conditions}
+        if name in read and len(bars) > 1:
+            yield caveat("bars_differ")
 
 
 def about_costs(gated: Sequence[ComparedMetric]) -> Iterator[Caveat]:

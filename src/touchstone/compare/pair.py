@@ -1,6 +1,7 @@
 """One figure's two samples, item by item: what the paired form of an estimator is given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,6 +12,7 @@ from touchstone.estimators.clusters import Clusters, Sums, joined, to_clusters
 from touchstone.estimators.differences import paired_clusters
 from touchstone.estimators.intervals import Bools, Floats, Intervals, Ints, Range, combined
 from touchstone.figures.cells import Grouping
+from touchstone.figures.copies import without_extras
 from touchstone.figures.pack_rows import PackRows, Tally
 from touchstone.figures.sample import Sample
 
@@ -43,6 +45,38 @@ class Matching:
             observed=(self.seen[0] | self.seen[1]).astype(np.intp),
             missing=np.asarray(missing, dtype=np.intp),
         )
+
+    def without_extras(self, cell: Ints) -> list["Matching"]:
+        """Without the items that only the candidate has, which would dilute a loss, and without extra copies."""
+        pairing, change = self.pairing, self.means[1] - self.means[0]
+        found = [pairing.has[0]] if pairing.paired and (self.applies & ~pairing.has[0]).any() else []
+        for at in (0,) if pairing.paired else (0, 1):
+            side, place, tally = pairing.sides[at], pairing.places[at], self.tallies[at]
+            for kept in without_extras(
+                side, tally, change[place] if pairing.paired else tally.mean, cell[place]
+            ):
+                found.append(pairing.spread(at, kept.astype(np.intp), not pairing.paired) > 0)
+        return [self._only(kept) for kept in found]
+
+    def odd_replicates(self, values: Sequence[Floats]) -> Iterator["Matching"]:
+        """With a side as it was in its lowest replicate alone, and in its highest, if they differ beyond chance."""
+        pairing = self.pairing
+        for at, (side, checks) in enumerate(zip(pairing.sides, pairing.checks, strict=True)):
+            for number in checks.odd_replicates(values[at], self.tallies[at]) or ():
+                alone = side.tally(np.where(side.replicate == number, values[at], np.nan))
+                means = pairing.spread(at, alone.mean, np.nan)
+                found = self._only(~np.isnan(means) | (not pairing.paired and ~pairing.has[at]))
+                found.tallies[at], found.means[at] = replace(alone, missing=None), means
+                yield found
+
+    def _only(self, kept: Bools) -> "Matching":
+        found, pairing = copy(self), self.pairing
+        sides = zip(self.tallies, pairing.places, pairing.sides, strict=True)
+        found.tallies = [tally.only(kept[place], side.item) for tally, place, side in sides]
+        found.means = [np.where(kept, each, np.nan) for each in self.means]
+        found.seen, found.applies = [each & kept for each in self.seen], self.applies & kept
+        found.tally = self.tally.only(kept, pairing.union.item)
+        return found
 
     def blocks(self) -> list[Ints | None]:
         """Clusters of neighbouring items: for the base, for the candidate, and for the items of either."""

@@ -43,7 +43,7 @@ class Pairing:
             raise TouchstoneError.of("weights_differ", cause, "Freeze the same `mix` or composite in both.")
         keys = [*keys, base.expected.mix.key] if base.expected.mix else keys
         self.union = type(base)(None, Items(frame=self._frame(keys)), self._expected())
-        self.union.cluster = self.union.declared_cluster  # each side has found its own copies
+        self.union.copies = None  # each side has found its own
 
     @property
     def paired(self) -> bool:

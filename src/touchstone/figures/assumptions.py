@@ -84,8 +84,15 @@ class Checks:
 
     def neighbours_alike(self, by_item: Floats) -> bool | None:
         """None if too few items differ to tell, or if their order can tell nothing."""
-        likeness = _likeness(self._residuals(by_item), self._unrelated)
-        if likeness is None or np.count_nonzero(~np.isnan(by_item)) < _FEWEST_ITEMS:
+        seen = ~np.isnan(by_item)[self.pack.id_order]
+        if seen.sum() < _FEWEST_ITEMS:
+            return None
+        away, by_chance = self._residuals(by_item), 0.0
+        if self.pack.pools_spread:
+            by_chance = float(np.square(away).sum() / seen.sum()) * sqrt(
+                (seen[1:] & seen[:-1] & self._unrelated).sum()
+            )
+        if (likeness := _likeness(away, self._unrelated, by_chance)) is None:
             return None
         return likeness > z_for(FALSE_ALARM) and (None if self.pack.sorted_by_result else True)
 
@@ -148,11 +155,11 @@ def _steady(measure: Measure) -> Assumption:
     return verdict("steady_replicates", measure.facts, bool(odd), finding, false_alarm=FALSE_ALARM)
 
 
-def _likeness(away: Floats, counted: Bools | bool) -> float | None:
+def _likeness(away: Floats, counted: Bools | bool, least_spread: float = 0) -> float | None:
     """Of neighbours, in standard errors. None if they do not vary."""
     pairs = away[1:] * away[:-1] * counted
     spread = sqrt(float((pairs * pairs).sum()))
-    return None if spread < 1e-12 else float(pairs.sum()) / spread
+    return None if spread < 1e-12 else float(pairs.sum()) / max(spread, least_spread)
 
 
 def _scale(values: Floats) -> float:

@@ -62,10 +62,10 @@ def pack_caveats(
         yield caveat("cells_empty", f"some metric was never observed in {listing(places, 3)}.")
     if unstated := [cell.stratum for cell in cells if cell.items and None in cell.stratum.values()]:
         yield caveat("stratum_unstated", unstated_strata(unstated))
-    if pack.expected.items is None and pack.expected.emits_items:
-        yield caveat(
-            "items_unstated", f"{CATALOGUE['items_unstated'].message}. {CATALOGUE['items_unstated'].remedy}"
-        )
+    if not pack.size_is_stated and pack.expected.emits_items:
+        finding, stated = CATALOGUE["items_unstated"], pack.expected.items
+        exceeded = "" if stated is None else f"there are more than the {count(stated, 'item')} stated. So "
+        yield caveat("items_unstated", f"{exceeded}{finding.message}. {finding.remedy}")
     yield from (caveat(*each) for each in about_clusters(pack))
     if (weight := pack.weight) is not None:
         worth = np.nansum(weight) ** 2 / np.nansum(weight**2)
@@ -91,7 +91,8 @@ def about_clusters(pack: PackRows) -> Iterator[tuple[str, str]]:
             "items_copied",
             (
                 f"{count(len(copied), 'item')} are copies of {len(set(copied.tolist())):,}: "
-                "they ask the same thing, or their ids differ only in spelling. Each set counts as one cluster."
+                "they ask the same thing, or their ids differ only in spelling. Each set counts as one cluster. "
+                + CATALOGUE["items_copied"].remedy
             ),
         )
     if pack.declared_cluster is not None:

@@ -1,5 +1,7 @@
 """How edition 1 read a pack's rows, kept to verify what it stored."""
 
+from functools import cached_property
+
 import polars as pl
 
 from touchstone.estimators.intervals import Floats, Ints
@@ -8,6 +10,8 @@ from touchstone.figures.pack_rows import PackRows
 
 class FirstRows(PackRows):
     """It took ids and strata as they were spelt, knew no fingerprints or weights, and took holes for sampling."""
+
+    pools_spread = False
 
     @property
     def may_sample(self) -> bool:
@@ -21,7 +25,7 @@ class FirstRows(PackRows):
     def weight(self) -> Floats | None:
         return None
 
-    @property
+    @cached_property
     def copies(self) -> Ints | None:
         return None
 
@@ -31,3 +35,6 @@ class FirstRows(PackRows):
 
     def one_spelling(self, key: str, codes: Ints, values: list[str | None]) -> Ints:
         return codes
+
+    def one_name(self, cluster: Ints) -> Ints | None:
+        return cluster

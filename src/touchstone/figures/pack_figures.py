@@ -17,6 +17,7 @@ from touchstone.estimators.intervals import TAIL
 from touchstone.figures.assumptions import Checks
 from touchstone.figures.cell_figures import cell_estimates
 from touchstone.figures.cells import Grouping
+from touchstone.figures.copies import without_extras
 from touchstone.figures.editions import Edition
 from touchstone.figures.extremes import extremes
 from touchstone.figures.label_sample import check_sample
@@ -79,6 +80,7 @@ class PackFigures:
         flags = {
             "independent_items_violated": found.blocks is not None,
             "steady_replicates_violated": bool(odd) and widens("steady_replicates_violated"),
+            "extra_copies": bool(without_extras(self.pack, tally, tally.mean, self.groupings[0].cell)),
             "labels_decide": found.corrected is not None,
             "random_gold_sample_violated": by_labels
             and any(self.label_checks[name].result == "violated" for name in labelled),
@@ -113,8 +115,11 @@ class PackFigures:
             for each in measure.odd_replicates or ():
                 alone = self.pack.tally(np.where(self.pack.replicate == each, estimator.values, np.nan))
                 others.append(replace(sample, tally=replace(alone, missing=None)))
+        ways = without_extras(self.pack, sample.tally, sample.tally.mean, sample.grouping.cell)
+        even = [replace(sample, tally=sample.tally.only(kept, self.pack.item)) for kept in ways]
         fit = Fit(estimator, sample) if measure.corrected else fit
-        return fit.widened([Fit(estimator, each).bracket for each in others])
+        fit = fit.widened([Fit(estimator, each).bracket for each in others])
+        return fit.widened([Fit(estimator, each).bracket for each in even], points=True)
 
     def _sample(self, tally: Tally, grouping: Grouping) -> Sample:
         return Sample(

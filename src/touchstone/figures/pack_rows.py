@@ -22,7 +22,7 @@ from touchstone.estimators.interface import Mix
 from touchstone.estimators.intervals import TAIL, Bools, Floats, Ints
 from touchstone.figures import rostered
 from touchstone.figures.classifier import with_classifier
-from touchstone.figures.spellings import one_case, plain_ids, shared_codes
+from touchstone.figures.spellings import plain_ids, respelt_codes, shared_codes
 from touchstone.figures.weights import item_weights
 from touchstone.items.codes import as_series
 from touchstone.items.table import Items
@@ -170,6 +170,20 @@ class Tally:
         filled: Floats = np.nan_to_num(self.mean) * (1 - share) + value * share
         return filled
 
+    def only(self, kept: Bools, item: Ints) -> "Tally":
+        """As if the metric applied to these items alone. `item` is that of each row."""
+        seen, due = (
+            kept[item] & (True if isinstance(each, slice) else each) for each in (self.seen, self.due)
+        )
+        return Tally(
+            total=np.where(kept, self.total, 0),
+            mean=np.where(kept, self.mean, np.nan),
+            observed=self.observed * kept,
+            missing=None if self.missing is None else self.missing * kept,
+            seen=seen,
+            due=due,
+        )
+
     @property
     def expected(self) -> Ints:
         return self.observed if self.missing is None else self.observed + self.missing
@@ -177,6 +191,9 @@ class Tally:
 
 class PackRows:
     """One pack's rows (`Items.of_pack`) beside what was expected of it."""
+
+    # A few pairs of neighbours may all pass, and so not vary. They are then held to the spread of all the items.
+    pools_spread = True
 
     def __init__(self, pack_id: str | None, items: Items, expected: Expected) -> None:
         self.pack_id = pack_id
@@ -217,7 +234,7 @@ class PackRows:
 
     def one_spelling(self, key: str, codes: Ints, values: list[str | None]) -> Ints:
         """Or failures that are spelt `Yo` would leave the cell `yo` flawless."""
-        return one_case(codes, values, {*map(normal_form, self.expected.strata.get(key) or ())})
+        return respelt_codes(codes, values, {*map(normal_form, self.expected.strata.get(key) or ())})
 
     def of_items(self, by_row: NDArray[Any]) -> NDArray[Any]:
         """What is the same on all rows of an item, once for each item."""
@@ -250,6 +267,11 @@ class PackRows:
         by_id = None if plain is self.ids else shared_codes(plain)
         return joined(by_id, None if self.fingerprints is None else shared_codes(self.fingerprints))
 
+    @property
+    def respelt_items(self) -> int:
+        """Second spellings of an id, which cannot make up for absent items. Ids may rightly differ in case."""
+        return 0 if self.copies is None else len(self.ids) - plain_ids(self.ids, keep_case=True).n_unique()
+
     @cached_property
     def cluster(self) -> Ints | None:
         """Of each item, -1 for one in no cluster; None if no item is in one."""
@@ -261,7 +283,16 @@ class PackRows:
         if frame["cluster"].null_count() == frame.height:
             return None
         code = self.of_items(frame["cluster_code"].to_numpy()).astype(np.intp)
-        return np.where(self.of_items(frame["cluster"].is_null().to_numpy()), -1, code)
+        code = np.where(self.of_items(frame["cluster"].is_null().to_numpy()), -1, code)
+        return self.one_name(code) if frame["cluster"].dtype == pl.String else code
+
+    def one_name(self, cluster: Ints) -> Ints | None:
+        """Or a cluster that is spelt in two ways would count as two independent ones."""
+        names = self.items.frame["cluster"].gather(as_series(self.example_row))
+        plain = plain_ids(names)
+        if plain is names or plain.n_unique() == names.n_unique():
+            return cluster
+        return joined(cluster, shared_codes(plain))
 
     @cached_property
     def weight(self) -> Floats | None:
@@ -308,6 +339,13 @@ class PackRows:
         )
 
     @property
+    def size_is_stated(self) -> bool:
+        """A number that the rows exceed is wrong, and so cannot show that any are absent."""
+        return self.expected.items is not None and self.expected.items >= max(
+            self.replicates.values(), default=0
+        )
+
+    @property
     def may_sample(self) -> bool:
         """Whether replicates with different items may have drawn them so, and not lost the others."""
         return self.expected.items is not None or len(set(self.replicates.values())) == 1
@@ -322,7 +360,7 @@ class PackRows:
             -(-(max(seen, default=0) + 1) // expected.merged_replicates) if expected.merged_replicates else 1
         )
         replicates = max(len(seen), expected.replicates * width)
-        each = max(expected.items or 0, *seen.values(), 0)
+        each = max(expected.items + self.respelt_items if expected.items else 0, *seen.values(), 0)
         each = each if self.may_sample else max(each, len(self.rows))
         absent = each * replicates - len(self.item)
         if expected.open_ended:

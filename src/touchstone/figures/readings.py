@@ -54,14 +54,15 @@ class Bracket:
     def has_own_limits(self) -> bool:
         return self.observed.deciding is not None and not self.observed.prints_deciding
 
-    def widened(self, others: Sequence["Bracket"]) -> "Bracket":
-        """With deciding limits that take in those of other readings of the same items."""
+    def widened(self, others: Sequence["Bracket"], *, points: bool = False) -> "Bracket":
+        """With deciding limits that take in those of other readings of the same items, and if asked their points."""
 
         def hull(end: int) -> Intervals:
             own, *rest = ((each.floor, each.ceiling)[end] for each in (self, *others))
             widest = reduce(lambda one, other: further(one, other, end), rest, own)
             withheld = np.where(np.isnan(own.point), np.nan, 0)
-            return replace(own, deciding=combined(lambda each: each + withheld, widest).deciding)
+            known = combined(lambda each: each + withheld, widest)
+            return replace(own, deciding=known.deciding, point=known.point if points else own.point)
 
         return replace(self, floor=hull(0), ceiling=hull(1))
 
@@ -112,9 +113,9 @@ class Fit:
         observed, missing = estimator.estimate(sample), estimator.missing(sample)
         self.bracket = Bracket.of(observed, missing, lambda end: estimator.at_end(sample, end))
 
-    def widened(self, others: Sequence[Bracket]) -> Self:
+    def widened(self, others: Sequence[Bracket], *, points: bool = False) -> Self:
         found = copy(self) if others else self
-        found.bracket = self.bracket.widened(others) if others else self.bracket
+        found.bracket = self.bracket.widened(others, points=points) if others else self.bracket
         return found
 
     @cached_property

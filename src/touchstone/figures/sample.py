@@ -70,10 +70,9 @@ class Sample:
     def rows_by_cell(self) -> Iterator[tuple[Ints | slice, Ints | None, Ints | None]]:
         """Each cell's rows, with their items if those repeat, and their clusters if there are any."""
         item, repeated = self.pack.item, len(self.pack.rows) < len(self.pack.item)
-        whole = self.cells == 1
-        for rows in (
-            [slice(None)] if whole else _split(np.arange(len(item)), self.grouping.cell[item], self.cells)
-        ):
+        whole = self.cells == 1 and isinstance(self.tally.due, slice)
+        due = np.arange(0 if whole else len(item))[self.tally.due]
+        for rows in [slice(None)] if whole else _split(due, self.grouping.cell[item[due]], self.cells):
             yield (
                 rows,
                 item[rows] if repeated else None,

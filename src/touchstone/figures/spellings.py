@@ -8,17 +8,18 @@ import polars as pl
 
 from touchstone.estimators.intervals import Ints
 from touchstone.items.codes import dense_codes
+from touchstone.items.spellings import folded
 
 _NOT_PLAIN = r"^\s|\s$|[^\x00-\x7f]|[A-Z]|^0\d|\.0+$"
 
 
-def plain_ids(ids: pl.Series) -> pl.Series:
+def plain_ids(ids: pl.Series, *, keep_case: bool = False) -> pl.Series:
     """Without what spreadsheets and editors change: case, outer spaces, composition, and 007 or 7.0 for 7."""
     if not ids.str.contains(_NOT_PLAIN).any():
         return ids
     if (ids.str.len_bytes() != ids.str.len_chars()).any():
         ids = ids.str.normalize("NFC")
-    ids = ids.str.strip_chars().str.to_lowercase()
+    ids = ids.str.strip_chars() if keep_case else ids.str.strip_chars().str.to_lowercase()
     return ids.str.replace(r"^0*(\d+)(?:\.0+)?$", "$1") if ids.str.contains(r"^0\d|\.0+$").any() else ids
 
 
@@ -31,10 +32,10 @@ def shared_codes(texts: pl.Series) -> Ints | None:
     return np.where(shared, codes, -1) if shared.any() else None
 
 
-def one_case(codes: Ints, values: list[str | None], declared: Collection[str]) -> Ints:
-    """Values that differ only in case take the declared spelling, or else the commonest. Declared ones stay apart."""
+def respelt_codes(codes: Ints, values: list[str | None], declared: Collection[str]) -> Ints:
+    """Spellings of one value take the declared one, or else the commonest. Declared ones stay apart."""
     alike = defaultdict(list)
-    for code, value in enumerate(values):
+    for code, value in enumerate(folded(pl.Series(values, dtype=pl.String)).to_list()):
         alike[value and value.casefold()].append(code)
     if len(alike) == len(values):
         return codes

@@ -43,8 +43,8 @@ def outlook(rule: Rule, evidence: Evidence) -> Outlook:
         return Outlook(None, "no number of items would settle it while this share of values goes missing")
     if evidence.interval == UNKNOWN or None in point.ends:
         return _UNTOLD
-    if low == 0:
-        return _AT_THRESHOLD
+    if low == 0 or low * high < 0:
+        return Outlook(None, "the figure itself could lie on either side") if low else _AT_THRESHOLD
     in_favour = low * rule.direction > 0
     if in_favour and (cells := _open_cells(rule, evidence)):
         more, place = _for_cells(rule.threshold, cells, evidence.is_proportion)

@@ -24,7 +24,13 @@ _NO_INTERVAL: dict[str, Any] = dict.fromkeys(("low", "high", "bounds", "deciding
 }
 _RECORDED = ("low", "high", "items", "missing", "bounds", "deciding", "flags", "is_rate", "stratum")
 # With these, the deciding limits are of another reading of the rows, and so are shown in place of the printed ones.
-_REREAD = ("blanks_excused", "labels_decide", "independent_items_violated", "steady_replicates_violated")
+_REREAD = (
+    "blanks_excused",
+    "extra_copies",
+    "labels_decide",
+    "independent_items_violated",
+    "steady_replicates_violated",
+)
 
 
 def evidence_of(use: Use, index: FigureIndex, figure: Figure, subject: str, **measured: Any) -> Evidence:

@@ -19,10 +19,10 @@ from touchstone.errors import Problem, TouchstoneError, raise_errors
 from touchstone.importers.columns import check_request, frame_of
 from touchstone.importers.credential_screen import alias, screened, screened_column
 from touchstone.importers.model import Pack, Request
-from touchstone.importers.spellings import one_spelling
 from touchstone.importers.traces import Traces, traces_of
 from touchstone.items.assembly import assemble, refuse
 from touchstone.items.fields import kind_of, typed
+from touchstone.items.spellings import one_spelling
 from touchstone.items.table import Items
 from touchstone.text import figure, listing, normal_form, suggestion
 

@@ -10,8 +10,8 @@ from touchstone.conditions import Condition, column_text
 from touchstone.contracts import limits
 from touchstone.errors import TouchstoneError
 from touchstone.importers.credential_screen import screened
-from touchstone.importers.spellings import one_spelling
 from touchstone.items.line_reader import column_name
+from touchstone.items.spellings import one_spelling
 from touchstone.tables import values
 from touchstone.tables.comparisons import holds, says_nothing
 from touchstone.tables.grid import Grid

@@ -8,7 +8,6 @@ import polars as pl
 from touchstone.errors import Problem, TouchstoneError
 from touchstone.files.digest import sha256_file
 from touchstone.importers.model import Request
-from touchstone.importers.spellings import one_spelling
 from touchstone.importers.tables.classifier_columns import classifier_fields
 from touchstone.importers.tables.questions import fingerprint_column
 from touchstone.importers.tables.terms import Terms
@@ -16,6 +15,7 @@ from touchstone.importers.tables.totals_rows import stray_rows, totals_at_foot
 from touchstone.importers.tables.unnamed_columns import errors_marked
 from touchstone.items.assembly import refuse
 from touchstone.items.line_reader import column_name
+from touchstone.items.spellings import one_spelling
 from touchstone.tables import values
 from touchstone.tables.comparisons import holds
 from touchstone.tables.grid import LINE, Grid

@@ -10,13 +10,13 @@ from touchstone.text import normal_form
 def one_spelling(column: pl.Series, declared: Sequence[str] = ()) -> tuple[pl.Series, dict[str, str]]:
     """The column, and what was respelled as what. A declared spelling stays; of others, the commonest wins."""
     written = column.unique().drop_nulls().cast(pl.String)
-    if not declared and _folded(written).n_unique() == len(written):
+    if not declared and folded(written).n_unique() == len(written):
         return column, {}
     column = column.cast(pl.String)
     counts = column.drop_nulls().alias("text").value_counts(name="rows")
     stated = pl.DataFrame({"text": pl.Series(list(map(normal_form, declared)), dtype=pl.String)})
     spellings = pl.concat([stated, counts.sort("rows", "text", descending=True).select("text")])
-    meant = spellings.with_columns(key=_folded(spellings["text"])).select(
+    meant = spellings.with_columns(key=folded(spellings["text"])).select(
         "text", meant=pl.first("text").over("key")
     )
     plain = pl.col("text").str.normalize("NFC").str.strip_chars()
@@ -24,7 +24,7 @@ def one_spelling(column: pl.Series, declared: Sequence[str] = ()) -> tuple[pl.Se
     return column.replace(changed) if changed else column, changed
 
 
-def _folded(texts: pl.Series) -> pl.Series:
+def folded(texts: pl.Series) -> pl.Series:
     plain = texts.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\u200b\ufeff]", "")
     return (
         plain.str.strip_chars()

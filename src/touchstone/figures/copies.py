@@ -1,0 +1,36 @@
+"""Copies of an item count as one cluster, and the extra ones must not give it more weight than the others."""
+
+import numpy as np
+
+from touchstone.estimators.intervals import Bools, Floats, Ints
+from touchstone.figures.pack_rows import PackRows, Tally
+
+
+def without_extras(pack: PackRows, tally: Tally, values: Floats, cell: Ints) -> list[Bools]:
+    """Ways to keep equally many copies of each item of a cell. None is needed where they are already even.
+
+    Where only some items were copied, they may have been asked again for their result, so the lowest is
+    kept, and then the highest. Where most were, that is the design, and the first by id are kept.
+    """
+    if pack.copies is None:
+        return []
+    items = pack.id_order[tally.expected[pack.id_order] > 0].astype(np.intp)
+    size, cells = len(pack.rows), int(cell.max()) + 1
+    original = np.where(pack.copies < 0, pack.copies.max() + 1 + np.arange(size), pack.copies)
+    names, group, copies = np.unique(
+        (original * cells + cell)[items], return_inverse=True, return_counts=True
+    )
+    fewest = np.full(cells, size)
+    np.minimum.at(fewest, names % cells, copies)
+    allowed = fewest[names % cells]
+    if (copies == allowed).all():
+        return []
+    by_design = (np.bincount(names % cells, np.where(copies > 1, 1, -1), cells) > 0)[cell[items]]
+    unsure = (np.isnan(values) | (tally.observed < tally.expected))[items]
+    first, found = np.cumsum(copies) - copies, []
+    for sign in (1,) if by_design.all() else (1, -1):
+        order = np.lexsort((np.where(by_design, 0, np.where(unsure, -np.inf, sign * values[items])), group))
+        kept = np.ones(size, np.bool_)
+        kept[items[order]] = np.arange(len(items)) - first[group[order]] < allowed[group[order]]
+        found.append(kept)
+    return found
