@@ -37,8 +37,27 @@ from touchstone.grade.priors import take_prior
 # By default each damage takes two of the ways in. A longer search sends it through all, this many times.
 ROUNDS = int(os.environ.get("TOUCHSTONE_SEARCH_ROUNDS", "0"))
 ITEMS, LANGUAGES, NAMES = 60, ["en", "ha", "yo"], ("correct", "ranged", "free")
-FIGURES = {"share": "ratio(ranged, correct)"}
+FIGURES = {
+    "share": "ratio(ranged, correct)",
+    "recall": "rate(correct, given=ranged>=0.4)",
+    "fpr": "rate(correct, given=ranged<0.4)",
+    "f1": "f1(correct, ranged>=0.4)",
+    "mcc": "mcc(correct, ranged>=0.4)",
+    "balanced": "balanced_accuracy(correct, ranged>=0.4)",
+    "auc": "auc(ranged, correct)",
+    "brier": "brier(ranged, correct)",
+    "rmse": "rmse(ranged, correct)",
+    "median": "quantile(ranged, 0.5)",
+}
+SHARES = [
+    ("recall", "fpr"),
+    ("share", "f1"),
+    ("mcc", "auc"),
+    ("balanced", "rmse"),
+    ("brier", "median"),
+]  # one to a trial
 BY_LANGUAGE = {"keys": ["language"]}
+WAYS = {"impact_ratio": (True,), "equalised_odds": (False,)}  # whether a rule asks for a high figure
 TWO_CELLS = {key: {"name": "correct", "stratum": {"language": key}} for key in ("en", "yo")}
 METRICS = [
     *({"name": name} for name in (*NAMES, *FIGURES, "confident_and_wrong(correct)")),
@@ -48,7 +67,8 @@ METRICS = [
         for name in NAMES
         for each in ("worst_stratum", "largest_gap")
     ),
-    {"name": "correct", "source": "best_stratum", **BY_LANGUAGE},
+    *({"name": "correct", "source": each, **BY_LANGUAGE} for each in ("best_stratum", "impact_ratio")),
+    {"source": "equalised_odds", **BY_LANGUAGE},
     *(
         {"name": "correct", "source": each}
         for each in ("calibration", "replicate_variance", "judge_corrected")
@@ -198,6 +218,7 @@ class Trial:
         labels = [(f"é{n}", self.draw.random() < 0.8) for n in range(0, ITEMS, 2)]
         self.gold = "item_id,correct\n" + "".join(f"{item},{label}\n" for item, label in labels)
         self.labelled = route is as_pack and seed % 2 == 1
+        self.figures = {name: FIGURES[name] for name in SHARES[seed % len(SHARES)]}
         self.metrics = list(filter(self.can_give, METRICS))
         self.before = self.made(before)
         self.earlier = None if route is as_frame else self.estimated(self.before)
@@ -206,6 +227,9 @@ class Trial:
         source, name = metric.get("source"), metric.get("name", "")
         lacking = {"judge_corrected": not self.labelled, "paired_difference": self.route is as_frame}
         lacking |= dict.fromkeys(("replicate_variance", "pass_at_k", "pass_all_k"), self.replicates == 1)
+        lacking["equalised_odds"] = "recall" not in self.figures
+        if name in FIGURES:
+            return name in self.figures
         not_logged = source in ("cost", "calibration") or name.startswith("confident")
         return not (lacking.get(source) or (not_logged and self.route is as_log))
 
@@ -218,7 +242,7 @@ class Trial:
     def estimated(self, run):
         choices = {
             "by": ["language"],
-            "figures": FIGURES,
+            "figures": self.figures,
             "calibrate": ["correct"] * (self.route is not as_log),
         }
         if self.route is as_frame:
@@ -251,7 +275,11 @@ class Trial:
 
     def tight_card(self, run):
         """Thresholds just beyond each figure and each deciding limit, where the least help would show."""
-        probes = [(metric, rising) for metric in self.metrics for rising in (True, False)]
+        probes = [
+            (metric, rising)
+            for metric in self.metrics
+            for rising in WAYS.get(metric.get("source"), (True, False))
+        ]
         plain = [rules("greater_equal" if rising else "less_equal", 0) for _, rising in probes]
         text = card(*(indicator(metric, plain[n], id=f"i{n}") for n, (metric, _) in enumerate(probes)))
         entries = []
@@ -265,8 +293,8 @@ class Trial:
                 if mark is None:
                     continue
                 thresholds = [mark + step * (1 if rising else -1) for step in (0.02, 1e-7, -0.02)]
-                if metric.get("name") in ("correct", "ranged", "confident_and_wrong(correct)"):
-                    least = -1 if metric.get("source") == "paired_difference" else 0
+                if metric.get("name") not in ("free", "ms", "share") and "expression" not in metric:
+                    least = -(metric.get("source") == "paired_difference" or metric.get("name") == "mcc")
                     thresholds = [min(max(each, least), 1) for each in thresholds]
                 entries.append(indicator(metric, rules(condition, *thresholds), id=f"i{len(entries)}"))
         return card(*entries), [entry["metric"] for entry in entries]
