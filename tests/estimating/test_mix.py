@@ -12,6 +12,7 @@ from scipy.stats import binomtest
 import touchstone
 from tests.support.estimating import cell, codes, estimated, passes, row
 from tests.support.grading import AT_LEAST, card, indicator, lock, record, rules
+from tests.support.grading import estimated as estimated_with_labels
 from touchstone.errors import TouchstoneError
 from touchstone.grade.compute import compute_scorecard
 
@@ -237,3 +238,33 @@ def test_it_is_frozen_graded_verified_reported_and_compared(tmp_path, analysis, 
 def test_mistakes_show_before_the_run(tmp_path, analysis, cause):
     with pytest.raises(TouchstoneError, match=cause):
         touchstone.freeze(planned(tmp_path / "plan", analysis), tmp_path / "run")
+
+
+def test_a_gate_is_not_met_on_a_figure_that_cannot_take_the_mix(tmp_path):
+    analysis = {"mix": MIX, "figures": {"share": "ratio(correct, correct)"}}
+    base, candidate = (
+        touchstone.evaluate(planned(tmp_path / name, analysis, at, rate), tmp_path / f"{name}-run")
+        for at, (name, rate) in enumerate((("base", 0.6), ("candidate", 1)))
+    )
+    gate = {"base_pack": "qa", "require": "no-worse", "margin": 0.1}
+    found = touchstone.compare(base.path, candidate.path, out=tmp_path / "all", **gate).gate
+    assert (found.result, found.blockers) == ("inconclusive", ("mix_not_applied",))
+    assert (
+        touchstone.compare(
+            base.path, candidate.path, out=tmp_path / "one", metrics=["correct"], **gate
+        ).gate.result
+        == "met"
+    )
+
+
+def test_trusted_labels_are_never_passed_over():
+    rows = [row(at, at % 10 > 0, language=["en", "yo"][at % 2]) for at in range(200)]
+    gold = "item_id,pack_id,correct\n" + "".join(f"i{at:05d},qa,{at % 10 > 0}\n" for at in range(0, 200, 3))
+    run = record(lock({"strata": {"language": None}}, analysis={"mix": MIX}))
+    found = estimated_with_labels(rows, run, gold, by="language")
+    assert "mix_not_applied" in cell(found).flags
+    assert "labels_decide" in cell(found, language="en").flags
+    run = record(lock({}, {"id": "code"}, analysis={"composites": {"overall": {"parts": PARTS}}}))
+    found = estimated_with_labels(rows + of_pack(rows, "code"), run, gold)
+    verdict = compute_scorecard(found, card(indicator("overall", rules(AT_LEAST, 0.5))), run).indicators[0]
+    assert "cannot apply the trusted labels" in verdict.reason and verdict.level is None

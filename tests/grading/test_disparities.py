@@ -4,9 +4,10 @@ import random
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from pytest import approx
-from scipy.stats import binomtest
+from scipy.stats import binom, binomtest
 
 import touchstone
 from tests.support.grading import (
@@ -24,7 +25,8 @@ from tests.support.grading import (
     write_rows,
 )
 from touchstone.errors import TouchstoneError
-from touchstone.figures.combinations import stretched
+from touchstone.estimators.rates import clopper_pearson
+from touchstone.figures.combinations import ratio, stretched
 from touchstone.figures.decision import Known, Span
 
 RATIO = {"source": "impact_ratio", "name": "correct", "keys": ["language"]}
@@ -261,3 +263,44 @@ def test_grading_a_disparity_or_a_ratio_loads_no_numpy(tmp_path):
     (tmp_path / "card.yaml").write_text(card(indicator(RATIO), indicator(expression("a / b"), id="other")))
     code = "import sys, touchstone; touchstone.grade('.', score_card='card.yaml'); assert 'numpy' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize(("items", "both_ways"), [(332, False), (432, True)])
+def test_the_items_that_four_fifths_needs(items, both_ways):
+    """Two groups at a half, with the chance of passing summed exactly."""
+    counts = range(items // 2 - 40, items // 2 + 41)
+    lows, highs = clopper_pearson(np.array(counts) / items, np.full(len(counts), float(items)), 0.025)
+    known = [
+        Known(Span(k / items, k / items), Span(*ends)) for k, *ends in zip(counts, lows, highs, strict=True)
+    ]
+    passes = np.array([[ratio(a, b, independent=True).interval.low >= 0.8 for b in known] for a in known])
+    chances = binom.pmf(counts, items, 0.5)
+    assert chances @ (passes & passes.T if both_ways else passes) @ chances == approx(0.8, abs=0.01)
+
+
+DAMAGE = {
+    "absent": lambda row: None,
+    "error": lambda row: {key: row[key] for key in ("item_id", "stratum")} | {"error": "x"},
+    "bare error": lambda row: {"item_id": row["item_id"], "error": "x"},
+    "blank": lambda row: row | {"outcome": {}},
+    "no group": lambda row: row | {"stratum": {}},
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize("declared", [None, ["a", "b", "c"]])
+def test_no_damage_raises_an_impact_ratio(damage, declared):
+    """Those damaged are the worst group's failures, the best group's passes, or a whole small group."""
+    records = rows(40, 100, "a") + rows(70, 100, "b") + rows(1, 8, "c")
+    run = record(lock({"strata": {"language": declared}, "items": len(records)}))
+    text = card(
+        *(
+            indicator(RATIO | each, id=f"i{at}")
+            for at, each in enumerate([{}, {"reference": "b"}, {"exclude_below": 0.03}])
+        )
+    )
+    before = scorecard(records, text, run).indicators
+    for chosen in (range(80, 100), range(100, 120), range(200, 208), range(203, 208)):
+        damaged = (DAMAGE[damage](each) if at in chosen else each for at, each in enumerate(records))
+        after = scorecard(list(filter(None, damaged)), text, run).indicators
+        assert all(new.low <= old.low + 1e-9 for old, new in zip(before, after, strict=True)), chosen

@@ -69,6 +69,7 @@ class _Comparing:
             *gate_blockers.about_truth(pairing),
             *gate_blockers.about_recipes(self.inputs, pairing, gated),
             *gate_blockers.about_costs(gated),
+            *gate_blockers.about_mix(gated),
             *gate_blockers.about_labels(self.labels, pairing, gated),
         ]
         return [each for each in found if self.edition.effect(each.code) in (BLOCKS, VOIDS)]

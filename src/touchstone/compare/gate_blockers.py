@@ -22,7 +22,7 @@ from touchstone.figures.assumptions import FALSE_ALARM
 from touchstone.figures.cells import Grouping, grouping
 from touchstone.figures.derived_columns import as_classes
 from touchstone.figures.findings import Topic, bears_on, caveat
-from touchstone.figures.measures import Columns
+from touchstone.figures.measures import Columns, unmixed
 from touchstone.figures.pack_figures import PackFigures
 from touchstone.figures.pack_rows import PackRows
 from touchstone.text import cell_label, count, figure, listing
@@ -113,6 +113,14 @@ def about_recipes(
         bars = {(each.operator, each.negated, len(each.columns) == 2 or (each.other,)) for each in conditions}
         if name in read and len(bars) > 1:
             yield caveat("bars_differ")
+
+
+def about_mix(gated: Sequence[ComparedMetric]) -> Iterator[Caveat]:
+    if names := [each.name for each in gated if unmixed((), each.candidate, *each.corrected)]:
+        message = (
+            f"The plans' mix cannot be applied to {listing(names, 3)}. Choose what is gated with --metric."
+        )
+        yield Caveat("mix_not_applied", message)
 
 
 def about_costs(gated: Sequence[ComparedMetric]) -> Iterator[Caveat]:

@@ -72,6 +72,7 @@ def expectations(record: RunRecord) -> dict[str | None, Expected]:
             calibrates=pack.calibrates,
             classifier=pack.classifier,
             metrics=pack.metrics,
+            figures=planned.figures if record.lock and (planned := record.lock.pack(pack.id)) else {},
             strata=pack.strata,
             mix=_mix(record, pack.id),
         )

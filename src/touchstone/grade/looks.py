@@ -52,7 +52,7 @@ def settles(record: RunRecord, rows: list[pl.DataFrame], edition: int) -> bool:
     assert lock and lock.score_card
     card = card_document(lock.score_card, names.LOCK).value
     looked = [pack for pack in lock.packs if pack.looks > 1]
-    ids = {None, *(pack.id for pack in looked)}
+    ids = {None, *(pack.id for pack in looked), *lock.analysis.composites}
     moving = [
         at
         for at, indicator in enumerate(card.indicators)

@@ -14,6 +14,7 @@ from touchstone.contracts.recipe_options import mistaken_options
 from touchstone.errors import Problem, TouchstoneError
 from touchstone.files.yaml_documents import Document
 from touchstone.plan.bindings import declared_strata, distinct_values
+from touchstone.plan.definitions import frozen_definitions
 from touchstone.text import normal_form, suggestion
 
 _OF_AN_IMPORT = ("id", "imported", "systems", "items", "strata")
@@ -89,6 +90,7 @@ def lock_import(plan: Plan, pack: PlannedPack) -> LockedPack:
         calibrates=manifest.calibrates,
         classifier=manifest.classifier,
         metrics=manifest.metrics,
+        figures=frozen_definitions(plan.analysis.figures),
         strata=declared_strata(manifest),
         items=recipe.items,
         seeds=(unit_seed(plan.seed or 0, pack.id, 0),),
