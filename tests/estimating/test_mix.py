@@ -157,6 +157,11 @@ def test_an_unfinished_pack_gives_nothing_to_the_lower_limit(written):
     assert verdict.between == ("A", "B")
 
 
+def test_a_composite_of_which_nothing_finished_could_be_anything():
+    limits = cell(composite([], failed=["qa-0", "code-0"])[0], "overall").limits()
+    assert (limits.point, limits.low, limits.high) == (None, 0, 1)
+
+
 def test_a_parts_absent_items_count_against_that_part():
     found, _ = composite(passes(90, 100) + of_pack(passes(12, 20, 100), "code"), code={"items": 24})
     assert cell(found, "overall").bounds.point_low == approx(0.27 + 0.7 * 12 / 24)

@@ -107,6 +107,15 @@ def test_items_of_no_group_may_hide_one_unless_the_groups_are_declared():
     assert verdict(FAIR + rows(0, 400), RATIO, FOUR_FIFTHS, DECLARED).verdict == "indeterminate"
 
 
+@pytest.mark.parametrize("records", [FAIR[:1000], [{"item_id": "a0", "error": "x"}]])
+def test_a_run_that_lost_whole_groups_is_left_open(records):
+    run = record(
+        lock({"strata": {"language": None}, "items": 2000, "metrics": {"correct": {"range": [0, 1]}}})
+    )
+    found = verdict(records, RATIO, rules("greater_equal", 0.8), run)
+    assert (found.verdict, found.value) == ("indeterminate", None)
+
+
 def test_a_declared_group_with_no_items_leaves_the_rule_open():
     run = record(lock({"strata": {"language": ["a", "b", "c"]}}))
     found = verdict(FAIR, RATIO, rules("greater_equal", 0.8), run)

@@ -91,7 +91,10 @@ def _column(name: str, part: CompositePart, pack: PackRows) -> Column:
 def _part_rows(
     part: CompositePart, pack: PackRows, column: Column, keys: Iterable[str], *, finished: bool
 ) -> tuple[pl.DataFrame, Ints]:
-    """An error row stands for each absent item. Also gives how many more rows each item lacks."""
+    """With how many more rows each item lacks. An error row stands for each absent item.
+
+    A part of unknown size gives no rows, and so could hold anything.
+    """
     frame, shortfall, weight = pack.items.frame, pack.shortfall, pack.weight
     share = np.clip(to_share(column.values, column.span or (0.0, 1.0)), 0, 1)
     known = finished and not shortfall.stray and shortfall.items <= _MOST_ABSENT
@@ -100,19 +103,21 @@ def _part_rows(
         "replicate",
         pl.col("cluster", *(f"stratum.{key}" for key in keys if key in pack.items.strata)).cast(pl.String),
         *["fingerprint"] * ("fingerprint" in frame),
-        *[pl.Series("weight", weight[pack.item])] if weight is not None and known else [],
+        *[pl.Series("weight", weight[pack.item])] if weight is not None else [],
         own_id="item_id",
-        error=pl.col("error") | (not known),
+        error="error",
         value=pl.Series(1 - share if part.reversed else share, nan_to_null=True),
     )
-    absent = shortfall.items * known
+    rows, absent = (rows, shortfall.items) if known else (rows.clear(), 0)
     blanks = pl.select(own_id=pl.format("(absent {})", pl.int_range(absent))).with_columns(error=True)
     rows = pl.concat([rows, blanks], how="diagonal").with_columns(
         pl.lit(part.label).alias(f"stratum.{PART}"),
         pack=pl.lit(part.pack),
         item_id=pl.lit(f"{part.label} ") + pl.col("own_id"),
     )
-    return rows, np.append(pack.due - pack.rows, np.full(absent, shortfall.replicates - 1))
+    return rows, np.append(
+        pack.due - pack.rows if known else pack.rows[:0], np.full(absent, shortfall.replicates - 1)
+    )
 
 
 def _clusters(frame: pl.DataFrame, composite: Composite) -> pl.Series:

@@ -73,7 +73,7 @@ class _Groups:
         self.hidden = any(counts[at] and cell.may_hide_group for at, cell in enumerate(cells))
         self.known = [self._known(cell) for cell in cells]
         self.points = [cell.limits(optional=choices.optional).point for cell in cells]
-        if len(self.compared) < 2:
+        if len(self.possibly) < 2 and not self.hidden:
             cause = f"{first.metric!r} has fewer than two groups to compare by {' and '.join(self.keys)}."
             raise NoDisparity("keys", cause, "Test a second group, or leave out fewer.")
 
@@ -96,9 +96,9 @@ class _Groups:
         )
 
     def contenders(self, among: int = 1) -> dict[int, Known]:
-        """By cell, what the limits must allow for. -1 is a group that no row shows."""
+        """By cell, what the limits must allow for. A negative key is a group that no row shows."""
         found = {at: stretched(self.known[at], among, self.possible) for at in self.possibly}
-        return found | ({-1: Known(self.possible, self.possible)} if self.hidden else {})
+        return found | dict.fromkeys((-1, -2) if self.hidden else (), Known(self.possible, self.possible))
 
     def reference(self) -> int | None:
         wanted = self._choices.reference
