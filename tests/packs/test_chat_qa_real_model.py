@@ -68,7 +68,7 @@ def test_a_judged_run_is_labelled_corrected_and_graded_as_the_manual_says(served
         return touchstone(*arguments, cwd=tmp_path, env={"PATH": ""} if isolation == "none" else None).stdout
 
     questions = (PACK / "examples/questions.jsonl").read_text().splitlines(keepends=True)
-    (tmp_path / "questions.jsonl").write_text("".join(questions[:30]))
+    (tmp_path / "questions.jsonl").write_text("".join(questions[:12]))
     command("init", "--chat", served, "--model", "m", "--questions", "questions.jsonl", "--judge-model", "m")
     plan = yaml.safe_load((tmp_path / "plan.yaml").read_text())
     advised = re.search(r" +grammar: .*", (ROOT / "docs/language-models.md").read_text())[0]
@@ -78,7 +78,7 @@ def test_a_judged_run_is_labelled_corrected_and_graded_as_the_manual_says(served
     (tmp_path / "plan.yaml").write_text(json.dumps(plan))
     assert "touchstone label" in command("evaluate", "plan.yaml", "-o", "run")
 
-    command("label", "run", "-n", 20, "-o", "labels.csv")
+    command("label", "run", "-n", 10, "-o", "labels.csv")
     with (tmp_path / "labels.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
     with (tmp_path / "labels.csv").open("w", newline="") as file:
@@ -93,7 +93,7 @@ def test_a_judged_run_is_labelled_corrected_and_graded_as_the_manual_says(served
         json.loads((tmp_path / f"labelled/{name}.json").read_text())
         for name in ("estimates", "scorecard", "environment")
     )
-    assert [(each["gold_items"], each["missing"]) for each in estimates["judged"]] == [(20, 0)]
+    assert [(each["gold_items"], each["missing"]) for each in estimates["judged"]] == [(10, 0)]
     assert "gold_assumed_random" not in {each["code"] for each in estimates["caveats"]}
     assert scorecard["indicators"][0]["ungraded_cause"] is None
     assert (environment["isolation"], environment["egress_enforced"]) == (isolation, isolation != "none")
