@@ -73,8 +73,8 @@ class Provider:
         self._pace = Pace(settings.concurrency)
         url = base._replace(path=f"{path}/chat/completions").geturl()
         self._connections = Connections(url, settings.request_seconds, certificates)
-        self._reached = self._has_answered = False
-        self._rejections = count(1)
+        self._reached = False
+        self._rejections = count(1)  # since the last answer
         self._why_stopped = None
 
     def stop(self, why):
@@ -109,7 +109,7 @@ class Provider:
                 raise self._why_stopped
             body = self._post(request)
             read_completion(body)
-            self._has_answered, outcome = True, {"answered_in": time.monotonic() - sent}
+            self._rejections, outcome = count(1), {"answered_in": time.monotonic() - sent}
             return sent, body, None
         except Failure as failure:
             outcome = {"crowded": failure.kind is Kind.CROWDED, "after": failure.after}
@@ -134,7 +134,7 @@ class Provider:
 
     def _suspect_the_settings(self):
         """No list of wordings is complete, so a harmless question shows whether the others are at fault."""
-        if next(self._rejections) == REJECTIONS_BEFORE_A_TRIAL and not self._has_answered:
+        if next(self._rejections) == REJECTIONS_BEFORE_A_TRIAL:
             request = request_for(self.options, [{"role": "user", "content": "Say OK."}])
             failure = self._try(json.dumps(request).encode(), retry=True)[2]
             if failure and failure.kind is Kind.REJECTED:

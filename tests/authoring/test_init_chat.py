@@ -132,6 +132,7 @@ def test_stored_replies_are_marked_again_in_a_run_that_names_its_parent(start, t
         second = touchstone.evaluate(plan, tmp_path / "second")
         assert [each.scorecard.indicators[0].level for each in (first, second)] == ["C", "A"]
         assert len(asked) == 50
+        assert "judge_unchecked" in codes(second) - codes(first)
         [parent] = [caveat for caveat in second.caveats if caveat.code == "parent_run"]
         assert first.sealed.sha256 in parent.message
         [cost] = second.run.record.environment.cost.packs
@@ -228,3 +229,26 @@ def test_what_the_user_types_stays_text_in_a_judged_plan(start):
 def test_options_that_cannot_work_are_refused(start, options, said):
     with pytest.raises(TouchstoneError, match=said):
         start(HOSTED, **options)
+
+
+@pytest.mark.parametrize(
+    ("change", "code"),
+    [
+        ({"metrics": {"correct": {"higher_is_better": False}}}, "metric_conflict"),
+        ({"metrics": {"correct": {"optional": True}}}, "metric_conflict"),
+        ({"metrics": {"rating": {"range": [5, 1]}}}, "range_invalid"),
+        ({"builtin": "chatqa"}, "pack_unknown"),
+        ({"path": "."}, "pack_source"),
+        ({"builtin": None, "image": "not an image"}, "endpoint_invalid"),
+    ],
+)
+def test_mistakes_in_such_a_plan_are_refused(start, change, code):
+    edit(plan := start("http://127.0.0.1:8080"), lambda document: document["packs"][0].update(change))
+    with pytest.raises(TouchstoneError) as refusal:
+        touchstone.validate(plan)
+    assert code in {problem.code for problem in refusal.value.problems}
+
+
+def test_the_pack_keeps_the_contract(start):
+    with chat_provider(adding) as (url, _):
+        assert envelope("pack", "check", start(url))["ok"]

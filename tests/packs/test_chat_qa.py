@@ -184,6 +184,13 @@ def test_questions_that_are_rejected_for_their_own_sake_do_not_stop_the_rest(ask
     assert (run.code, ["error" in row for row in run.rows]) == (0, [True] * 6 + [False])
 
 
+def test_a_key_that_reaches_its_limit_part_way_stops_the_run(ask):
+    run = ask(
+        in_turn(completion("1"), then=lambda _: (403, {}, b"Key limit exceeded")), sums(200), concurrency=1
+    )
+    assert (run.code, len(run.requests), run.rows[0]["outcome"]) == (1, 7, {"correct": True})
+
+
 def test_a_server_that_is_not_running_is_named_in_seconds(ask):
     with chat_provider(adding) as (gone, _):
         pass

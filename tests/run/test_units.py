@@ -3,9 +3,9 @@ import json
 import pytest
 
 from tests.support.command import envelope, touchstone
-from tests.support.runs import caveat_codes, codes
+from tests.support.runs import caveat_codes, codes, disagreements
 from touchstone.api.estimate import estimate
-from touchstone.backends.local import bubblewrap
+from touchstone.backends.local import bubblewrap, egress
 from touchstone.errors import TouchstoneError
 
 SHOW_ARGUMENTS = "Path('argv.json').write_text(json.dumps(sys.argv[1:5])); rows()"
@@ -233,3 +233,16 @@ def test_strata_named_in_a_parameter_are_text(project):
     for wrong in ("", {"a": 1}):
         with pytest.raises(TouchstoneError, match=r"params\.extra\[0\] must be text"):
             project.freeze(params={"extra": [wrong]})
+
+
+@pytest.mark.containers
+@pytest.mark.parametrize("reads_names", [True, False])
+def test_a_squid_that_cannot_read_tls_names_is_recorded(project, monkeypatch, reads_names):
+    if not reads_names:
+        command = [word.replace("with-openssl", "with-something-else") for word in egress.COMMAND]
+        monkeypatch.setattr(egress, "COMMAND", command)
+    project.freeze(system={"endpoints": ["https://api.example.test"]})
+    result = project.run()
+    assert (result.complete, result.record.environment.egress_enforced) == (True, True)
+    assert ("tls_names_unchecked" in caveat_codes(result)) != reads_names
+    assert not disagreements(project.out)
