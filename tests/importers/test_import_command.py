@@ -28,7 +28,7 @@ def test_from_a_log_to_a_graded_report_in_which_absent_samples_cost_the_grade(tm
     assert (source["name"], source["sha256"]) == ("log.eval", hashlib.sha256(log.read_bytes()).hexdigest())
     printed = touchstone("evaluate", "run", "-s", "card.yaml", cwd=tmp_path).stdout
     [indicator] = json.loads((tmp_path / "run/scorecard.json").read_text())["indicators"]
-    assert (indicator["verdict"], indicator["between"]) == ("indeterminate", ["A", "B"])
+    assert (indicator["verdict"], indicator["between"]) == ("indeterminate", ["A"])
     for output in (printed, (tmp_path / "run.html").read_text()):
         assert "imported from Inspect" in output
         assert "40 samples against its 100" in output

@@ -18,6 +18,7 @@ from touchstone.contracts.ledger import UnitStarted
 from touchstone.contracts.prior import Prior
 from touchstone.contracts.scorecard import Scorecard
 from touchstone.contracts.verification import Kind, Verification
+from touchstone.errors import TouchstoneError
 from touchstone.files.digest import sha256_file
 from touchstone.files.json_documents import read_json
 
@@ -116,7 +117,10 @@ class Contents:
 
     @property
     def edition(self) -> int:
-        made = self._read(names.COMPARISON, _Made) or self.estimates_head
+        try:
+            made = self._read(names.COMPARISON, _Made) or self.estimates_head
+        except TouchstoneError:  # the check that reads the file in full reports it
+            return 1
         return made.edition if made else 1
 
     @property
