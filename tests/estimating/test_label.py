@@ -3,6 +3,7 @@
 import csv
 import json
 import random
+from hashlib import sha256
 
 import fastexcel
 import pytest
@@ -91,8 +92,6 @@ def test_the_sheet_has_one_response_for_each_item_no_verdict_and_no_formula(run)
 
 
 def test_the_draw_follows_the_recipe_in_the_manual(run):
-    from hashlib import sha256
-
     ids = sorted(
         (f"-{number}" for number in range(ITEMS)), key=lambda it: sha256(f"\0\0{it}".encode()).digest()
     )
@@ -210,3 +209,18 @@ def test_a_sheet_is_never_overwritten(run):
     touchstone.label(run, run.parent / "labels.csv")
     with pytest.raises(TouchstoneError, match="may hold labels"):
         touchstone.label(run, run.parent / "labels.csv")
+
+
+@pytest.mark.parametrize("sealed", [True, False])
+def test_the_command_that_it_suggests_grades_with_the_labels(run, tmp_path, sealed):
+    if sealed:
+        touchstone.evaluate(run, score_card=tmp_path / "card.yaml")
+    step = (
+        command("label", "run", "-o", "labels.csv", cwd=tmp_path).stdout.split("Next: touchstone ")[1].split()
+    )
+    rows = filled(drawn(run))
+    with (tmp_path / "labels.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
+    command(*step, *["-s", "card.yaml"] * (not sealed), cwd=tmp_path)
+    graded = tmp_path / ("run-labelled" if sealed else "run")
+    assert json.loads((graded / "scorecard.json").read_text())["indicators"][0]["level"] == "pass"

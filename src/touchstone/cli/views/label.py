@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from touchstone.cli.terminal import Heading, table
+from touchstone.contracts import names
 from touchstone.contracts.labelling import Advice, Labelling
+from touchstone.files.atomic import is_sealed
 from touchstone.text import count, figure, listing
 
 
@@ -19,7 +21,9 @@ def labelling_lines(done: Labelling, run: Path) -> Iterator[str]:
         return
     yield f"Wrote {done.path}: {done.drawn:,} of {count(done.items, 'item')}."
     yield f"Fill in {listing(done.metrics)} on every row: yes or no for an outcome, a number for a score."
-    step = ["touchstone", "evaluate", str(run), "--gold", done.path, "-o", f"{run.with_suffix('')}-labelled"]
+    step = ["touchstone", "evaluate", str(run), "--gold", done.path]
+    if run.is_file() or is_sealed(run):
+        step += ["-o", f"{run.resolve().name.removesuffix(names.ARCHIVE_SUFFIX)}-labelled"]
     yield f"Next: {shlex.join(step)}"
 
 
