@@ -41,7 +41,7 @@ class Standing(NamedTuple):
     harvest: Harvest
     answers: Answers
     lines: list[pl.Series]  # of each attempt's file, those that stand
-    answered: pl.Series  # the ids that have rows, and no error
+    answered: pl.Series  # of a selectable pack, the ids that have rows and no error
     problems: tuple[Problem, ...]  # of the last attempt
 
 
@@ -147,13 +147,13 @@ class History:
                 if "trace_ref" in part.columns
             )
             harvest = replace(harvest, dangling_traces=sum(lost))
-        answered, errors = answered_ids(rows)
+        answered = rows["item_id"].clear() if self._share is None else answered_ids(rows)
         # A pack may have nothing to say of the few items that it is asked for again.
         excused = "no_rows" if self._share is not None and rows.height else None
         problems = tuple(problem for problem in last.problems if problem.code != excused)
         answers = Answers(
             rows_by_attempt=tuple(part.height for part in parts),
-            errors=errors,
+            errors=int(_errors(rows).sum()),
             unanswered=None if self._share is None else len(self._share) - len(answered),
             spent=last.spent,
             void=last.void,
@@ -161,11 +161,11 @@ class History:
         return Standing(harvest, answers, [part["line"] for part in parts], answered, problems)
 
 
-def answered_ids(rows: pl.DataFrame) -> tuple[pl.Series, int]:
-    """The ids of which no row is an error, and the number of rows that are."""
+def answered_ids(rows: pl.DataFrame) -> pl.Series:
+    """The ids of which no row is an error."""
     ids = rows["item_id"]
     failed = ids.filter(_errors(rows))
-    return (ids.filter(~ids.is_in(failed.implode())) if len(failed) else ids).unique(), len(failed)
+    return (ids.filter(~ids.is_in(failed.implode())) if len(failed) else ids).unique()
 
 
 def _errors(rows: pl.DataFrame) -> pl.Series:

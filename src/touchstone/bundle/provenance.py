@@ -115,6 +115,9 @@ def _completeness(history: _History, pack: LockedPack, record: RunRecord) -> _Fi
             f"needed more than one attempt for {listing(retried, 5)}. {rule} "
             "that failed or stopped; the ledger and runs/ keep every one.",
         )
+    lost = [end for end in history.attempts if end.termination == "lost" and end.egress_enforced]
+    if pack.destinations and any(end.answers and end.answers.rows_by_attempt[-1] for end in lost):
+        yield "egress_log_lost", "has rows from an attempt that was killed before its egress log was written."
     if void := sum(end.answers.void for end in history.attempts if end.answers):
         yield (
             "rows_void",

@@ -70,7 +70,7 @@ def _accounts(
     share = share_of(record, job)
     if known and (share is None or known[1]["item_id"].is_in(share.implode()).all()):
         harvest, rows = known
-        unanswered = None if share is None else len(share) - len(answered_ids(rows)[0])
+        unanswered = None if share is None else len(share) - len(answered_ids(rows))
         errors = int(rows["error"].sum())
         yield (
             harvest,

@@ -78,6 +78,7 @@ _("output_left_out", _INFORMS, "the pack wrote links or special files, which wer
 # How the run was contained.
 _("uncontained", _INFORMS, "the pack ran uncontained")
 _("egress_unenforced", _INFORMS, "the pack could reach any host")
+_("egress_log_lost", {2: INFORMS}, "some rows come from an attempt that was held to its allowlist, but whose log of connections was lost")
 _("egress_denied", _INFORMS, "the pack tried to reach a host that it did not declare")
 _("tls_names_unchecked", {2: INFORMS}, "the proxy could not check TLS server names", "Use a squid that was built with OpenSSL.")
 _("node_reachable", _INFORMS, "the pack ran in a pod, whose node may have been in reach")

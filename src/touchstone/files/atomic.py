@@ -1,6 +1,7 @@
 """Writing a file whole or not at all, and never into a sealed directory."""
 
 import os
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,7 +28,8 @@ def refuse_sealed(path: Path) -> None:
             raise TouchstoneError.of(
                 "bundle_sealed",
                 f"{directory} is a sealed bundle, and nothing is written into one.",
-                "Choose a place outside it with -o.",
+                "Choose a place outside it with -o. For a new bundle with other labels, groupings or a card: "
+                f"touchstone evaluate {shlex.quote(str(directory))} -o NEW",
                 path=path,
             )
 

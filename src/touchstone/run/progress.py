@@ -108,6 +108,8 @@ class Meter:
         self._standing: dict[str, tuple[int, int]] = {}  # by run id: rows, and the errors among them
         self._done = self._errors = 0
         self._spent = {pack.id: Counter[str]() for pack in lock.packs}
+        self._prices = {pack.id: lock.prices(pack) for pack in lock.packs}
+        self._total = Counter[str]()  # of all packs, with money
         self._began = self._last_row = self._reported = time.monotonic()
         self._new_rows = 0
         for unit in lock.units() if before.attempts else ():
@@ -161,8 +163,7 @@ class Meter:
             totals = self._spent[pack_id].copy()
             for follower in self._followers.values():
                 totals.update(follower.cost if follower.pack_id == pack_id else {})
-        pack = self._plan_lock.pack(pack_id)
-        return with_money(totals, self._plan_lock.prices(pack) if pack else {})
+        return with_money(totals, self._prices[pack_id])
 
     def tick(self, *, urgent: bool) -> None:
         """`urgent` is for a budget, which needs the rows whether or not anybody is told."""
@@ -182,9 +183,9 @@ class Meter:
                 return
             self._reported = moment = time.monotonic()
             done = self._done + sum(follower.rows for follower in self._followers.values())
-            spent, seconds_left = Counter[str](), None
-            for pack_id in self._spent:
-                spent.update(self.spent(pack_id))
+            spent, seconds_left = self._total.copy(), None
+            for follower in self._followers.values():
+                spent.update(with_money(follower.cost, self._prices[follower.pack_id]))
             if now.calls is not None and self._new_rows >= _FEWEST_FOR_A_FORECAST:
                 seconds_left = max(now.calls - done, 0) * (moment - self._began) / self._new_rows
             current = now._replace(
@@ -205,7 +206,9 @@ class Meter:
             self._last_row = time.monotonic()
 
     def _count(self, unit: Unit, end: UnitEnded) -> None:
-        self._spent[unit.pack.id].update(end.answers.spent if end.answers else end.harvest.cost)
+        costs = end.answers.spent if end.answers else end.harvest.cost
+        self._spent[unit.pack.id].update(costs)
+        self._total.update(with_money(costs, self._prices[unit.pack.id]))
         # Any other pack starts again from its first item.
         if unit.by_item or end.exit_code == 0:
             self._stand(unit.run_id, end.harvest.rows, end.answers.errors if end.answers else 0)

@@ -438,22 +438,16 @@ def _misstated_looks(record: RunRecord, derived: Derivation) -> Iterator[Problem
     """18. Each look says rightly whether its items settled the frozen card, so the run stopped at the first."""
     for taken in record.looks:
         if derived.settled_at(taken) != taken.settled:
-            found = "do not settle" if taken.settled else "settle"
-            message = (
-                f"The items up to look {taken.look} {found} the frozen card, and the ledger says otherwise."
-            )
+            message = f"This misstates whether the items up to look {taken.look} settle the frozen card."
             yield _disagreement("look_mismatch", names.LEDGER, message)
 
 
 def _unlike_its_parent(parent: BundleManifest | None, files: Files) -> Iterator[Problem]:
     """19. A derived bundle has its parent's files, but for the analysis."""
-    if parent:
-        own, its = (
-            {e.path: e for e in each if e.path not in names.MADE_ANEW}
-            for each in (files.values(), parent.files)
-        )
-        if own != its or sha256_entries(parent.files) != parent.sha256:
-            yield _disagreement("parent_mismatch", names.PARENT, "This is not a bundle with the same run.")
+    its = {entry.path: entry for entry in parent.files} if parent else files
+    changed = {path for path in {*its, *files} if its.get(path) != files.get(path)} - {*names.MADE_ANEW}
+    if parent and (changed or sha256_entries(parent.files) != parent.sha256):
+        yield _disagreement("parent_mismatch", names.PARENT, "This is not a bundle with the same run.")
 
 
 def _folders(files: Files, top: str, depth: int) -> dict[str, list[FileEntry]]:

@@ -172,7 +172,9 @@ def _evaluate(source: Path, out: Location | None, steps: Steps) -> Evaluation:
             write_report(contents, directory.resolve().name, report_file)
         # `run` has said so too, with a remedy for its own command.
         causes = (each for each in problems if each.code != "run_incomplete")
-        raise TouchstoneError(*causes, _incomplete(directory, report_file, bool(record.ledger), graded))
+        # A budget has its own advice, without which resuming would ask nothing.
+        resumable = bool(record.ledger) and not any(each.code.startswith("budget_") for each in problems)
+        raise TouchstoneError(*causes, _incomplete(directory, report_file, resumable, graded))
     sealed = seal_directory(directory, steps.seal)
     with opened(directory, inputs=[prior] if prior else []) as contents:
         reported = write_report(contents, Path(sealed.archive or directory).resolve().name, report_file, sign)

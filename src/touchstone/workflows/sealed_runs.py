@@ -24,7 +24,7 @@ Choices = tuple[Mapping[str, Any], GradeOptions]  # the keywords of the estimate
 
 def already_sealed(bundle: Path) -> TouchstoneError:
     remedy = (
-        "To apply labels, a grouping or a score card, derive a new bundle from it: "
+        "To run again, choose a new -o. To apply labels, a grouping or a score card, derive a new bundle from it: "
         f"touchstone evaluate {shlex.quote(str(bundle))} -o NEW, with those options."
     )
     return TouchstoneError.of(

@@ -13,6 +13,7 @@ from touchstone.text import amount, count, inert
 _FIRST_LINE_SECONDS = 5
 _LONGEST_GAP_SECONDS = 60
 _SILENCE_SECONDS = 3
+_PACKS_NAMED = 10
 _TIMES = ("_ms", "_s", "seconds", "latency", "duration")  # costs that nobody pays for
 
 
@@ -40,12 +41,16 @@ def live_progress() -> Iterator[Callable[[Progress], None]]:
 def _stating_the_plan(
     say: Callable[[str], None], show: Callable[[Progress], None]
 ) -> Callable[[Progress], None]:
-    stated = set()
+    stated = False
 
     def listen(now: Progress) -> None:
-        for plan in (each for each in now.plan if each.pack_id not in stated):
-            stated.add(plan.pack_id)
-            say(_planned(plan))
+        nonlocal stated
+        if now.plan and not stated:
+            stated, rest = True, now.plan[_PACKS_NAMED:]
+            for plan in now.plan[:_PACKS_NAMED]:
+                say(_planned(plan))
+            if rest:
+                say(f"{count(len(rest), 'more pack')}: {count(sum(p.calls for p in rest), 'call')} planned.")
         show(now)
 
     return listen
