@@ -6,6 +6,7 @@ import os
 import sys
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
+from threading import Lock
 
 from failures import Hopeless
 from questions import read_questions
@@ -68,11 +69,19 @@ def write_rows(examiner, share, threads, path):
     Gives the last failure, if no question was answered.
     """
     answered, in_a_row, failure = 0, 0, None
-    with ThreadPoolExecutor(threads) as pool, path.open("w", encoding="utf-8") as rows:
+    writing = Lock()
+
+    def examine(position, question):
+        # Written before this thread asks again, so that a kill loses only the requests in flight.
+        if found := examiner.examine(position, question):
+            with writing:
+                print(json.dumps(found[0]), file=rows, flush=True)
+        return found
+
+    with path.open("w", encoding="utf-8") as rows, ThreadPoolExecutor(threads) as pool:
         try:
-            under_way = as_completed([pool.submit(examiner.examine, *each) for each in share])
-            for row, failure in filter(None, (each.result() for each in under_way)):
-                print(json.dumps(row), file=rows, flush=True)
+            under_way = as_completed([pool.submit(examine, *each) for each in share])
+            for _, failure in filter(None, (each.result() for each in under_way)):
                 answered += failure is None
                 in_a_row = 0 if failure is None or failure.about_the_question else in_a_row + 1
                 if in_a_row == MOST_ERRORS_IN_A_ROW:
