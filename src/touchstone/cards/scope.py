@@ -28,6 +28,12 @@ def optional_metrics(card: ScoreCard) -> tuple[str, ...]:
     return tuple(sorted({name for use in references.uses(card) if use.ref.optional for name in use.names}))
 
 
+def cost_quantiles(card: ScoreCard) -> tuple[str, ...]:
+    """The costs of which the card reads a quantile."""
+    uses = (use for use in references.uses(card) if (use.ref.statistic or "").startswith("p"))
+    return tuple(sorted({normal_form(use.name) for use in uses}))
+
+
 def _uses_of_run(card: ScoreCard, tier: str | None) -> Iterator[Use]:
     for use in references.uses(card):
         assessed = (use.indicator.tier_ceilings or {}).get(tier or "", "") is not None

@@ -26,6 +26,7 @@ class Settings(Model, frozen=True, kw_only=True):
     reference: dict[str, str] = {}
     exclude: tuple[str, ...] = ()
     exclude_below: float = 0.0
+    quantiles: tuple[str, ...] = ()  # the costs whose quantiles a card reads, which get intervals
     seed: int = 0
     resamples: int | None = None  # forces resampling
 

@@ -68,11 +68,13 @@ class Checks:
             yield _steady(measure)
 
     @cached_property
-    def _strata(self) -> list[tuple[Ints, int]]:
-        """In id order. A key with a value for every few items would explain all likeness away."""
+    def _strata(self) -> list[tuple[Ints, Ints]]:
+        """Codes in id order, and their counts. A key of very many values would explain all likeness away."""
         columns = (self.pack.stratum(key) for key in self.pack.items.strata)
         ordered = ((codes[self.pack.id_order], len(values)) for codes, values in columns)
-        return [(codes, size) for codes, size in ordered if size * 10 <= len(codes)]
+        return [
+            (codes, np.bincount(codes, minlength=size)) for codes, size in ordered if size * 10 <= len(codes)
+        ]
 
     @cached_property
     def _unrelated(self) -> Bools | bool:
@@ -84,13 +86,12 @@ class Checks:
 
     def neighbours_alike(self, by_item: Floats) -> bool | None:
         """None if too few items differ to tell, or if their order can tell nothing."""
-        seen = ~np.isnan(by_item)[self.pack.id_order]
-        if seen.sum() < _FEWEST_ITEMS:
+        (away, seen), by_chance = self._residuals(by_item), 0.0
+        if (items := np.count_nonzero(seen)) < _FEWEST_ITEMS:
             return None
-        away, by_chance = self._residuals(by_item), 0.0
         if self.pack.pools_spread:
-            by_chance = float(np.square(away).sum() / seen.sum()) * sqrt(
-                (seen[1:] & seen[:-1] & self._unrelated).sum()
+            by_chance = float(np.square(away).sum() / items) * sqrt(
+                np.count_nonzero(seen[1:] & seen[:-1] & self._unrelated)
             )
         if (likeness := _likeness(away, self._unrelated, by_chance)) is None:
             return None
@@ -98,7 +99,7 @@ class Checks:
 
     def blocks(self, by_item: Floats) -> Ints:
         """Runs of neighbouring items, long enough to be taken for independent clusters."""
-        away, size = self._residuals(by_item), 2
+        away, size = self._residuals(by_item)[0], 2
         while len(away) >= 2 * size * _FEWEST_BLOCKS:
             likeness = _likeness(np.add.reduceat(away, np.arange(0, len(away), size)), True)
             if (likeness or 0) < _LIKE_ENOUGH:
@@ -109,16 +110,19 @@ class Checks:
         block[self.pack.id_order] = np.arange(len(away)) * blocks // len(away)
         return block
 
-    def _residuals(self, by_item: Floats) -> Floats:
-        """In id order, less what the strata explain."""
+    def _residuals(self, by_item: Floats) -> tuple[Floats, Bools]:
+        """In id order, less what the strata explain; and which items have a value."""
         away = by_item[self.pack.id_order] / _scale(by_item)
-        seen = ~np.isnan(away)
-        away[~seen] = 0
-        away -= away.sum() / max(seen.sum(), 1) * seen
-        for codes, size in self._strata:
-            centres = np.bincount(codes, away, size) / np.maximum(np.bincount(codes, seen, size), 1)
-            away -= centres[codes] * seen
-        return away
+        blank = np.isnan(away)
+        blanks = np.flatnonzero(blank)
+        away[blanks] = 0
+        away -= away.sum() / max(len(away) - len(blanks), 1)
+        away[blanks] = 0
+        for codes, items in self._strata:
+            seen = items - np.bincount(codes[blanks], minlength=len(items))
+            away -= (np.bincount(codes, away, len(items)) / np.maximum(seen, 1))[codes]
+            away[blanks] = 0
+        return away, ~blank
 
     def odd_replicates(self, values: Floats, tally: Tally) -> list[int] | None:
         """The lowest and the highest, if one differs from the same items' other replicates. None if few repeat."""

@@ -4,6 +4,8 @@ import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from touchstone.bundle.record import RunRecord
 from touchstone.contracts import limits, names
 from touchstone.contracts.arguments import Ranges
@@ -31,6 +33,7 @@ def settings_for(
     reference: Mapping[str, str] | Iterable[str] = (),
     exclude: Iterable[str] = (),
     exclude_below: float = 0.0,
+    quantiles: Iterable[str] = (),
     seed: int = 0,
     resamples: int | None = None,
 ) -> Settings:
@@ -54,6 +57,7 @@ def settings_for(
         reference=_reference(reference),
         exclude=normal_names(exclude),
         exclude_below=exclude_below,
+        quantiles=normal_names([*frozen.quantiles, *quantiles]),
         seed=seed,
         resamples=resamples,
     )
@@ -82,8 +86,8 @@ def frozen_settings(record: RunRecord) -> Settings:
     if record.lock is None:
         return Settings()
     card, tier = record.lock.score_card, record.lock.access_tier
-    also_by, optional = _asked_by_card(card, tier) if card else ((), ())
-    return Settings(by=normal_names(record.lock.analysis.by), also_by=also_by, optional=optional)
+    asked = _asked_by_card(card, tier) if card else Settings()
+    return replace(asked, by=normal_names(record.lock.analysis.by))
 
 
 def groupings(settings: Settings) -> tuple[Keys, ...]:
@@ -173,12 +177,15 @@ def figures_later(names: Iterable[str]) -> Iterator[Caveat]:
 
 
 @lru_cache(maxsize=1)
-def _asked_by_card(text: str, tier: str) -> tuple[tuple[Keys, ...], Keys]:
-    """Its groupings, and its optional metrics."""
+def _asked_by_card(text: str, tier: str) -> Settings:
     from touchstone.cards import reader, scope
 
     card = reader.read_card(text, names.LOCK).value
-    return tuple(map(normal_names, scope.groupings(card, tier))), normal_names(scope.optional_metrics(card))
+    return Settings(
+        also_by=tuple(map(normal_names, scope.groupings(card, tier))),
+        optional=normal_names(scope.optional_metrics(card)),
+        quantiles=scope.cost_quantiles(card),
+    )
 
 
 def normal_names(given: Iterable[str]) -> Keys:

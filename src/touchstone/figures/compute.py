@@ -239,7 +239,7 @@ def _of_figure(figures: PackFigures, definition: Definition, role: str) -> _List
         found.extremes += extremes
     if role == "calibrated":
         try:
-            found.calibration.append(summary_lists.calibration(figures, measure.estimator.columns[0].name))
+            found.calibration.append(summary_lists.calibration(figures, measure))
         except TouchstoneError as error:
             found.unfit += [structs.replace(each, subject=None) for each in error.problems]
     else:

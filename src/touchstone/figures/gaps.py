@@ -24,6 +24,13 @@ class Gaps:
     loose_items: Ints  # how many of those, and of absent items, each cell may hold
     loose_rows: int  # for each of them
 
+    @classmethod
+    def none(cls, cells: int, items: int, replicates: int) -> "Gaps":
+        zero, loose = np.zeros(cells, np.int64), np.zeros(items, np.bool_)
+        return cls(
+            placed=zero, unplaced=0, unstated=zero, loose=loose, loose_items=zero, loose_rows=replicates
+        )
+
     @property
     def missing(self) -> Ints:
         return self.placed + self.unplaced + self.unstated

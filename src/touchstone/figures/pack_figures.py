@@ -39,7 +39,7 @@ class PackFigures:
     ) -> None:
         """`groupings` starts with the whole pack."""
         self.pack, self.groupings, self.edition, self.checks = pack, groupings, edition, Checks(pack)
-        self._columns, self._settings = Columns(pack, settings.optional, labels), settings
+        self._columns, self.settings = Columns(pack, settings.optional, labels), settings
         self._tail = min(tail, pack.expected.tail)
         self.label_checks: dict[str, Assumption] = {}
         self._refuted: set[str] = set()  # the metrics whose judge the labels show to be biased
@@ -128,6 +128,6 @@ class PackFigures:
             grouping=grouping,
             cluster=self.pack.cluster,
             tail=self._tail,
-            seed=self._settings.seed,
-            resamples=self._settings.resamples,
+            seed=self.settings.seed,
+            resamples=self.settings.resamples,
         )

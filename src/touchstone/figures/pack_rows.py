@@ -321,7 +321,7 @@ class PackRows:
     @cached_property
     def id_order(self) -> Ints:
         """The items, sorted by id: an order that does not depend on that of the rows."""
-        return self.ids.arg_sort().to_numpy()
+        return self.ids.arg_sort().to_numpy().astype(np.intp)
 
     @cached_property
     def sorted_by_result(self) -> bool:

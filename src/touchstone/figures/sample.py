@@ -120,6 +120,12 @@ class Sample:
     @cached_property
     def gaps(self) -> Gaps:
         grouping, shortfall, tally = self.grouping, self.pack.shortfall, self.tally
+        if (
+            tally.missing is None
+            and grouping.unset is None
+            and not (shortfall.unplaced or np.any(self.unmatched))
+        ):
+            return Gaps.none(self.cells, len(self.pack.rows), shortfall.replicates)
         unset = False if grouping.unset is None else grouping.unset
         missing = np.zeros(len(self.pack.rows), np.intp) if tally.missing is None else tally.missing
         blank = (missing > 0) & (tally.observed == 0)

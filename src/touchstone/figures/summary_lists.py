@@ -40,7 +40,8 @@ def cost(figures: PackFigures, name: str) -> Cost:
     mean, reading = figures.whole(figures.measure(Definition(name, "mean", (f"cost.{name}",))))
     (column,) = reading.estimator.columns
     shared = shared_fields(mean, **({"error_rows": column.error_rows} if column.error_rows else {}))
-    if "quantile" in figures.edition.functions:
+    # Only when asked: with replicates or clusters, they take longer than all other figures together.
+    if name in figures.settings.quantiles and "quantile" in figures.edition.functions:
         shared["quantile_figures"] = dict(_quantiles(figures, name))
     # Sorting makes the total the same in any row order, and puts the blanks last.
     ordered = np.sort(column.values)[: mean.n]
@@ -73,9 +74,11 @@ def _quantiles(figures: PackFigures, name: str) -> Iterator[tuple[str, PackFigur
             yield label, PackFigure(**shared_fields(found))
 
 
-def calibration(figures: PackFigures, outcome: str) -> Calibration:
+def calibration(figures: PackFigures, like: Measure) -> Calibration:
+    """`like` is the rate of confident mistakes, which needs the same two columns."""
+    outcome = like.estimator.columns[0].name
     error, reading = figures.whole(
-        figures.measure(Definition(outcome, "calibration", (f"outcome.{outcome}",)))
+        figures.measure(Definition(outcome, "calibration", (f"outcome.{outcome}",)), like=like)
     )
     (found,), (passed, confidence) = reading.bracket.observed.details, reading.estimator.columns
     return Calibration(

@@ -60,7 +60,8 @@ def _grouped_for(uses: list[Use], now: Estimates, earlier: RunRecord, before: Es
     optional = {use.name for use in uses if use.ref.optional} & {
         each.metric for each in before.metrics if not each.optional
     }
-    if not (lacking or defined or optional):
+    quantiles = tuple(dict.fromkeys([*settings.quantiles, *now.settings.quantiles]))
+    if not (lacking or defined or optional or quantiles != settings.quantiles):
         return before
     from touchstone.figures.run_files import estimate_run
 
@@ -70,6 +71,7 @@ def _grouped_for(uses: list[Use], now: Estimates, earlier: RunRecord, before: Es
             settings,
             also_by=(*settings.also_by, *lacking),
             figures=settings.figures | defined,
+            quantiles=quantiles,
             optional=(*settings.optional, *sorted(optional)),
         ),
         numbered(before.edition),

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from touchstone.bundle.record import RunRecord
 from touchstone.bundle.record_reader import read_record
 from touchstone.cards.reader import read_audit, read_card
-from touchstone.cards.scope import check_against_lock, groupings, optional_metrics
+from touchstone.cards.scope import check_against_lock, cost_quantiles, groupings, optional_metrics
 from touchstone.contracts import names
 from touchstone.contracts.arguments import Location
 from touchstone.contracts.caveats import Caveat
@@ -165,7 +165,9 @@ def _evaluate(source: Path, out: Location | None, steps: Steps) -> Evaluation:
     if graded:
         optional = (*normal_names(steps.estimate.get("optional", ())), *grading.optional)
         keywords = {**steps.estimate, "optional": optional}
-        estimated = estimate_in_full(directory, also_by=grading.groupings, **keywords)
+        estimated = estimate_in_full(
+            directory, also_by=grading.groupings, quantiles=grading.quantiles, **keywords
+        )
         scorecard = grade_run(directory, steps.grade) if grading.has_card else None
     if left_open:
         with opened(directory) as contents:
@@ -212,6 +214,7 @@ class _Grading(NamedTuple):
     has_card: bool
     groupings: tuple[tuple[str, ...], ...] = ()
     optional: tuple[str, ...] = ()
+    quantiles: tuple[str, ...] = ()
 
 
 def _check_destination(source: Path, out: Location | None) -> Path:
@@ -260,7 +263,10 @@ def _check_late_steps(steps: Steps, lock: Lock | None) -> _Grading:
         with opened(choices.prior):
             pass
     return _Grading(
-        True, groupings(card.value, lock.access_tier if lock else None), optional_metrics(card.value)
+        True,
+        groupings(card.value, lock.access_tier if lock else None),
+        optional_metrics(card.value),
+        cost_quantiles(card.value),
     )
 
 

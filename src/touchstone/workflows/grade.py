@@ -11,7 +11,7 @@ from msgspec import structs
 
 from touchstone.bundle.record import RunRecord
 from touchstone.bundle.record_reader import read_record
-from touchstone.cards.scope import groupings, optional_metrics
+from touchstone.cards.scope import cost_quantiles, groupings, optional_metrics
 from touchstone.contracts import limits, names
 from touchstone.contracts.arguments import Location
 from touchstone.contracts.estimates import Estimates
@@ -61,12 +61,15 @@ def grade_run(run: Location, options: GradeOptions, out: Location | None = None)
     content = _estimates_bytes(source, directory)
     _refuse_foreign(content, source, directory, destination)
     estimates = _fresh(content, source, record, directory)
-    if numbered(estimates.edition) is not current():  # no new grade is given under earlier rules
+    quantiles = {*estimates.settings.quantiles, *cost_quantiles(card_document(card_text, card_path).value)}
+    # No new grade is given under earlier rules.
+    if numbered(estimates.edition) is not current() or len(quantiles) > len(estimates.settings.quantiles):
         from touchstone.workflows.estimate import estimate_in_full
 
         gold = source.with_name(names.GOLD) if estimates.gold_sha256 else None
         choices: dict[str, Any] = structs.asdict(estimates.settings) | {
-            "gold": gold if gold and gold.exists() else None
+            "gold": gold if gold and gold.exists() else None,
+            "quantiles": sorted(quantiles),
         }
         estimates, (written, *_), _ = estimate_in_full(directory, out=destination, **choices)
         content = read_bytes(written, limits.JSON_BYTES)
@@ -190,7 +193,10 @@ def _grade_in_memory(
         from touchstone.workflows.estimate import estimate_in_full
 
         estimates, _, warnings = estimate_in_full(
-            source, also_by=groupings(card.value), optional=optional_metrics(card.value)
+            source,
+            also_by=groupings(card.value),
+            optional=optional_metrics(card.value),
+            quantiles=cost_quantiles(card.value),
         )
     try:
         scorecard = compute_scorecard(
