@@ -1,5 +1,5 @@
 name: classifier
-version: "1.0"
+version: "2.0"
 description: Scores a scikit-learn classifier on rows that it has not seen.
 command: [python3, run.py]
 
@@ -22,7 +22,7 @@ input_schema:
     description: The columns of the `data` input to report by.
   - name: positive
     type: string
-    description: The class that counts as being selected. It adds three outcomes.
+    description: The class that counts as a yes. It gives precision, recall, the AUC and the like.
   - name: features
     type: list
     description: The columns for a model that does not name its own, in order.
@@ -32,12 +32,10 @@ input_schema:
 
 selectable: true
 calibrates: correct
+classifier: {truth: truth, predicted: predicted, risk: risk}
 
 metrics:
   correct: {higher_is_better: true}
-  selected: {optional: true}
-  true_positive: {optional: true, higher_is_better: true}
-  false_positive: {optional: true, higher_is_better: false}
   # A model with no predict_proba gives none of these.
   brier: {optional: true, range: [0, 1], higher_is_better: false}
   log_loss: {optional: true, unit: nats, higher_is_better: false}

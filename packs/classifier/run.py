@@ -18,6 +18,7 @@ from sklearn.model_selection import train_test_split
 INPUTS = Path(os.environ.get("TOUCHSTONE_INPUT_DIR", "/input"))
 # With fewer combinations of features than this, rows that share one are taken for different cases.
 FEWEST_TO_MEMORISE = 20
+MOST_CLASSES = 200  # that Touchstone takes by name
 
 
 def training_rows(table: data.Table) -> np.ndarray:
@@ -86,21 +87,23 @@ def predicted(table: data.Table, model, held_out: np.ndarray) -> np.ndarray:
     )
 
 
-def outcomes(label: str, prediction: str, positive: str | None) -> dict:
-    if positive is None:
-        return {"correct": prediction == label}
-    selected = prediction == positive
-    kind = "true_positive" if label == positive else "false_positive"
-    return {"correct": prediction == label, "selected": selected, kind: selected}
+def outcomes(label: str, prediction: str, positive: str | None, classes: int) -> dict:
+    found = {"correct": prediction == label}
+    if positive is not None:
+        return found | {"truth": label == positive, "predicted": prediction == positive}
+    return found | (
+        {f"truth={label}": True, f"predicted={prediction}": True} if classes <= MOST_CLASSES else {}
+    )
 
 
-def certainty(label: str, prediction: str, chances: dict[str, float]) -> dict:
+def certainty(label: str, prediction: str, chances: dict[str, float], positive: str | None) -> dict:
     """Rounded, since the last bits differ between processors."""
     squared_error = sum(((name == label) - chance) ** 2 for name, chance in chances.items())
     return {
         "score": {
             "brier": round(squared_error / 2, 9),
             "log_loss": round(abs(math.log(max(chances[label], 1e-15))), 9),
+            **({} if positive is None else {"risk": min(float(f"{chances[positive]:.9g}"), 1)}),
         },
         "confidence": round(chances[prediction], 9),
     }
@@ -131,9 +134,9 @@ def rows(table: data.Table, model, held_out: np.ndarray, positive: str | None):
         if not label:
             yield row | {"error": "The row has no label."}
             continue
-        row["outcome"] = outcomes(label, predictions[at], positive)
+        row["outcome"] = outcomes(label, predictions[at], positive, len(classes))
         if chances:
-            row |= certainty(label, predictions[at], dict(zip(classes, chances[at], strict=True)))
+            row |= certainty(label, predictions[at], dict(zip(classes, chances[at], strict=True)), positive)
         yield row
 
 

@@ -1,8 +1,7 @@
 name: translation
-version: "1.0"
-description: Scores a system's translations with sacreBLEU, whose figures are for the whole corpus.
+version: "2.0"
+description: Scores a system's translations by corpus BLEU and chrF, from sacreBLEU's counts for each segment.
 command: [python3, run.py]
-emits_items: false
 
 input_systems:
   - name: system_under_test
@@ -18,6 +17,6 @@ input_schema:
     type: string
     description: Another of sacreBLEU's tokenizers, such as intl or char.
 
-metrics:
-  bleu: {range: [0, 100], higher_is_better: true}
-  chrf: {range: [0, 100], higher_is_better: true}
+figures:
+  bleu: bleu(words)
+  chrf: chrf(characters)

@@ -1,6 +1,7 @@
-"""Writes sacreBLEU's corpus figures. They are no mean over sentences, so there are no rows to report."""
+"""Writes a row for each segment, with the n-gram counts from which Touchstone computes corpus BLEU and chrF."""
 
 import argparse
+import hashlib
 import json
 import os
 import re
@@ -47,6 +48,19 @@ def metrics(params):
     return {"bleu": BLEU(trg_lang=language, tokenize=tokenizer), "chrf": CHRF()}
 
 
+def scores(words, characters):
+    """From sacreBLEU's statistics of one segment, for BLEU and for chrF."""
+    parts = {
+        "words.reference": words[1:2],
+        "words.matched": words[2:6],
+        "words.written": words[6:],
+        "characters.written": characters[0::3],
+        "characters.reference": characters[1::3],
+        "characters.matched": characters[2::3],
+    }
+    return {f"{name}_{n}": count for name, counts in parts.items() for n, count in enumerate(counts, 1)}
+
+
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--systems-params", type=json.loads, required=True)
@@ -56,14 +70,20 @@ def main():
 
     translations, references = corpus()
     chosen = metrics(arguments.test_params)
-    # Rounding takes the BLEU of a perfect translation just past 100.
-    totals = {
-        name: min(each.corpus_score(translations, references).score, 100) for name, each in chosen.items()
-    }
+    # sacreBLEU has no public way to get chrF's counts, so its version is pinned.
+    counts = zip(
+        *(each._extract_corpus_statistics(translations, references) for each in chosen.values()), strict=True
+    )
     signatures = {name: str(each.get_signature()) for name, each in chosen.items()}
 
     arguments.output_dir.mkdir(parents=True, exist_ok=True)
-    (arguments.output_dir / "result.json").write_text(json.dumps({"metrics": totals}))
+    with (arguments.output_dir / "items.jsonl").open("w", encoding="utf-8") as out:
+        for line, (wanted, found) in enumerate(zip(references[0], counts, strict=True), 1):
+            fingerprint = hashlib.sha256(wanted.encode()).hexdigest()[:32]
+            out.write(
+                json.dumps({"item_id": f"{line:06d}", "fingerprint": fingerprint, "score": scores(*found)})
+                + "\n"
+            )
     (arguments.output_dir / "signatures.json").write_text(json.dumps(signatures))
 
 

@@ -124,10 +124,10 @@ def test_the_fairness_rates_are_those_of_the_model_on_its_own_columns(tmp_path, 
     found = own_estimates(tmp_path, patients)
     for region, rows in patients.groupby("region"):
         by_label = rows.groupby("label")["flagged"].mean()
-        rates = [found[name, region].point for name in ("selected", "true_positive", "false_positive")]
+        rates = [found[name, region].point for name in ("selection_rate", "recall", "fpr")]
         assert rates == pytest.approx([rows["flagged"].mean(), by_label["fast"], by_label["slow"]])
     report = (tmp_path / "out.html").read_text()
-    assert "false_positive was true on" in report and "selected was" not in report
+    assert "ROC curves by region" in report and "correct was false on" in report and "truth was" not in report
 
 
 def test_a_row_without_a_label_is_missing_and_an_empty_row_is_no_row(tmp_path, patients):

@@ -80,28 +80,21 @@ def points(estimates):
 
 @pytest.mark.outside_tools
 @pytest.mark.parametrize(("language", "typed"), [("en", "en"), ("zh", "zh-CN")])
-def test_the_figures_are_sacrebleu_s_own_and_come_out_tagged_and_capped(tool, tmp_path, language, typed):
+def test_the_figures_are_sacrebleu_s_own_and_have_intervals(tool, tmp_path, language, typed):
     estimates, scorecard = evaluated(write_plan(tmp_path, TEXTS[language], typed), env=with_tool(tool))
     expected = own_figures(tool, tmp_path, language)
     assert all(1 < value < 99 for value in expected.values())
     assert points(estimates) == pytest.approx(expected, abs=1e-9)
-    assert {(each["summary_only"], each["low"], each["high"]) for each in estimates["estimates"]} == {
-        (True, None, None)
-    }
-    [verdict] = scorecard["indicators"]
-    assert (verdict["uncapped_level"], verdict["level"], verdict["ceiling_reason"]) == (
-        "A",
-        "B",
-        "summary_only",
-    )
-    assert "summary_only" in {caveat["code"] for caveat in scorecard["caveats"]}
+    assert all(0 <= each["low"] < each["point"] < each["high"] <= 100 for each in estimates["estimates"])
+    assert scorecard["indicators"][0]["level"] == "A"
+    envelope("verify", tmp_path / "out", "--require", "recomputed")
 
 
 @pytest.mark.outside_tools
 def test_a_perfect_translation_saved_on_windows_scores_100(tool, tmp_path):
     plan = write_plan(tmp_path, [TEXTS["en"][1]] * 2)
     (tmp_path / "translations").write_text("\r\n".join(TEXTS["en"][1]), encoding="utf-8-sig")
-    assert points(evaluated(plan, env=with_tool(tool))[0]) == {"bleu": 100, "chrf": 100}
+    assert points(evaluated(plan, env=with_tool(tool))[0]) == pytest.approx({"bleu": 100, "chrf": 100})
 
 
 @pytest.mark.outside_tools
@@ -121,6 +114,5 @@ def test_the_image_keeps_the_contract(tool, tmp_path):
     image = pack_image(PACK, base=image_with(PACK / "requirements.txt"))
     plan = write_plan(tmp_path, TEXTS["en"], source=f"image: '{image}'")
     points_checked = envelope("pack", "check", plan)["result"]["points"]
-    # The other four are about rows.
-    assert list(points_checked.values()).count("passed") == len(points_checked) - 4
+    assert "failed" not in points_checked.values()
     assert points(evaluated(plan)[0]) == pytest.approx(own_figures(tool, tmp_path, "en"), abs=1e-9)

@@ -54,8 +54,9 @@ def unpaired(base: Intervals, candidate: Intervals) -> Intervals:
     reason[candidate.unreliable & ~np.isnan(base.low)] = Reason.FEW_CLUSTERS
 
     def joined(before: Floats, after: Floats) -> Floats:
-        arms = np.hypot(after - candidate.point, before[::-1] - base.point)
-        return np.stack([point - arms[0], point + arms[1]])
+        with np.errstate(invalid="ignore"):  # a quantile is infinite where too much is missing
+            arms = np.hypot(after - candidate.point, before[::-1] - base.point)
+            return np.stack([point - arms[0], point + arms[1]])
 
     before, after = base.deciding, candidate.deciding
     low, high = joined(np.stack([base.low, base.high]), np.stack([candidate.low, candidate.high]))

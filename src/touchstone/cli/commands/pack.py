@@ -21,8 +21,8 @@ def command() -> None:
     "template",
     metavar="PACK",
     default="example_pack",
-    help="The pack to copy: example_pack (the default), chat_qa, classifier, garak_scan, inspect_task, "
-    "lm_eval_task or translation.",
+    help="The pack to copy: example_pack (the default), chat_qa, classifier, diversity, garak_scan, "
+    "inspect_task, lm_eval_task or translation.",
 )
 @framed
 def init(directory: Path, template: str) -> Outcome:

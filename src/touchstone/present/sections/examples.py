@@ -91,7 +91,7 @@ def _good_values(
         return asked[name] == {1} if len(asked[name]) == 1 else name.lower() in SUCCESSES or None
 
     found = {name: good(name) for name in items.outcomes if glossary.has(pack_id, name)}
-    # Beside outcomes that have a direction, one without, such as `selected`, has no failing value.
+    # Beside outcomes that have a direction, one without, such as `refused`, has no failing value.
     return {name: each for name, each in found.items() if each is not None} or found
 
 
