@@ -173,7 +173,7 @@ def _edge(sums: Sums, value: float, end: int) -> Edge:
     count = sums.totals[_COUNT]
     smaller = np.stack([count[0] < count[1], count[0] >= count[1]])
     added = smaller * np.stack([usual_size(sums, each) for each in sums.x[_COUNT]])
-    placed = sums.of(*_placed_against(sums, added, value), *sums.x[_COUNT])
+    placed = replace(sums, x=np.vstack([_placed_against(sums, added, value), sums.x[_COUNT]]))
     grown = with_cluster(placed, np.vstack([added * value, added]))
     centre, moves = _area(grown.totals), np.zeros(len(grown.cell))
     for own, size, total in zip(grown.x[_PLACED], grown.x[_COUNT], grown.totals[_COUNT], strict=True):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from touchstone.estimators.clusters import Clusters, Sums
+from touchstone.estimators.clusters import Clusters, Sums, to_clusters
 from touchstone.estimators.confusion import FN, TN, TP, TwoByTwo
 from touchstone.estimators.interface import Column
 from touchstone.estimators.intervals import Floats, Intervals, Ints, labels
@@ -50,11 +50,16 @@ class ConditionalRate(TwoByTwo):
         return None if found is None else _printed(found, sample)
 
     def counted(self, sample: "Sample") -> Clusters:
-        rows = sample.pack.count(self.rows_in(TP) | self.rows_in(FN))
+        given = self.rows_in(TP) | self.rows_in(FN)
+        if sample.is_plain:
+            cell = sample.grouping.cell[sample.pack.item[given]]
+            return to_clusters(np.zeros(len(cell)), cell=cell, cells=sample.cells)
+        rows = sample.pack.count(given)
         return sample.clusters(np.where(rows > 0, 0.0, np.nan), rows)
 
     def passes(self, sample: "Sample") -> Ints | None:
-        return sample.total(sample.pack.count(self.rows_in(TP))) if sample.pack.weight is None else None
+        cell = sample.grouping.cell[sample.pack.item[self.rows_in(TP)]]
+        return np.bincount(cell, minlength=sample.cells) if sample.pack.weight is None else None
 
 
 def _printed(found: Intervals, sample: "Sample") -> Intervals:

@@ -122,7 +122,7 @@ def _holds(condition: Condition, lookup: Lookup) -> Column:
     return replace(
         Column(**_fields(first)),
         name=f"{'not ' * condition.negated}{first.name}{f' {sign} {against}' if sign else ''}",
-        values=np.where(np.isnan(sum(each.values for each in columns)), np.nan, found != turned),
+        values=np.where(np.isnan(first.values) | np.isnan(columns[-1].values), np.nan, found != turned),
         span=(0.0, 1.0),
         outside_range=sum(each.outside_range for each in columns),
         is_outcome=True,
