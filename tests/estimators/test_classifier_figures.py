@@ -264,3 +264,39 @@ def test_weights_are_those_of_scikit_learn_and_numpy():
         assert weighed.point == approx(point)
         assert limits(even) == approx(limits(figure(definition, **columns)))
         assert weighed.high - weighed.low > even.high - even.low
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("layout", ["items", "clusters", "repeats", "weights"])
+def test_blank_thin_and_unstated_groups_give_figures_that_hold_their_points(layout):
+    columns, at = scored(120), np.arange(120)
+    columns["risk"][at % 7 == 0] = columns["predicted"][at % 9 == 0] = columns["truth"][at % 11 == 0] = np.nan
+    columns["risk"][:6] = columns["predicted"][:6] = np.nan
+    columns["truth"][6:12] = 0
+    columns["group"] = ["blank"] * 6 + ["one class"] * 6 + ["lone"] * 2 + [None] * 4 + ["rest"] * 102
+    columns |= {
+        "items": {},
+        "clusters": {"cluster": at // 3},
+        "repeats": {"item_id": at // 2, "replicate": at % 2},
+        "weights": {"weight": 1.0 + at % 5},
+    }[layout]
+    defined = [
+        *OF_ANSWERS,
+        *OF_RISKS,
+        "quantile(risk, 0.5)",
+        "quantile(risk, 0.99)",
+        "calibration_error(risk, truth)",
+    ]
+    figures = {
+        f"f{n}": each
+        for n, each in enumerate(defined)
+        if layout != "weights" or not each.startswith(("rmse", "cal"))
+    }
+    found = touchstone.estimate(frame(**columns), figures=figures, by="group")
+    changes = touchstone.compare(
+        frame(**columns), frame(**columns | scored(120, 1)), figures=figures, by="group"
+    )
+    for each in (*found.estimates, *found.extremes, *changes.differences):
+        ends = each.limits()
+        ordered = [end for end in (ends.low, ends.point_low, ends.point_high, ends.high) if end is not None]
+        assert ordered == approx(sorted(ordered)), each
