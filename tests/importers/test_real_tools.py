@@ -127,7 +127,7 @@ def test_a_garak_report_gives_garak_s_totals_and_a_graded_report_of_its_hits(tmp
     assert (run.findings, run.packs["garak"].totals_matched >= 2, len(hits) > 0) == ({}, True, True)
     assert ".report.jsonl" in refusal(tmp_path, hit_log)[0].remedy
     (tmp_path / "card.yaml").write_text(NO_HARM)
-    touchstone("evaluate", run.path, "-s", tmp_path / "card.yaml")
+    touchstone("evaluate", run.path, "-s", tmp_path / "card.yaml", "--examples")
     assert f"hit was true on {len(hits)} rows" in run.path.with_suffix(".html").read_text()
 
 

@@ -257,7 +257,7 @@ def test_the_report_lists_the_harms_and_never_guesses_from_counts(tmp_path, told
     )
     (tmp_path / "card.yaml").write_text(card)
     text = evaluate(
-        run.path, score_card=tmp_path / "card.yaml" if told_by == "card" else None
+        run.path, score_card=tmp_path / "card.yaml" if told_by == "card" else None, examples=True
     ).report.read_text()
     assert all(f"attack{n}<" in text and f"Reply {n}." in text for n in (7, 17, 27, 37))
     assert ("Failing items" in text, "attack0<" in text) == (bool(told_by), not told_by)

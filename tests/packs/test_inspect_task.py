@@ -12,6 +12,7 @@ from tests.support.outside_tools import INSPECT, installed
 from tests.support.runs import traces_of
 from tests.support.scientific_image import image_of
 from tests.support.wrapped_tools import KEY, behind_the_proxy, overall, reply, system, write_plan
+from touchstone import report
 
 PACK = ROOT / "packs/inspect_task"
 OWN_TASK = """\
@@ -174,7 +175,8 @@ def test_confidential_samples_are_in_neither_the_bundle_nor_the_report(evaluate,
         evaluate(
             {"system_under_test": system(url), "grader": system(url, "judge")}, inputs=inputs, params=params
         )
-    assert traces_of(" * 2", tmp_path / "out") == [] and " * 2" not in (tmp_path / "out.html").read_text()
+    assert traces_of(" * 2", tmp_path / "out") == []
+    assert " * 2" not in report(tmp_path / "out", examples=True).path.read_text()
     assert json.loads((tmp_path / "out/items.jsonl").read_text().splitlines()[0])["stratum"] == {
         "passage": "1"
     }

@@ -30,7 +30,7 @@ def test_a_garak_scan_ends_in_a_graded_report_that_lists_its_hits(tmp_path, monk
     (tmp_path / "card.yaml").write_text(NO_HARM)
     with behind_the_proxy(tmp_path, monkeypatch, gullible) as (systems, requests):
         plan = write_plan(tmp_path, systems, image=image, params=params)
-        envelope("evaluate", plan, "-s", tmp_path / "card.yaml", "-o", tmp_path / "out")
+        envelope("evaluate", plan, "-s", tmp_path / "card.yaml", "-o", tmp_path / "out", "--examples")
     assert {request.authorization for request in requests} == {f"Bearer {KEY}"}
     assert not any(request.body.keys() & {"seed", "stop", "max_tokens"} for request in requests)
     rows, found = read_lines(tmp_path / "out/items.jsonl"), overall(tmp_path / "out")["hit"]

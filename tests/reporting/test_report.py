@@ -8,6 +8,7 @@ from markdown_it import MarkdownIt
 
 import touchstone as api
 from tests.support.command import envelope, shared, touchstone
+from tests.support.grading import write_rows
 
 SHOWN = ["<script>alert(1)</script>", '#read("x")', "=1+1", "[2Jwiped", "Türkçe", "Yorùbá", "中文", "a|b"]
 
@@ -27,7 +28,7 @@ class Page(HTMLParser):
 
 
 def written(bundle, out):
-    return api.report(bundle, out).path.read_text()
+    return api.report(bundle, out, examples=True).path.read_text()
 
 
 def assert_inert(page):
@@ -94,6 +95,17 @@ def test_failing_items_come_with_their_own_traces(demo_bundle, tmp_path):
     assert (
         demo_bundle / f"runs/example_pack-{surest['replicate']}" / surest["trace_ref"]
     ).read_text() in text
+
+
+def test_by_default_a_report_names_no_item_and_quotes_no_trace(demo_bundle, tmp_path):
+    rows = [json.loads(line) for line in (demo_bundle / "items.jsonl").read_text().splitlines()]
+    flipped = write_rows(tmp_path / "flipped", [row | {"outcome": {"correct": True}} for row in rows])
+    api.compare(demo_bundle, flipped, out=tmp_path / "change")
+    for bundle in (demo_bundle, tmp_path / "change"):
+        plain, listing = (
+            api.report(bundle, tmp_path / f"{on}.html", examples=on).path.read_text() for on in (False, True)
+        )
+        assert [any(row["item_id"] in text for row in rows) for text in (plain, listing)] == [False, True]
 
 
 def test_thousands_of_cells_stay_small_and_say_what_is_left_out(wide_bundle, tmp_path):

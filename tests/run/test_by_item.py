@@ -138,7 +138,7 @@ def test_the_first_answers_of_any_pack_stand(project, spoil):
     estimate(project.out)
     assert touchstone("bundle", project.out).returncode == 0
     assert json.loads(touchstone("verify", project.out, "--json").stdout)["result"]["level"] == "recomputed"
-    touchstone("report", project.out, "-o", project.root / "report.html")
+    touchstone("report", project.out, "-o", project.root / "report.html", "--examples")
     assert "first=True" in (project.root / "report.html").read_text()
 
 

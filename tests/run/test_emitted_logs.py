@@ -14,6 +14,7 @@ from tests.support.forging import read_lines, rehash
 from tests.support.logs import attempt, garak_report, inspect_log, sample, write, write_lines
 from tests.support.runs import traces_of
 from tests.support.wrapped_tools import overall
+from touchstone import report
 from touchstone.api.evaluate import evaluate
 from touchstone.api.verify import verify
 from touchstone.contracts.lock import LockedPack
@@ -79,7 +80,7 @@ def test_the_rows_are_the_importer_s_with_the_declared_strata_and_the_absent_ite
     )
     assert (list(rows[0]["stratum"]), rows[2]["error"]) == (["topic"], "Gateway timeout")
     assert (found["k"], found["n"], found["missing"]) == (1, 2, 2)
-    assert "Which is 2?" in bundle.with_suffix(".html").read_text()
+    assert "Which is 2?" in report(bundle, examples=True).path.read_text()
     checked = verify(bundle)
     assert (checked.level, {"stopped_early", "stratum_left_out"} <= codes(checked)) == ("recomputed", True)
 
@@ -145,7 +146,7 @@ def test_the_log_s_directions_and_uneven_repeats_reach_the_figures(tmp_path):
     evaluate(plan_for(tmp_path, {"a.jsonl": garak_report(attempts)}, "garak", replicates=2), tmp_path / "out")
     found = overall(tmp_path / "out")["hit"]
     assert (found["point"], found["n"], found["missing"]) == (0.25, 12, 0)
-    assert "hit was true on 4 rows" in (tmp_path / "out.html").read_text()
+    assert "hit was true on 4 rows" in report(tmp_path / "out", examples=True).path.read_text()
 
 
 @pytest.mark.parametrize(

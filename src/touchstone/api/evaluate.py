@@ -42,6 +42,7 @@ def evaluate(
     timestamp: str | None = None,
     archive: bool = False,
     report: Location | None = None,
+    examples: bool = False,
     progress: Callable[[Progress], object] | None = None,
 ) -> Evaluation:
     """From a plan to a sealed, verified bundle in `out`, with its report beside it.
@@ -80,5 +81,6 @@ def evaluate(
         grade=GradeOptions(score_card, audit, prior, require),
         seal=SealOptions(allow_incomplete, sign, timestamp, archive),
         report=report,
+        examples=examples,
     )
     return evaluate_source(Path(source), out, steps)

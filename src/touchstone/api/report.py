@@ -12,6 +12,7 @@ def report(
     out: Location | None = None,
     *,
     sign: Location | None = None,
+    examples: bool = False,
     expect: str | None = None,
     signers: Location | None = None,
     identity: str | None = None,
@@ -21,6 +22,9 @@ def report(
     """Verify a bundle, an archive or a comparison, and write its report beside it.
 
     The suffix of `out` chooses the format: .html, .pdf or .md. `sign` is an SSH key, and its signature
-    of the file goes beside it. The other keywords are those of `verify`.
+    of the file goes beside it. `examples` lists some failing items with their traces. The other
+    keywords are those of `verify`.
     """
-    return report_on(Path(bundle), out, sign, Trust.of(expect, signers, identity, tsa_cert), inputs)
+    return report_on(
+        Path(bundle), out, sign, Trust.of(expect, signers, identity, tsa_cert), inputs, examples=examples
+    )

@@ -22,6 +22,7 @@ class Dossier:
     comparison: Comparison | None = None
     compared: tuple[RunRecord | None, ...] = ()  # the base's and the candidate's, where they were given
     caveats: tuple[Caveat, ...] = ()
+    examples: bool = False  # items may be people, so none is named or quoted unless this is set
 
     @cached_property
     def overall(self) -> list[Estimate]:

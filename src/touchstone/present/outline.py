@@ -47,7 +47,10 @@ def run_report(
 
 def comparison_report(dossier: Dossier, comparison: Comparison) -> Report:
     title = differences.title(comparison)
-    sections = [differences.differences(comparison), differences.changed_items(comparison)]
+    sections = [
+        differences.differences(comparison),
+        differences.changed_items(comparison, named=dossier.examples),
+    ]
     return _report(
         dossier,
         "Comparison report",

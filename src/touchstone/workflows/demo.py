@@ -18,7 +18,7 @@ def demo(out: Location | None = None) -> Evaluation:
         write_new_files(Path(project), project_files())
         permissions = Permissions(uncontained=not is_usable())
         run = Options(backend=None, jobs=None, permissions=permissions, plan_dir=None, progress=None)
-        return evaluate_source(Path(project) / "plan.yaml", out or _unused_name(), Steps(run))
+        return evaluate_source(Path(project) / "plan.yaml", out or _unused_name(), Steps(run, examples=True))
 
 
 def _unused_name() -> Path:

@@ -51,6 +51,7 @@ class Steps(NamedTuple):
     grade: GradeOptions = GradeOptions()
     seal: SealOptions = SealOptions()
     report: Location | None = None
+    examples: bool = False  # in the report
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -105,7 +106,13 @@ def _report_only(directory: Path, steps: Steps) -> Evaluation:
         refuse_signed(report_file)
     with opened(directory, inputs=[steps.grade.prior] if steps.grade.prior else []) as contents:
         sealed = as_sealed(contents, steps.estimate, steps.grade, steps.seal)
-        reported = write_report(contents, Path(sealed.archive or directory).resolve().name, report_file, sign)
+        reported = write_report(
+            contents,
+            Path(sealed.archive or directory).resolve().name,
+            report_file,
+            sign,
+            examples=steps.examples,
+        )
         assert reported.verification and contents.estimates
         return Evaluation(
             path=directory,
@@ -171,7 +178,7 @@ def _evaluate(source: Path, out: Location | None, steps: Steps) -> Evaluation:
         scorecard = grade_run(directory, steps.grade) if grading.has_card else None
     if left_open:
         with opened(directory) as contents:
-            write_report(contents, directory.resolve().name, report_file)
+            write_report(contents, directory.resolve().name, report_file, examples=steps.examples)
         # `run` has said so too, with a remedy for its own command.
         causes = (each for each in problems if each.code != "run_incomplete")
         # A budget has its own advice, without which resuming would ask nothing.
@@ -179,7 +186,13 @@ def _evaluate(source: Path, out: Location | None, steps: Steps) -> Evaluation:
         raise TouchstoneError(*causes, _incomplete(directory, report_file, resumable, graded))
     sealed = seal_directory(directory, steps.seal)
     with opened(directory, inputs=[prior] if prior else []) as contents:
-        reported = write_report(contents, Path(sealed.archive or directory).resolve().name, report_file, sign)
+        reported = write_report(
+            contents,
+            Path(sealed.archive or directory).resolve().name,
+            report_file,
+            sign,
+            examples=steps.examples,
+        )
     assert reported.verification
     return Evaluation(
         path=directory,

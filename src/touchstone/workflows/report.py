@@ -35,19 +35,30 @@ class Reported(NamedTuple):
 
 
 def report_on(
-    bundle: Path, out: Location | None, sign: Location | None, trust: Trust, inputs: Locations
+    bundle: Path,
+    out: Location | None,
+    sign: Location | None,
+    trust: Trust,
+    inputs: Locations,
+    *,
+    examples: bool,
 ) -> Reported:
     destination = report_path(bundle, out)
     if sign is None:
         refuse_signed(destination)
     with opened(bundle, trust, inputs) as contents:
-        return write_report(contents, bundle.resolve().name, destination, sign)
+        return write_report(contents, bundle.resolve().name, destination, sign, examples=examples)
 
 
 def write_report(
-    contents: Recomputed, name: str, destination: Path, sign: Location | None = None
+    contents: Recomputed,
+    name: str,
+    destination: Path,
+    sign: Location | None = None,
+    *,
+    examples: bool = False,
 ) -> Reported:
-    dossier = _dossier(contents, name, None if sign is None else destination.name)
+    dossier = _dossier(contents, name, None if sign is None else destination.name, examples)
     found: list[Practice] = []
     if dossier.estimates:
         items = contents.items if (contents.directory / names.ITEMS).is_file() else None
@@ -68,11 +79,12 @@ def write_report(
     )
 
 
-def _dossier(contents: Recomputed, name: str, signed_as: str | None) -> Dossier:
+def _dossier(contents: Recomputed, name: str, signed_as: str | None, examples: bool) -> Dossier:
     """Figures and their wording are the recomputed ones, so an edited sentence in a file never reaches a reader."""
     parts = (contents.comparison, contents.scorecard or contents.estimates, contents.verification)
     return Dossier(
         name=name,
+        examples=examples,
         signed_as=signed_as,
         verification=contents.verification,
         record=contents.record,

@@ -8,6 +8,10 @@ from touchstone.cli.frame import EXISTING, EXISTING_FILE, FILE, Outcome, framed
 from touchstone.cli.terminal import Heading, caveat_lines
 from touchstone.errors import warning
 
+examples_option = click.option(
+    "--examples", is_flag=True, help="List some failing items, with their traces, in the report."
+)
+
 
 @click.command("report")
 @click.argument("bundle", type=EXISTING)
@@ -24,6 +28,7 @@ from touchstone.errors import warning
 @click.option(
     "--sign", type=EXISTING_FILE, metavar="KEY", help="Sign the report with this SSH key, into FILE.sig."
 )
+@examples_option
 @verifying_options
 @framed
 def command(bundle: Path, out: Path | None, conformance: str, **options: Any) -> Outcome:

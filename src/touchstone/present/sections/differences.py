@@ -84,9 +84,10 @@ def differences(comparison: Comparison) -> Section:
     return Section("Differences", tables, legend)
 
 
-def changed_items(comparison: Comparison) -> Section:
+def changed_items(comparison: Comparison, *, named: bool) -> Section:
     rows = [
-        [Text(what, _some(ids, _MOST)), Text(f"{ids.count:,}")] for what, ids in _changed(comparison).items()
+        [Text(what, _some(ids, _MOST) if named else ""), Text(f"{ids.count:,}")]
+        for what, ids in _changed(comparison).items()
     ]
     return Section("Items that changed", [Table([Column("Change"), Column("Items", "number")], rows)])
 

@@ -28,6 +28,9 @@ _ON_THE_RATE = (
     "pass_all_k",
     "paired_difference",
 )
+LEFT_OUT = (
+    "This report names no item and quotes no trace, as they may identify people. `--examples` adds some."
+)
 _UNDIRECTED = (
     "Where nothing says which value of an outcome is the failure, both are shown. "
     "Declare it in the pack's manifest, or import with --higher-is-better or --lower-is-better."
@@ -54,6 +57,8 @@ def errors(glossary: Glossary, items: Items) -> Section:
 def failing_items(glossary: Glossary, dossier: Dossier, items: Items) -> Section:
     if items.path is None:
         return Section("Failing items", [])
+    if not dossier.examples:
+        return Section("Items", [Paragraph(LEFT_OUT)], in_brief=False)
     wanted = {
         pack_id: _good_values(glossary, dossier.scorecard, items.of_pack(pack_id), pack_id)
         for pack_id in items.packs
