@@ -134,6 +134,16 @@ def test_columns_of_class_names(tmp_path, names):
     assert "Leaves out 1 row with no truth or no prediction" in done.report.read_text()
 
 
+def test_an_accent_written_in_two_ways_is_one_class(tmp_path):
+    table = csv(
+        tmp_path,
+        "id,label,guess",
+        [(1, "caf\u00e9", "cafe\u0301"), (2, "cafe\u0301", "caf\u00e9"), (3, "tea", "tea")],
+    )
+    run = touchstone.import_results(table, tmp_path / "run", truth="label", predicted="guess").path
+    assert cell(touchstone.estimate(run), "recall(caf\u00e9)").k == 2
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [

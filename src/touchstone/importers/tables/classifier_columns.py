@@ -61,7 +61,9 @@ def _holds_class_names(grid: Grid, roles: Mapping[str, Condition]) -> bool:
 
 def _class_fields(grid: Grid, truth: str, predicted: str) -> Iterator[tuple[str, str, Read]]:
     """An outcome for each class, true on its own rows and absent from the others."""
-    cells = pl.concat([grid.column(grid.at(each)).alias("") for each in (truth, predicted)])
+    cells = pl.concat([grid.column(grid.at(each)).alias("") for each in (truth, predicted)]).str.normalize(
+        "NFC"
+    )
     cells = one_spelling(
         values.chosen(~says_nothing(cells), cells, None).str.replace(r"^(-?\d+)[.,]0+$", "$1")
     )[0]
