@@ -26,7 +26,7 @@ from touchstone.text import cell_label, count, figure
 
 _MOST_PACKS = 8
 _MOST_GROUPS = 40
-_WIDEST = 10  # classes that fit across a page
+_WIDEST = 72  # characters of headings that fit across a page
 _CONFUSIONS = 20
 _POINTS = 120
 _CORNERS = {
@@ -96,9 +96,9 @@ class _Drawn:
 
         def cell(true: int, said: int) -> Text:
             share = figure(counts[true, said] / counts[true].sum(), rate=True)
-            return Text(f"{counts[true, said]:,}", share if counts[true, said] else "")
+            return Text(f"{counts[true, said]:,}", share)
 
-        if size > _WIDEST:
+        if sum(max(len(each), 6) for each in classes) > _WIDEST:
             wrong = np.argwhere(counts * ~np.eye(size, dtype=np.bool_)).tolist()
             wrong.sort(key=lambda pair: -counts[pair[0], pair[1]])
             columns = [model.Column("Truth"), model.Column("Predicted"), model.Column("Rows", "number")]
