@@ -217,7 +217,7 @@ class Trial:
         self.rows, before = (sample(self.draw, self.replicates, clustered) for _ in range(2))
         labels = [(f"é{n}", self.draw.random() < 0.8) for n in range(0, ITEMS, 2)]
         self.gold = "item_id,correct\n" + "".join(f"{item},{label}\n" for item, label in labels)
-        self.labelled = route is as_pack and seed % 2 == 1
+        self.labelled = route is not as_frame and seed % 4 == 3
         self.figures = {name: FIGURES[name] for name in SHARES[seed % len(SHARES)]}
         self.metrics = list(filter(self.can_give, METRICS))
         self.before = self.made(before)
