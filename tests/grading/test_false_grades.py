@@ -98,6 +98,18 @@ def test_trusted_labels_decide(metric):
     assert (level(0.25), level(0)) == (None, "A")
 
 
+@pytest.mark.parametrize(("hidden", "level"), [(True, None), (False, "A")])
+def test_labels_cannot_be_kept_out_of_a_cell_by_blanking_their_items_stratum(hidden, level):
+    rows = [row | {"stratum": {"language": "yo"}} for row in passes([1] * 3000)]
+    sample = random.Random(0).sample(range(3000), 100)
+    labels = "".join(f"i{n:04},{at >= 5 or not hidden}\n" for at, n in enumerate(sample))
+    for n in sample[:5] if hidden else ():
+        del rows[n]["stratum"]
+    assert (
+        verdict(rows, YORUBA, rules("greater_equal", 0.97), gold="item_id,correct\n" + labels).level == level
+    )
+
+
 def test_the_best_cell_cannot_pass_for_the_worst_unless_the_card_asks_for_it():
     rows = in_languages([n % 2 == 0 or each for n, each in enumerate(mixed(100, 200))])
 

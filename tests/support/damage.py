@@ -134,9 +134,11 @@ def _answered_again(row, like):
 
 @damage
 def retry_as_a_replicate(rows, failed, passed, draw):
-    """Of a few items. Second answers to many would be new evidence, even with all the others at their worst."""
+    """Of a few failures. Second answers to many would be new evidence, even with all the others at their worst."""
     last = max(row["replicate"] for row in rows)
-    again = [row for row in failed if row["replicate"] == last][:3]
+    again = [row for row in failed if row["replicate"] == last and not row.get("outcome", {}).get("correct")][
+        :3
+    ]
     rows += [_answered_again(row, passed[0]) | {"replicate": last + 1} for row in again]
 
 

@@ -73,14 +73,17 @@ class JudgeCorrected(Estimator):
             np.array([self.labels.mean(0), self.labels.mean(1)]),
             (tally.expected > 0) & ~gaps.loose,
         )
-        found = np.array(
-            [
-                corrected_bounds(verdict[:, at], gold[:, at], absent)
-                for at, absent in zip(
-                    sample.items_by_cell(placed), gaps.loose_items + gaps.unstated, strict=True
+        # A labelled item that may belong to a cell could bring it any label, and not only a verdict.
+        strays, bounds = sample.may_join(~np.isnan(gold[0])), []
+        absent = gaps.loose_items + gaps.unstated - strays
+        for at, stray, others in zip(sample.items_by_cell(placed), strays, absent, strict=True):
+            unknown = np.tile([[0.0], [1.0]], stray)
+            bounds.append(
+                corrected_bounds(
+                    np.hstack([verdict[:, at], unknown]), np.hstack([gold[:, at], unknown]), others
                 )
-            ]
-        ).T
+            )
+        found = np.array(bounds).T
         return self.intervals(found[end], found[2], sample.tail)
 
     def missing(self, sample: "Sample") -> Ints:

@@ -113,6 +113,10 @@ class JudgeCorrectedMean(Estimator):
         seen = np.where(placed, tally.observed / np.maximum(tally.expected, 1), 0.0)
         items = sample.total(placed) + gaps.loose_items + gaps.unstated
         absent = 1 - totals(sample.grouping.cell, seen, sample.cells) / np.maximum(items, 1)
+        # Labelled items that may belong to a cell would be a larger share of its labels than of its items.
+        labelled = ~np.isnan(self.labels.mean(value))
+        strays = sample.may_join(labelled)
+        absent = np.maximum(absent, strays / np.maximum(sample.total(labelled & placed) + strays, 1))
         # With clusters, whole ones may be absent, so the share is only as sure as their number allows.
         independent = items if sample.cluster is None else np.minimum(items, sample.observed.count + 1)
         return self._intervals(found, sample.tail, absent, np.maximum(independent, 1), value)

@@ -9,8 +9,8 @@ from touchstone.figures.pack_rows import PackRows, Tally
 def without_extras(pack: PackRows, tally: Tally, values: Floats, cell: Ints) -> list[Bools]:
     """Ways to keep equally many copies of each item of a cell. None is needed where they are already even.
 
-    Where only some items were copied, they may have been asked again for their result, so the lowest is
-    kept, and then the highest. Where most were, that is the design, and the first by id are kept.
+    The first by id are kept. Where only some items were copied, that is not the design, and they may have
+    been asked again for their result: so the lowest are kept too, and then the highest.
     """
     if pack.copies is None:
         return []
@@ -28,8 +28,10 @@ def without_extras(pack: PackRows, tally: Tally, values: Floats, cell: Ints) -> 
     by_design = (np.bincount(names % cells, np.where(copies > 1, 1, -1), cells) > 0)[cell[items]]
     unsure = (np.isnan(values) | (tally.observed < tally.expected))[items]
     first, found = np.cumsum(copies) - copies, []
-    for sign in (1,) if by_design.all() else (1, -1):
-        order = np.lexsort((np.where(by_design, 0, np.where(unsure, -np.inf, sign * values[items])), group))
+    for sign in (0,) if by_design.all() else (0, 1, -1):
+        order = np.lexsort(
+            (np.where(by_design | (sign == 0), 0, np.where(unsure, -np.inf, sign * values[items])), group)
+        )
         kept = np.ones(size, np.bool_)
         kept[items[order]] = np.arange(len(items)) - first[group[order]] < allowed[group[order]]
         found.append(kept)

@@ -142,6 +142,13 @@ class Sample:
             loose_rows=int(missing[loose].min(initial=shortfall.replicates)),
         )
 
+    def may_join(self, chosen: Bools) -> Ints:
+        """For each cell, how many of the chosen items lack a key and may belong to it."""
+        if self.grouping.unset is None:
+            return np.zeros(self.cells, np.int64)
+        stated = self.grouping.from_unset(chosen & (self.tally.observed > 0)).astype(np.int64)
+        return np.asarray(stated + (chosen & self.gaps.loose & self.grouping.unset).sum())
+
     def at_end(
         self,
         means: Floats,
