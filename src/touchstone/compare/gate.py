@@ -1,15 +1,14 @@
 """Whether the candidate is shown to be no worse, or better."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 
 from touchstone.compare.differences import gain_of, known
 from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.comparison import ComparisonSettings, Difference
 from touchstone.contracts.scorecard import Gate, GateResult
-from touchstone.estimators.intervals import TAIL
 from touchstone.estimators.means import RELIABLE_FROM
-from touchstone.estimators.power import items_if_spread_holds
+from touchstone.estimators.planned_samples import discordance_behind
+from touchstone.estimators.power import items_for_paired, items_if_spread_holds
 from touchstone.figures.decision import NO_BOUND, NO_TOPPING_UP, Decision, Known, Span, decide
 from touchstone.text import cell_label, count, figure, interval, rounded_up
 
@@ -110,12 +109,17 @@ def _change(each: Difference) -> str:
 def _further_items(each: Difference, threshold: float) -> str:
     if each.missing or each.point is None:
         return ""
+    if each.deciding and (each.deciding.low if each.higher_is_better else each.deciding.high) is None:
+        return f" More items would not meet the gate, because {NO_BOUND}."
     limit = each.adjusted.low if each.point > threshold else each.adjusted.high
     lead = each.point - threshold
     total = None if limit is None else items_if_spread_holds(each.items, each.point - limit, lead)
-    if total and limit and each.is_rate and not each.point and abs(limit) * each.items < -math.log(TAIL):
-        # No item changed, so the interval narrows with the number of items, and not with its root.
-        total = math.ceil(-math.log(TAIL) / abs(lead))
+    if total and limit is not None and each.is_rate and each.paired and each.deciding is None:
+        # Where few pairs differ, the limit closes in much faster than with the root of their number.
+        sign, clusters = 1 if lead > 0 else -1, each.effective_items
+        discordant = discordance_behind(clusters, each.point * sign, limit * sign)
+        needed = items_for_paired(each.point * sign, discordant, margin=-threshold * sign)
+        total = needed and round(needed * each.items / clusters)
     if total is None:
         return " No number of items would settle it if the difference stays as it is."
     size = count(rounded_up(max(total, each.items + 1)), "item")

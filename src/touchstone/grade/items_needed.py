@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import replace
 from statistics import NormalDist
 from typing import NamedTuple
@@ -15,6 +16,7 @@ _Z = NormalDist().inv_cdf(0.975)
 _CHANCE = 0.8
 _OUT_OF_REACH = 10**9
 _CELLS_WORKED_OUT = 50
+_Growth = Callable[[float, float, float, float], float]  # of a threshold, a rate, its limit and a z
 
 
 class Outlook(NamedTuple):
@@ -46,13 +48,16 @@ def outlook(rule: Rule, evidence: Evidence) -> Outlook:
     if low == 0 or low * high < 0:
         return Outlook(None, "the figure itself could lie on either side") if low else _AT_THRESHOLD
     in_favour = low * rule.direction > 0
+    if in_favour and _lacks_a_bound(rule, evidence):
+        return Outlook(None, f"more items would not earn it, because {NO_BOUND}")
+    # Edition 1 has no deciding limits of its own: Wilson's decide.
+    growth_of_rate = _exact_growth if any(each.deciding for each in evidence.measured) else _wilson_growth
+    of_rate = growth_of_rate if evidence.is_proportion else None
     if in_favour and (cells := _open_cells(rule, evidence)):
-        more, place = _for_cells(rule.threshold, cells, evidence.is_proportion)
+        more, place = _for_cells(rule.threshold, cells, of_rate)
     else:
-        # The far limit of a worst stratum allows for the number of cells, and is not Wilson's.
-        growth = _growth(
-            rule.threshold, point, evidence.interval, evidence.is_proportion and not evidence.cells
-        )
+        # The far limit of a worst stratum allows for the number of cells, and is not a plain rate's.
+        growth = _growth(rule.threshold, point, evidence.interval, None if evidence.cells else of_rate)
         more, place = sample.size * (growth - 1), sample.place
     if not more < _OUT_OF_REACH:
         return _UNTOLD if math.isnan(more) else _AT_THRESHOLD
@@ -76,6 +81,13 @@ def _withheld(rule: Rule, evidence: Evidence) -> str | None:
     return ". Also, ".join(causes) or NO_BOUND
 
 
+def _lacks_a_bound(rule: Rule, evidence: Evidence) -> bool:
+    """Only the printed interval has a limit on the side that the rule needs."""
+    end = rule.direction < 0
+    assured = evidence.assured or evidence.interval
+    return rule.needs_interval and math.isinf(assured[end]) and math.isfinite(evidence.interval[end])
+
+
 def _open_cells(rule: Rule, evidence: Evidence) -> tuple[Basis, ...]:
     def clears(cell: Basis) -> bool:
         return order(cell.interval[rule.direction < 0], rule.threshold) * rule.direction >= 0
@@ -83,12 +95,10 @@ def _open_cells(rule: Rule, evidence: Evidence) -> tuple[Basis, ...]:
     return evidence.cells[: bisect_left(evidence.cells, True, key=clears)]
 
 
-def _for_cells(threshold: float, cells: tuple[Basis, ...], is_proportion: bool) -> tuple[float, str]:
+def _for_cells(threshold: float, cells: tuple[Basis, ...], of_rate: _Growth | None) -> tuple[float, str]:
     """Every cell must clear, so each needs a better chance. The least certain stand for the rest."""
     chance, first = _CHANCE ** (1 / len(cells)), cells[:_CELLS_WORKED_OUT]
-    needs = [
-        c.size * max(_growth(threshold, c.point, c.interval, is_proportion, chance) - 1, 0) for c in first
-    ]
+    needs = [c.size * max(_growth(threshold, c.point, c.interval, of_rate, chance) - 1, 0) for c in first]
     place = first[needs.index(max(needs))].place
     if len(cells) > 1:
         place = f" over {len(cells):,} cells, most{place},"
@@ -96,7 +106,7 @@ def _for_cells(threshold: float, cells: tuple[Basis, ...], is_proportion: bool) 
 
 
 def _growth(
-    threshold: float, point: Span, interval: Span, is_proportion: bool, chance: float = _CHANCE
+    threshold: float, point: Span, interval: Span, of_rate: _Growth | None, chance: float = _CHANCE
 ) -> float:
     """How many times larger a sample has that chance that its interval clears the threshold."""
     value, end = (point.low, interval.low) if point.low > threshold else (point.high, interval.high)
@@ -105,9 +115,29 @@ def _growth(
         return math.inf
     if not math.isfinite(arm):
         return math.nan
-    if is_proportion and 0 < end < 1 and arm:
-        # Wilson's limit gives away the effective size of the sample, replicates and clusters allowed for.
-        effective = _Z**2 * end * (1 - end) / arm**2
-        spread = _Z * math.sqrt(threshold * (1 - threshold)) + z_chance * math.sqrt(value * (1 - value))
-        return min(spread / distance, _OUT_OF_REACH) ** 2 / effective
+    if of_rate and 0 < end < 1 and arm:
+        return of_rate(threshold, value, end, z_chance)
     return min(arm * (1 + z_chance / _Z) / distance, _OUT_OF_REACH) ** 2
+
+
+def _wilson_growth(threshold: float, rate: float, limit: float, z_chance: float) -> float:
+    # Wilson's limit gives away the effective size of the sample, replicates and clusters allowed for.
+    effective = _Z**2 * limit * (1 - limit) / abs(rate - limit) ** 2
+    spread = _Z * math.sqrt(threshold * (1 - threshold)) + z_chance * math.sqrt(rate * (1 - rate))
+    return min(spread / abs(rate - threshold), _OUT_OF_REACH) ** 2 / effective
+
+
+def _exact_growth(threshold: float, rate: float, limit: float, z_chance: float) -> float:
+    """As for Wilson's limit, with the passes that the binomial's skew and its whole numbers add."""
+    if rate < threshold:
+        threshold, rate, limit = 1 - threshold, 1 - rate, 1 - limit
+    if rate == 1 and threshold:
+        return math.log(limit) / math.log(threshold)
+
+    def root_of_size(bar: float, noise: float, rounding: float) -> float:
+        noise += _Z * math.sqrt(bar * (1 - bar))
+        passes = rounding + (_Z**2 - 1) * (1 - 2 * bar) / 6
+        return (noise + math.sqrt(noise**2 + 4 * (rate - bar) * passes)) / (2 * (rate - bar))
+
+    needed = root_of_size(threshold, z_chance * math.sqrt(rate * (1 - rate)), 1)
+    return min(needed / root_of_size(limit, 0, 0.5), _OUT_OF_REACH) ** 2

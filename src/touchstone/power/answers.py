@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from touchstone.contracts.power import SampleSize
-from touchstone.estimators.power import effective_items
+from touchstone.estimators.planned_samples import Tries, solved
 from touchstone.power import rates, spreads
 from touchstone.power.pilots import Pilot
 from touchstone.power.rates import Design
@@ -73,11 +73,11 @@ def from_two_pilots(
         cause = f"The two pilots cannot be compared on {base.figure.metric!r}."
         raise refused(cause, "Name a metric that both measure alike, with --metric.")
     design = replace(_as_piloted(request, candidate), missing=max(base.missing, candidate.missing))
-    found = spreads.seen_difference(request, design, seen, _first(request.difference, seen.point))
+    found = spreads.seen_difference(request, design, seen, candidate, _first(request.difference, seen.point))
     if request.difference is None and seen.low is not None and seen.high is not None:
         nearer_zero = min(max(seen.low, 0), seen.high)
         worse = (seen.low if request.sign > 0 else seen.high) if request.margin else nearer_zero
-        found = _with_caution(found, spreads.seen_difference(request, design, seen, worse).items)
+        found = _with_caution(found, spreads.seen_difference(request, design, seen, candidate, worse).items)
     return _credited(found, base, candidate)
 
 
@@ -107,15 +107,28 @@ def _design(request: Request, piloted: int, measured: float | None) -> Design:
 
 def _for_rate(request: Request, pilot: Pilot) -> Design:
     design = replace(_design(request, pilot.replicates, pilot.correlation), missing=pilot.missing)
-    if not pilot.figure.clustered:
+    limits, size = pilot.limits, pilot.figure.items / pilot.clusters
+    if size == 1 and "independent_items_violated" not in pilot.figure.flags:
         return design
-    if design.replicates > pilot.replicates or request.correlation is not None:
-        design = replace(design, correlation=1.0, notes=("More replicates do not make up for clusters.",))
-    # What the pilot would have been worth without its clusters, over what it was worth.
-    figure = pilot.figure
-    worth = effective_items(figure.items, figure.point or 0, pilot.replicates, design.correlation)
-    notes = ("Items come in clusters like the pilot's.", *design.notes)
-    return replace(design, inflation=max(1, worth / pilot.effective_size), notes=notes)
+    # The correlation, and failing that the size of a cluster, that accounts for the pilot's own limit.
+    rate, limit = (limits.point_low or 0, limits.low or 0)
+    if request.sign < 0:
+        rate, limit = 1 - (limits.point_high or 0), 1 - (limits.high or 1)
+    items = pilot.figure.items / (1 - pilot.missing)
+
+    def accounts(size: float, correlation: float) -> bool:
+        return Tries.of(rate, pilot.replicates * size, correlation).expected_low(items / size) <= limit + 1e-9
+
+    # Clusters without a failure do not show how failures go together.
+    correlation = solved(lambda each: accounts(size, each), 0, 1) if rate < 1 else 1
+    size = solved(lambda each: accounts(each, correlation), size, items)
+    notes = ["Items come in clusters like the pilot's."]
+    if design.replicates != pilot.replicates or request.correlation is not None:
+        correlation, notes = (
+            1,
+            [*notes, "The rows of a cluster agree: replicates do not make up for clusters."],
+        )
+    return replace(design, correlation=correlation, cluster_size=size, notes=tuple(notes))
 
 
 def _as_piloted(request: Request, pilot: Pilot) -> Design:
@@ -123,7 +136,7 @@ def _as_piloted(request: Request, pilot: Pilot) -> Design:
     if stated or request.replicates not in (None, pilot.replicates):
         cause = "This answer is scaled from the pilot, so it keeps the pilot's replicates and agreement."
         raise refused(cause, "Leave out --replicates, --correlation and --discordant.")
-    return Design(pilot.replicates, missing=pilot.missing)
+    return Design(pilot.replicates, cluster_size=pilot.figure.items / pilot.clusters, missing=pilot.missing)
 
 
 def _with_caution(found: SampleSize, cautious: int | None) -> SampleSize:

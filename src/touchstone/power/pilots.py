@@ -1,10 +1,12 @@
 """What a pilot run tells about a metric: its level, and how much an item is worth."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
 
 from touchstone.bundle.record import RunRecord
 from touchstone.contracts.estimates import Estimate, Estimates, MetricFacts, ReplicateVariance
+from touchstone.contracts.figure import Limits
 from touchstone.errors import TouchstoneError
 from touchstone.grade.figure_index import FigureIndex
 from touchstone.power.request import refused
@@ -38,6 +40,24 @@ class Pilot:
         return self.figure.effective_items or self.figure.items
 
     @property
+    def clusters(self) -> float:
+        return float(min(self.figure.parameters.get("clusters", self.figure.items), self.effective_size))
+
+    @property
+    def limits(self) -> Limits:
+        """The deciding ones. A pilot's optional metric is taken to be optional in the card too."""
+        return self.figure.limits(optional=True)
+
+    @property
+    def possible(self) -> tuple[float, float]:
+        """The bounds that its deciding limits rest on: declared, implied by the values, or none."""
+        low, high = self.limits.low, self.limits.high
+        return self.facts.range or (
+            -math.inf if low is None else 0.0 if low >= 0 else min(2 * low, -1.0),
+            math.inf if high is None else 1.0 if high <= 1 else 2 * high,
+        )
+
+    @property
     def is_binomial(self) -> bool:
         """It counts passes among rows, so that its power can be worked out exactly."""
         return self.figure.k is not None
@@ -52,10 +72,9 @@ class Pilot:
 
     def worse_end(self, sign: int) -> tuple[float, float | None]:
         """The figure and the limit of its interval, with missing values counted against the system."""
-        figure, bounds = self.figure, self.figure.bounds
-        if bounds:
-            return (bounds.point_low, bounds.low) if sign > 0 else (bounds.point_high, bounds.high)
-        return self.level(sign), figure.low if sign > 0 else figure.high
+        limits = self.limits
+        point, limit = (limits.point_low, limits.low) if sign > 0 else (limits.point_high, limits.high)
+        return self.level(sign) if point is None or point == self.figure.point else point, limit
 
 
 def pilot_of(record: RunRecord, estimates: Estimates | None, pack: str | None, metric: str | None) -> Pilot:

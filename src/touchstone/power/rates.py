@@ -1,11 +1,13 @@
 """Sample sizes for rates: to clear a threshold, or to see a difference."""
 
-from bisect import bisect_left
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from touchstone.contracts.power import SampleSize
 from touchstone.estimators import power as formulas
+from touchstone.estimators.planned_samples import Tries
 from touchstone.power.request import Request, refused
 from touchstone.text import figure
 
@@ -19,9 +21,26 @@ class Design:
 
     replicates: int = 1
     correlation: float = 1.0
-    inflation: float = 1.0  # for items that come in clusters
+    cluster_size: float = 1.0  # the items that count as one; `correlation` is then between all of their rows
     missing: float = 0.0  # the share of values that a gate will count against the candidate
     notes: tuple[str, ...] = ()
+
+    @property
+    def tries(self) -> float:
+        return self.replicates * self.cluster_size
+
+    def items_in(self, clusters: int | None) -> int | None:
+        return None if clusters is None else math.ceil(clusters * self.cluster_size - 1e-9)
+
+    def clusters_in(self, items: int) -> int:
+        return max(1, int(items / self.cluster_size + 1e-9))
+
+
+class Sizing(NamedTuple):
+    """Both count clusters."""
+
+    needed: Callable[[], int | None]
+    chance: Callable[[int], float]
 
 
 def percent(value: float) -> str:
@@ -34,18 +53,16 @@ def for_threshold(request: Request, design: Design, threshold: float, rate: floa
     good = 1.0 if rate is None else 1 - rate if request.lower_is_better else rate
     side = "at most" if request.lower_is_better else "at least"
     items = chance = reason = None
+    repeats = {"replicates": design.tries, "correlation": design.correlation}
     if good - bar > NEGLIGIBLE:
-        items = formulas.items_for_threshold(
-            good, bar, request.power, replicates=design.replicates, correlation=design.correlation
-        )
+        items = formulas.items_for_threshold(good, bar, request.power, **repeats)
     elif bar == 1:
         reason = "No sample can show that a system never fails."
     else:
         reason = f"A rate of {percent(rate or 0)} does not clear {percent(threshold)}."
         reason += " For a harm, add --lower-is-better." * (good < bar and request.lower_is_better is None)
     if request.items:
-        worth = formulas.effective_items(request.items, good, design.replicates, design.correlation)
-        chance = float(formulas.threshold_power(max(1, int(worth / design.inflation + 1e-9)), good, bar))
+        chance = formulas.threshold_power(design.clusters_in(request.items), good, bar, **repeats)
     assumed = (
         "No item fails; give --rate to allow for some."
         if rate is None
@@ -56,9 +73,9 @@ def for_threshold(request: Request, design: Design, threshold: float, rate: floa
         question=f"show that the rate is {side} {percent(threshold)}",
         power=1.0 if good == 1 else request.power,
         replicates=design.replicates,
-        items=_inflated(items, design),
+        items=design.items_in(items),
         reason=reason,
-        flawless_items=_inflated(formulas.items_if_rate_holds(1.0, bar), design),
+        flawless_items=design.items_in(formulas.flawless_items(bar)),
         planned_items=request.items,
         planned_power=chance,
         assumptions=(assumed, *design.notes),
@@ -79,19 +96,22 @@ def for_difference(request: Request, design: Design, base: float, candidate: flo
     lead = ahead - behind
     if paired:
         squared = _mean_squared_difference(request, design, base, candidate, notes)
-        squared = min(squared + 2 * design.missing, 1)
-
-        def needed(power: float) -> int | None:
-            return formulas.items_for_paired(lead, squared, power, margin=request.margin)
+        sizing = paired_sizing(request, lead, min(squared + 2 * design.missing, 1))
     else:
         notes.append("Each system gets its own items. With the same items (--paired), fewer usually do.")
+        sides = [Tries.of(rate, design.tries, design.correlation) for rate in (behind, ahead)]
+        sizing = Sizing(
+            lambda: formulas.items_for_unpaired(sides[0], sides[1], request.power, margin=request.margin),
+            lambda n: formulas.unpaired_power(n, sides[0], sides[1], margin=request.margin),
+        )
+    return comparison_answer(request, design, sizing, lead, question, paired, notes)
 
-        def needed(power: float) -> int | None:
-            size = formulas.items_for_unpaired(behind, ahead, power, margin=request.margin)
-            pooled = (base + candidate) / 2
-            return size and formulas.items_worth(size, pooled, design.replicates, design.correlation)
 
-    return comparison_answer(request, design, needed, lead, question, paired, notes)
+def paired_sizing(request: Request, lead: float, squared: float) -> Sizing:
+    return Sizing(
+        lambda: formulas.items_for_paired(lead, squared, request.power, margin=request.margin),
+        lambda n: formulas.paired_power(n, lead, squared, margin=request.margin),
+    )
 
 
 def lead_and_question(
@@ -109,7 +129,7 @@ def lead_and_question(
 def comparison_answer(
     request: Request,
     design: Design,
-    needed: Callable[[float], int | None],
+    sizing: Sizing,
     lead: float,
     question: str,
     paired: bool,
@@ -125,21 +145,16 @@ def comparison_answer(
         question=question,
         power=request.power,
         replicates=design.replicates,
-        items=_inflated(needed(request.power), design) if possible else None,
+        items=design.items_in(sizing.needed()) if possible else None,
         reason=None
         if possible
         else reason + " To show that it is no worse, give --margin." * (not request.margin),
         planned_items=request.items,
-        planned_power=_power_of(request.items / design.inflation, needed)
+        planned_power=sizing.chance(design.clusters_in(request.items))
         if request.items and possible
         else None,
         assumptions=(*notes, *design.notes),
     )
-
-
-def _power_of(items: float, needed: Callable[[float], int | None]) -> float:
-    """The highest power, in steps of a thousandth, that this many items reach."""
-    return bisect_left(range(1, 1000), True, key=lambda step: (needed(step / 1000) or 0) > items) / 1000
 
 
 def _mean_squared_difference(
@@ -160,9 +175,5 @@ def _mean_squared_difference(
         raise refused(cause, "Give --discordant in that range.")
     # Averaging replicates takes out most of the disagreement that is only chance between tries.
     chance = (base * (1 - base) + candidate * (1 - candidate)) * (1 - design.correlation)
-    averaged = discordant - chance * (1 - 1 / design.replicates)
-    return max(averaged, fewest**2 + chance / design.replicates if design.replicates > 1 else 0)
-
-
-def _inflated(items: int | None, design: Design) -> int | None:
-    return None if items is None else -int(-items * design.inflation // 1)
+    averaged = discordant - chance * (1 - 1 / design.tries)
+    return max(averaged, fewest**2 + chance / design.tries if design.tries > 1 else fewest)
