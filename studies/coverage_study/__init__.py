@@ -1,1 +1,1 @@
-"""How often the shipped intervals hold a known truth, by seeded simulation."""
+"""How often a grade or a gate is falsely awarded, by exact sums and seeded simulation."""

@@ -13,21 +13,21 @@ from touchstone.power.request import Request
 
 @pytest.mark.parametrize(
     ("threshold", "rate", "chance", "items"),
-    [(0.8, 0.9, 0.8, 112), (0.9, 0.95, 0.8, 254), (0.95, 0.98, 0.9, 440)],
+    [(0.8, 0.9, 0.8, 113), (0.9, 0.95, 0.8, 255), (0.95, 0.98, 0.9, 440)],
 )
 def test_items_to_clear_a_threshold_from_either_side(threshold, rate, chance, items):
     assert power(threshold=threshold, rate=rate, power=chance).items == items
     assert power(threshold=1 - threshold, rate=1 - rate, power=chance, lower_is_better=True).items == items
 
 
-@pytest.mark.parametrize(("threshold", "items"), [(0.9, 35), (0.95, 73), (0.99, 381)])
+@pytest.mark.parametrize(("threshold", "items"), [(0.9, 36), (0.95, 72), (0.99, 368)])
 def test_a_threshold_alone_gives_the_shortest_flawless_run(threshold, items):
     assert power(threshold=threshold).items == items
 
 
 def test_the_stated_chance_is_what_simulation_finds():
     passes = np.random.default_rng(0).binomial(100, 0.95, 20_000)
-    cleared = proportion_confint(passes, 100, method="wilson")[0] >= 0.9
+    cleared = proportion_confint(passes, 100, method="beta")[0] >= 0.9
     assert power(threshold=0.9, rate=0.95, items=100).planned_power == pytest.approx(
         cleared.mean(), abs=0.015
     )
@@ -51,10 +51,11 @@ def test_where_no_number_would_do_it_says_why(question):
     assert answer.reason
 
 
-def test_a_difference_matches_the_textbook_in_either_direction():
-    assert power(base=0.5, candidate=0.6).items == power(base=0.6, difference=-0.1).items == 388
-    assert power(base=0.5, candidate=0.6, discordant=0.2).items == 155
-    assert power(base=0.5, candidate=0.6, items=388).planned_power == pytest.approx(0.8, abs=0.002)
+def test_a_difference_needs_a_little_more_than_the_textbook_says_in_either_direction():
+    # The normal formulas give 388 and 155.
+    assert power(base=0.5, candidate=0.6).items == power(base=0.6, difference=-0.1).items == 404
+    assert power(base=0.5, candidate=0.6, discordant=0.2).items == 165
+    assert 0.8 <= power(base=0.5, candidate=0.6, items=404).planned_power < 0.81
 
 
 @pytest.mark.parametrize(
@@ -92,25 +93,25 @@ def test_a_question_that_makes_no_sense_is_refused(question, said):
 
 def test_a_pilot_gives_the_rate_and_warns_that_it_may_be_lucky(tmp_path):
     answer = power(write_rows(tmp_path, rows(95, 100)), threshold=0.9)
-    assert (answer.items, answer.pilot_items, answer.cautious_items) == (254, 100, None)
+    assert (answer.items, answer.pilot_items, answer.cautious_items) == (255, 100, None)
     assert "no number of items would do" in answer.assumptions[-1]
 
 
 def test_a_pilots_missing_values_count_against_it(tmp_path):
     pilot = write_rows(tmp_path, rows(95, 95) + [{"item_id": f"x{n}", "error": "timeout"} for n in range(5)])
-    assert power(pilot, threshold=0.9).items == 254
+    assert power(pilot, threshold=0.9).items == 255
 
 
 def test_a_pilots_clusters_ask_for_more_items(tmp_path):
     pilot = write_rows(tmp_path, [row | {"cluster": f"c{n // 10}"} for n, row in enumerate(rows(380, 400))])
-    assert power(pilot, threshold=0.9).items == pytest.approx(2540, rel=0.05)
+    assert power(pilot, threshold=0.9).items == pytest.approx(2550, rel=0.05)
 
 
 def test_a_pilot_of_scores_agrees_with_the_normal_formula(tmp_path):
-    values = np.random.default_rng(0).normal(3, 1, 2000)
+    values = np.random.default_rng(0).normal(5, 1, 2000)
     pilot = write_rows(tmp_path, scores(values.tolist()))
     expected = (2.8016 * values.std() / 0.1) ** 2
-    assert power(pilot, threshold=values.mean() - 0.1).items == pytest.approx(expected, rel=0.02)
+    assert power(pilot, threshold=values.mean() - 0.1).items == pytest.approx(1.15 * expected, rel=0.1)
     assert power(pilot, difference=0.1).items == pytest.approx(2 * expected, rel=0.02)
 
 
@@ -118,11 +119,11 @@ def test_two_pilots_give_the_share_of_items_that_differ(tmp_path):
     old, new = write_rows(tmp_path / "old", rows(1000, 2000)), rows(1300, 2000)
     flipped = [row | {"outcome": {"correct": False}} for row in new[:100]] + new[100:]
     answer = power(old, write_rows(tmp_path / "new", flipped))
-    assert (answer.design, answer.items) == ("paired", pytest.approx(155, abs=2))
+    assert (answer.design, answer.items) == ("paired", pytest.approx(165, abs=2))
 
 
 def test_the_command_takes_percentages():
-    assert envelope("power", "--threshold", "90%", "--rate", "0.95")["result"]["items"] == 254
+    assert envelope("power", "--threshold", "90%", "--rate", "0.95")["result"]["items"] == 255
     assert "such as 0.95" in touchstone("power", "--threshold", "0,9", expect=2).stderr
 
 

@@ -63,6 +63,7 @@ class Column:
     span: Range | None = None  # as declared, unless a value lies outside it
     outside_range: int = 0
     is_outcome: bool = False
+    is_cost: bool = False
     higher_is_better: bool | None = None
     optional: bool = False  # a blank means that it does not apply
     error_rows: int = 0  # those that have a value, as they may for a cost
@@ -74,12 +75,15 @@ class Column:
 
     @cached_property
     def possible(self) -> Range:
-        """The declared range; else from 0 if no value is negative, and to 1 if all lie from 0 to 1."""
+        """The declared range; else from 0 if no value is negative, and to 1 if all lie from 0 to 1.
+
+        Nothing stops a cost at one dollar or one second, so it has no such upper end.
+        """
         if self.span:
             return self.span
         if np.fmin.reduce(self.values, initial=0) < 0:
             return -np.inf, np.inf
-        return 0.0, 1.0 if np.fmax.reduce(self.values, initial=0) <= 1 else np.inf
+        return 0.0, 1.0 if not self.is_cost and np.fmax.reduce(self.values, initial=0) <= 1 else np.inf
 
 
 @dataclass(frozen=True, kw_only=True)

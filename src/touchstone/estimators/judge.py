@@ -1,6 +1,7 @@
 """A judged rate corrected with a random sample of trusted labels: PPI++ in a Wilson interval."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import product
 from math import nan
 from typing import TYPE_CHECKING, NamedTuple
@@ -22,7 +23,8 @@ from touchstone.estimators.intervals import (
     Reason,
     labels,
 )
-from touchstone.estimators.rates import as_outcome, exact_limits, rates, wilson
+from touchstone.estimators.rates import as_outcome, rates, wilson
+from touchstone.estimators.worst_case import WORST_CASE
 
 if TYPE_CHECKING:
     from touchstone.figures.pack_rows import Tally
@@ -57,7 +59,7 @@ class JudgeCorrected(Estimator):
             for at in sample.items_by_cell()
         ]
         rate, size = np.array([(each.rate.point, each.effective) for each in found]).T
-        return self.intervals(rate, size, sample.tail, found)
+        return self.intervals(rate, size, np.array([each.gold_items for each in found]), sample.tail, found)
 
     def at_end(self, sample: "Sample", end: int) -> Intervals | None:
         if sample.cluster is not None or sample.has_strays:
@@ -84,13 +86,13 @@ class JudgeCorrected(Estimator):
                 )
             )
         found = np.array(bounds).T
-        return self.intervals(found[end], found[2], sample.tail)
+        return self.intervals(found[end], found[2], sample.total(placed & ~np.isnan(gold[0])), sample.tail)
 
     def missing(self, sample: "Sample") -> Ints:
         return sample.gaps.missing + sample.total(self.labels.blank * (sample.tally.expected > 0))
 
     def intervals(
-        self, rate: Floats, size: Floats, tail: float, details: Sequence["Corrected"] = ()
+        self, rate: Floats, size: Floats, labelled: Ints, tail: float, details: Sequence["Corrected"] = ()
     ) -> Intervals:
         low, high = wilson(rate, size, tail)
         return Intervals(
@@ -102,13 +104,22 @@ class JudgeCorrected(Estimator):
             reason=labels(len(rate), None, (np.isnan(rate), Reason.NO_LABELS)),
             span=self.span,
             tail=tail,
-            deciding=self.deciding(rate, size),
+            deciding=self.deciding(rate, size, labelled),
             parameters={"judge_weight": [each.weight for each in details]},
             details=details,
         )
 
-    def deciding(self, rate: Floats, size: Floats) -> Deciding | None:
-        return exact_limits(rate, size)
+    def deciding(self, rate: Floats, size: Floats, labelled: Ints) -> Deciding | None:
+        """The exact limits add one failure. Here it is a label's worth: the labels may have missed a judge's error."""
+        added, share = np.maximum(size / np.maximum(labelled, 1), 1), np.stack([rate, 1 - rate])
+
+        def at(tail: float) -> Floats:
+            from touchstone.estimators.special import betaincinv
+
+            low = np.where(share == 0, 0, betaincinv(share * size, (1 - share) * size + added, tail))
+            return np.stack([low[0], 1 - low[1]])
+
+        return Deciding(WORST_CASE, cache(at))
 
     def _on_labelled(self, sample: "Sample") -> "Tally":
         return sample.pack.tally(np.where(self.labels.rows, self.values, np.nan), excused=~self.labels.rows)

@@ -46,6 +46,7 @@ class Columns:
             span=None if outside else span,
             outside_range=outside,
             is_outcome=kind == "outcome",
+            is_cost=kind == "cost",
             higher_is_better=declared.higher_is_better,
             optional=name in self.optional or declared.optional,
             error_rows=self.pack.errors_with(values) if kind == "cost" else 0,
