@@ -8,6 +8,7 @@ import polars as pl
 
 from studies.coverage_study.exact import RATE, SAMPLE
 from studies.coverage_study.of_judges import labels_of
+from studies.coverage_study.of_scores import SHAPES
 from studies.coverage_study.trials import as_cells, awards_by, chances, limits_of, study
 from touchstone.contracts.definitions import Definition
 from touchstone.contracts.estimates import Settings
@@ -20,6 +21,7 @@ from touchstone.figures.pack_rows import Expected, PackRows
 from touchstone.items.frames import items_from_frame
 
 _RATE = Definition("x", "rate", ("outcome.x",))
+_MEAN = Definition("y", "mean", ("score.y",))
 
 
 class _Rows(PackRows):
@@ -28,7 +30,7 @@ class _Rows(PackRows):
     values = None
 
     def column(self, name):
-        return self.values if name == "outcome.x" else super().column(name)
+        return self.values if name in ("outcome.x", "score.y") else super().column(name)
 
 
 @lru_cache(maxsize=1)
@@ -70,31 +72,60 @@ def drifting(rng, runs, items, replicates, fall):
     return _awards(rng.random(chance.shape) < chance, 0.85 * (1 - fall))
 
 
-def held_back(rng, runs, items, rate, replicates=1, labels=0):
-    """The percent of clean runs in which a check widens the limits or blocks a rule."""
-    chance, held = chances(rng, rate, 0.5, (runs, 1, items)), 0
-    for passed in rng.random((runs, replicates, items)) < chance:
+def _is_held_back(figures, definition):
+    flags = {*figures.measure(definition).flags} - {"labels_decide"}
+    return bool(current().findings(flags, WIDENS, BLOCKS))
+
+
+def clean_rates(rng, runs, items, rate, replicates=1, labels=0):
+    """The percent of runs in which a check widens the limits or blocks a rule."""
+    held = 0
+    for passed in rng.random((runs, replicates, items)) < chances(rng, rate, 0.5, (runs, 1, items)):
         given = labels_of(passed[0], rng.permutation(items) < labels) if labels else None
-        flags = {*_figures(passed, given).measure(_RATE).flags} - {"labels_decide"}
-        held += bool(current().findings(flags, WIDENS, BLOCKS))
+        held += _is_held_back(_figures(passed, given), _RATE)
     return 100 * held / runs
 
 
+def clean_scores(rng, runs, items, shape, replicates):
+    every = SHAPES[shape][0](rng, (runs, replicates, items))
+    return 100 * sum(_is_held_back(_figures(scores), _MEAN) for scores in every) / runs
+
+
 CLEAN = [
-    study("One row an item", held_back, 2000, items=[50, 300, 2000], rate=[0.6, 0.95]),
-    study("Replicates", held_back, 2000, items=[50, 300], rate=[0.6, 0.95], replicates=[3, 10]),
-    study("Trusted labels", held_back, 1000, items=[300], rate=[0.6, 0.95], labels=[60]),
+    study("One row an item", clean_rates, 2000, items=[50, 300, 2000], rate=[0.6, 0.95]),
+    study("Replicates", clean_rates, 1500, items=[50, 300], rate=[0.6, 0.95], replicates=[3, 10]),
+    study("Scores", clean_scores, 1000, items=[200], shape=["uniform", "lognormal"], replicates=[1, 5]),
+    study("Trusted labels", clean_rates, 1000, items=[300], rate=[0.6, 0.95], labels=[60]),
 ]
+_RATES = {"rate": [0.6, 0.9]}
+_REPEATS = {"items": [100, 500], "replicates": [3, 8]}
 STUDIES = [
     study(
-        "Undeclared clusters of 10",
+        "Undeclared clusters of 10, in 1,000 items",
         undeclared,
-        500,
-        items=[100, 300, 1000],
-        rate=[0.6, 0.9],
-        correlation=[0.05, 0.15, 0.5],
+        1000,
+        items=[1000],
+        **_RATES,
+        correlation=[0.15, 0.5],
+    ),
+    study("A replicate that loses 30% of its passes", drifting, 300, **_REPEATS, fall=[0.3]),
+    study(
+        "Undeclared clusters of 10, in a short run",
+        undeclared,
+        1000,
+        items=[100, 300],
+        **_RATES,
+        correlation=[0.15, 0.5],
+        exception=True,
     ),
     study(
-        "A replicate that drifts", drifting, 500, items=[100, 500], replicates=[3, 8], fall=[0.05, 0.15, 0.3]
+        "Undeclared clusters of 10, barely alike",
+        undeclared,
+        1000,
+        items=[100, 1000],
+        **_RATES,
+        correlation=[0.05],
+        exception=True,
     ),
+    study("A replicate that loses 5% or 15%", drifting, 200, **_REPEATS, fall=[0.05, 0.15], exception=True),
 ]

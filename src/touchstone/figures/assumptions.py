@@ -6,16 +6,19 @@ from math import sqrt
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from touchstone.contracts.estimates import Assumption, Extreme, MetricFacts
 from touchstone.estimators.clusters import power_of_two
 from touchstone.estimators.intervals import Bools, Floats, Intervals, Ints, z_for
 from touchstone.figures.measures import Measure
 from touchstone.figures.pack_rows import PackRows, Tally
+from touchstone.figures.shuffles import bunched, drift_limits
 from touchstone.text import count
 
 # The chance that a check fails on sound data. Small, since a run may make hundreds.
 FALSE_ALARM = 0.001
+_BUNCHED_BY_CHANCE = 0.002
 ALIKE = (
     "Items with neighbouring ids are alike, as if they shared a source. Give such items a cluster, "
     "or a stratum if the result is about those sources alone."
@@ -61,11 +64,18 @@ class Checks:
         self.pack = pack
 
     def of(self, measure: Measure, whole: Intervals, extremes: Sequence[Extreme]) -> Iterator[Assumption]:
-        yield _independent(measure)
+        yield self._dated(_independent(measure), _BUNCHED_BY_CHANCE)
         yield _form(measure, whole)
         yield _one_figure(measure.facts, extremes)
         if len(self.pack.replicates) > 1:
-            yield _steady(measure)
+            yield self._dated(_steady(measure), FALSE_ALARM)
+
+    def _dated(self, found: Assumption, more_alarms: float) -> Assumption:
+        """The second version of a check also holds its statistic against shuffles."""
+        if not self.pack.revised_checks:
+            return found
+        parameters = found.parameters and {"false_alarm": FALSE_ALARM + more_alarms}
+        return structs.replace(found, method=found.method.replace("/1", "/2"), parameters=parameters)
 
     @cached_property
     def _strata(self) -> list[tuple[Ints, Ints]]:
@@ -89,13 +99,17 @@ class Checks:
         (away, seen), by_chance = self._residuals(by_item), 0.0
         if (items := np.count_nonzero(seen)) < _FEWEST_ITEMS:
             return None
-        if self.pack.pools_spread:
+        if self.pack.revised_checks:
+            # A few pairs may all pass, and so not vary. They are then held to the spread of all the items.
             by_chance = float(np.square(away).sum() / items) * sqrt(
                 np.count_nonzero(seen[1:] & seen[:-1] & self._unrelated)
             )
         if (likeness := _likeness(away, self._unrelated, by_chance)) is None:
             return None
-        return likeness > z_for(FALSE_ALARM) and (None if self.pack.sorted_by_result else True)
+        alike = likeness > z_for(FALSE_ALARM)
+        if self.pack.revised_checks and self.pack.cluster is None and not alike:
+            alike = bunched(away, seen, self._strata, _BUNCHED_BY_CHANCE)
+        return alike and (None if self.pack.sorted_by_result else True)
 
     def blocks(self, by_item: Floats) -> Ints:
         """Runs of neighbouring items, long enough to be taken for independent clusters."""
@@ -132,11 +146,15 @@ class Checks:
         scale = _scale(values)
         away = values / scale
         away -= (tally.mean / scale)[pack.item]
-        away[np.isnan(away)] = 0
+        blank, tail = np.isnan(away), FALSE_ALARM / (2 * replicates)
+        away[blank] = 0
         drift = np.bincount(pack.replicate, away, replicates)
-        squares = np.bincount(pack.replicate, np.square(away, out=away), replicates)
-        limit = z_for(FALSE_ALARM / (2 * replicates)) * np.sqrt(squares) + 1e-9
-        return [int(drift.argmin()), int(drift.argmax())] if (np.abs(drift) > limit).any() else []
+        squares = np.bincount(pack.replicate, away * away, replicates)
+        limit = z_for(tail) * np.sqrt(squares)
+        # A replicate that fell widens its own limit. Shuffles do not, but they take several passes over the rows.
+        if pack.revised_checks and np.abs(drift).max() > limit.min():
+            limit = np.minimum(limit, drift_limits(away, ~blank, pack.item, pack.replicate, tail))
+        return [int(drift.argmin()), int(drift.argmax())] if (np.abs(drift) > limit + 1e-9).any() else []
 
 
 def _independent(measure: Measure) -> Assumption:

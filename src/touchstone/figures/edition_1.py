@@ -11,7 +11,7 @@ from touchstone.figures.pack_rows import PackRows
 class FirstRows(PackRows):
     """It took ids and strata as they were spelt, knew no fingerprints or weights, and took holes for sampling."""
 
-    pools_spread = False
+    revised_checks = False
 
     @property
     def may_sample(self) -> bool:

@@ -193,8 +193,7 @@ class Tally:
 class PackRows:
     """One pack's rows (`Items.of_pack`) beside what was expected of it."""
 
-    # A few pairs of neighbours may all pass, and so not vary. They are then held to the spread of all the items.
-    pools_spread = True
+    revised_checks = True  # the checks on its assumptions are of their second version
 
     def __init__(self, pack_id: str | None, items: Items, expected: Expected) -> None:
         self.pack_id = pack_id
