@@ -146,6 +146,8 @@ def test_missing_values_never_make_a_comparison_look_cheaper(tmp_path, paired, t
 def test_a_ranged_score_s_missing_values_never_make_a_question_look_cheaper():
     run = record(lock({"metrics": {"quality": {"range": [0, 1]}}}))
     records = scores([0.9 + n / 1e4 for n in range(190)] + [0.1] * 10)
+    for row, number in zip(records, np.random.default_rng(0).permutation(200), strict=True):
+        row["item_id"] = f"q{number}"
     for question in ({"threshold": 0.8}, {"margin": 0.08}):
         whole, holed = (
             from_pilot(Request(**question), pilot_of(run, estimated(each, run), None, None)).items
@@ -172,8 +174,9 @@ def test_a_small_flawless_pilot_promises_nothing(tmp_path):
 def test_replicates_do_not_hide_a_pilot_s_clusters(tmp_path):
     draw = np.random.default_rng(0)
     skill = np.repeat(draw.beta(27, 3, 200), 10)
+    ids = draw.permutation(2000)  # so that only a declared cluster can show which items are alike
     records = [
-        {"item_id": f"q{n}", "replicate": repeat, "outcome": {"correct": bool(draw.random() < skill[n])}}
+        {"item_id": f"q{ids[n]}", "replicate": repeat, "outcome": {"correct": bool(draw.random() < skill[n])}}
         for n in range(2000)
         for repeat in range(5)
     ]

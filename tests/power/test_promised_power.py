@@ -74,30 +74,28 @@ def lows(values, span=(0, 1), **codes):
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("lead", [0.03, 0.1])
 def test_a_pilot_of_scores(tmp_path, shape, lead):
-    rng, draw = np.random.default_rng(0), SHAPES[shape]
-    pilot, mean = write_rows(tmp_path, scores(draw(rng, 2000).tolist())), draw(rng, 200_000).mean()
-    items = power(pilot, threshold=mean - lead, rate=mean).items
-    assert (lows(draw(rng, (500, items))) >= mean - lead).mean() > 0.77
-    assert (lows(draw(rng, (500, items // 2))) >= mean - lead).mean() < 0.77
+    rng = np.random.default_rng(0)
+    values = SHAPES[shape](rng, 2000)
+    pilot, bar = write_rows(tmp_path, scores(values.tolist())), values.mean() - lead
+    items = power(pilot, threshold=bar).items
+    assert (lows(rng.choice(values, (500, items))) >= bar).mean() > 0.77
+    assert (lows(rng.choice(values, (500, items // 2))) >= bar).mean() < 0.77
     items = power(pilot, margin=lead, paired=True).items
-    changes = draw(rng, (500, items)) - draw(rng, (500, items))
+    changes = rng.choice(values, (500, items)) - rng.choice(values, (500, items))
     assert 0.77 < (lows(changes, (-1, 1)) >= -lead).mean() < 0.97
 
 
 @pytest.mark.parametrize("weight", [3, 1000])
 def test_a_pilot_with_clusters(tmp_path, weight):
     rng = np.random.default_rng(0)
-
-    def draw(runs, items):
-        chance = rng.beta(0.95 * weight, 0.05 * weight, (runs, items // 10 + 1))[:, np.arange(items) // 10]
-        return 1.0 * (rng.random(chance.shape) < chance)
-
+    passed = rng.random((400, 10)) < rng.beta(0.95 * weight, 0.05 * weight, (400, 1))
     pilot = [
-        {"item_id": f"q{n}", "cluster": f"c{n // 10}", "outcome": {"correct": bool(each)}}
-        for n, each in enumerate(draw(1, 4000)[0])
+        {"item_id": f"q{n}", "cluster": f"c{n // 10}", "outcome": {"correct": each}}
+        for n, each in enumerate(passed.ravel().tolist())
     ]
-    items = power(write_rows(tmp_path, pilot), threshold=0.9, rate=0.95).items
-    assert 0.75 < (lows(draw(500, items), cluster=np.arange(items) // 10) >= 0.9).mean() < 0.95
+    items = power(write_rows(tmp_path, pilot), threshold=0.9).items
+    runs = 1.0 * rng.choice(passed, (500, items // 10)).reshape(500, -1)
+    assert 0.77 < (lows(runs, cluster=np.arange(items) // 10) >= 0.9).mean() < 0.95
 
 
 def test_no_advice_promises_what_needs_a_range(tmp_path):

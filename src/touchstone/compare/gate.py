@@ -13,6 +13,7 @@ from touchstone.figures.decision import NO_BOUND, NO_TOPPING_UP, Decision, Known
 from touchstone.text import cell_label, count, figure, interval, rounded_up
 
 _MOST_REASONS = 3
+_FEW_CHANGES = 200
 Ruling = tuple[GateResult, str]
 
 
@@ -118,8 +119,9 @@ def _further_items(each: Difference, threshold: float) -> str:
         # Where few pairs differ, the limit closes in much faster than with the root of their number.
         sign, clusters = 1 if lead > 0 else -1, each.effective_items
         discordant = discordance_behind(clusters, each.point * sign, limit * sign)
-        needed = items_for_paired(each.point * sign, discordant, margin=-threshold * sign)
-        total = needed and round(needed * each.items / clusters)
+        if total * discordant < _FEW_CHANGES:
+            needed = items_for_paired(each.point * sign, discordant, margin=-threshold * sign)
+            total = needed and round(needed * each.items / clusters)
     if total is None:
         return " No number of items would settle it if the difference stays as it is."
     size = count(rounded_up(max(total, each.items + 1)), "item")

@@ -123,6 +123,8 @@ def _for_rate(request: Request, pilot: Pilot) -> Design:
     correlation = solved(lambda each: accounts(size, each), 0, 1) if rate < 1 else 1
     size = solved(lambda each: accounts(each, correlation), size, items)
     notes = ["Items come in clusters like the pilot's."]
+    if "independent_items_violated" in pilot.figure.flags:
+        notes = ["Neighbouring items are alike, as in the pilot. With their clusters declared, fewer may do."]
     if design.replicates != pilot.replicates or request.correlation is not None:
         correlation, notes = (
             1,
