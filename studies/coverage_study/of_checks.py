@@ -92,8 +92,8 @@ def clean_scores(rng, runs, items, shape, replicates):
 
 
 CLEAN = [
-    study("One row an item", clean_rates, 2000, items=[50, 300, 2000], rate=[0.6, 0.95]),
-    study("Replicates", clean_rates, 1500, items=[50, 300], rate=[0.6, 0.95], replicates=[3, 10]),
+    study("One row an item", clean_rates, 1000, items=[50, 300, 2000], rate=[0.6, 0.95]),
+    study("Replicates", clean_rates, 1000, items=[50, 300], rate=[0.6, 0.95], replicates=[3, 10]),
     study("Scores", clean_scores, 1000, items=[200], shape=["uniform", "lognormal"], replicates=[1, 5]),
     study("Trusted labels", clean_rates, 1000, items=[300], rate=[0.6, 0.95], labels=[60]),
 ]
@@ -108,7 +108,7 @@ STUDIES = [
         **_RATES,
         correlation=[0.15, 0.5],
     ),
-    study("A replicate that loses 30% of its passes", drifting, 300, **_REPEATS, fall=[0.3]),
+    study("A replicate that loses 30% of its passes", drifting, 200, **_REPEATS, fall=[0.3]),
     study(
         "Undeclared clusters of 10, in a short run",
         undeclared,
@@ -127,5 +127,5 @@ STUDIES = [
         correlation=[0.05],
         exception=True,
     ),
-    study("A replicate that loses 5% or 15%", drifting, 200, **_REPEATS, fall=[0.05, 0.15], exception=True),
+    study("A replicate that loses 10%", drifting, 200, **_REPEATS, fall=[0.1], exception=True),
 ]

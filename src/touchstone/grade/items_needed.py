@@ -47,7 +47,11 @@ def outlook(rule: Rule, evidence: Evidence) -> Outlook:
         return _UNTOLD
     if low == 0 or low * high < 0:
         return Outlook(None, "the figure itself could lie on either side") if low else _AT_THRESHOLD
-    in_favour = low * rule.direction > 0
+    return _fresh_run(rule, evidence, point, in_favour=low * rule.direction > 0)
+
+
+def _fresh_run(rule: Rule, evidence: Evidence, point: Span, *, in_favour: bool) -> Outlook:
+    sample = evidence.sample
     if in_favour and _lacks_a_bound(rule, evidence):
         return Outlook(None, f"more items would not earn it, because {NO_BOUND}")
     # Edition 1 has no deciding limits of its own: Wilson's decide.
