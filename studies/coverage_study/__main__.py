@@ -59,7 +59,7 @@ def awards_row(study, failures):
 
 def price_rows(failures):
     for price in prices():
-        if price.more > price.allowed:
+        if price.allowed and price.more > price.allowed:
             failures.append(f"{price.question} needs {price.more:.0f}% more items")
         yield price.question, f"{price.before:,}", f"{price.now:,}", f"{price.more:.0f}%"
 

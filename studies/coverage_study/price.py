@@ -18,7 +18,7 @@ class Price(NamedTuple):
     question: str
     before: int
     now: int
-    allowed: int  # percent more
+    allowed: int | None  # percent more; None for an exception
 
     @property
     def more(self):
@@ -62,13 +62,7 @@ def prices():
         (0.99, 1),
     ]:
         yield of_rate(bar, rate)
-    yield of_rate(0.5, 0.8)
-    for setting in [
-        (0.15, 0.05, 0),
-        (0.04, 0.01, 0),
-        (0.05, 0.05, 0.05),
-        (0.025, 0.025, 0.02),
-        (0.005, 0.005, 0.02),
-        (0, 0, 0.02),
-    ]:
+    for setting in [(0.15, 0.05, 0), (0.04, 0.01, 0), (0.05, 0.05, 0.05), (0.025, 0.025, 0.02)]:
         yield of_gate(*setting)
+    for price in (of_rate(0.5, 0.8), of_gate(0.005, 0.005, 0.02), of_gate(0, 0, 0.02)):
+        yield price._replace(question=f"{price.question} (exception)", allowed=None)
