@@ -50,7 +50,7 @@ def test_each_condition(passes, assessment, label):
 def test_the_reason_gives_the_figure_its_range_and_the_rules():
     assert verdict(rows(95, 100), run=record(lock({"items": 100}))).reason == (
         "correct is 95.0% (95% interval 88.8% to 97.8%), which meets the 70.0% needed for B but leaves "
-        "the 90.0% needed for A in doubt; a fresh run with about 250 items would probably settle it; "
+        "the 90.0% needed for A in doubt; a fresh run with about 260 items would probably settle it; "
         "topping up this run until it passes would award too often."
     )
 
