@@ -49,7 +49,7 @@ class Tries(NamedTuple):
         return self.bottom + (self.top - self.bottom) * good / n
 
     def low(self, good: Floats, n: Floats) -> Floats:
-        return np.maximum(_limits(self[:2], (n - good, good), (0, inf))[0], 0)
+        return np.asarray(np.maximum(_limits(self[:2], (n - good, good), (0, inf))[0], 0))
 
     def high(self, good: Floats, n: Floats) -> Floats:
         return np.asarray(_limits(self[:2], (n - good, good), (-inf, 1))[1])

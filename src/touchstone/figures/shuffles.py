@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from touchstone.estimators.clusters import totals
 from touchstone.estimators.intervals import Bools, Floats, Ints, z_for
 
 _WINDOW = 10
@@ -24,8 +25,10 @@ def bunched(away: Floats, seen: Bools, strata: Sequence[tuple[Ints, int]], tail:
     statistic += total * _WEIGHTS.sum() / items  # residuals sum to zero, which makes them unlike
     apart = max(1 - float(square @ square) / total**2, 0)  # no item is its own neighbour
     # Groups may differ in their spread, so values are shuffled within each key in turn.
-    sums = [(np.array([items]), np.array([total]), np.array([cube.sum()]))]
-    sums += [tuple(np.bincount(codes, each, size) for each in (seen, square, cube)) for codes, size in strata]
+    sums: list[tuple[Floats, ...]] = [(np.array([items]), np.array([total]), np.array([cube.sum()]))]
+    sums += [
+        tuple(totals(codes, each, size) for each in (seen * 1.0, square, cube)) for codes, size in strata
+    ]
     limit = 0.0
     for count, second, third in sums:
         count = np.maximum(count, 1)
@@ -45,7 +48,7 @@ def drift_limits(away: Floats, seen: Bools, item: Ints, replicate: Ints, tail: f
         np.bincount(replicate, (np.bincount(item, each) / rows)[item] * seen)
         for each in (square, square * size)
     )
-    return _limit(second, third, tail)
+    return _limit(second.astype(np.float64), third.astype(np.float64), tail)
 
 
 def _limit(variance: Floats, third: Floats, tail: float) -> Floats:
