@@ -15,7 +15,7 @@ _WEIGHTS = 1 - np.arange(1, _WINDOW) / _WINDOW  # of two items, by how far apart
 _TRIANGLES = 6 * float(np.convolve(_WEIGHTS, _WEIGHTS)[: _WINDOW - 2] @ _WEIGHTS[1:])
 
 
-def bunched(away: Floats, seen: Bools, strata: Sequence[tuple[Ints, int]], tail: float) -> bool:
+def bunched(away: Floats, seen: Bools, strata: Sequence[tuple[Ints, Ints]], tail: float) -> bool:
     """Whether items that lie near each other are alike. `away` holds their residuals in order, 0 if not seen."""
     square = away * away
     cube, total, items = square * np.abs(away), float(square.sum()), int(seen.sum())
@@ -27,7 +27,8 @@ def bunched(away: Floats, seen: Bools, strata: Sequence[tuple[Ints, int]], tail:
     # Groups may differ in their spread, so values are shuffled within each key in turn.
     sums: list[tuple[Floats, ...]] = [(np.array([items]), np.array([total]), np.array([cube.sum()]))]
     sums += [
-        tuple(totals(codes, each, size) for each in (seen * 1.0, square, cube)) for codes, size in strata
+        tuple(totals(codes, each, len(sizes)) for each in (seen * 1.0, square, cube))
+        for codes, sizes in strata
     ]
     limit = 0.0
     for count, second, third in sums:
