@@ -27,7 +27,7 @@ def bunched(away: Floats, seen: Bools, strata: Sequence[tuple[Ints, Ints]], tail
     # Groups may differ in their spread, so values are shuffled within each key in turn.
     sums: list[tuple[Floats, ...]] = [(np.array([items]), np.array([total]), np.array([cube.sum()]))]
     sums += [
-        tuple(totals(codes, each, len(sizes)) for each in (seen * 1.0, square, cube))
+        tuple(totals(codes, each, len(sizes)) for each in (seen.astype(np.float64), square, cube))
         for codes, sizes in strata
     ]
     limit = 0.0
