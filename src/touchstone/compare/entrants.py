@@ -1,0 +1,82 @@
+"""The systems of a ranking or a trend: their names, their own figures and their caveats."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from touchstone.bundle import provenance
+from touchstone.compare.metrics import Comparable
+from touchstone.compare.sides import Input
+from touchstone.contracts.caveats import Caveat
+from touchstone.contracts.comparison import ComparisonSettings
+from touchstone.contracts.definitions import Definition
+from touchstone.contracts.estimates import Settings
+from touchstone.contracts.figure import PackFigure
+from touchstone.figures.caveats import about_clusters, source_caveats
+from touchstone.figures.cell_figures import shared_fields
+from touchstone.figures.cells import grouping
+from touchstone.figures.editions import Edition
+from touchstone.figures.findings import caveat
+from touchstone.figures.pack_figures import PackFigures
+from touchstone.figures.pack_rows import PackRows
+from touchstone.text import listing
+
+
+@dataclass(frozen=True, eq=False)
+class Entrant:
+    name: str
+    run: Input
+    pack: PackRows
+
+    def comparable(self, settings: ComparisonSettings, edition: Edition) -> Comparable:
+        """The figures that it has by itself."""
+        return Comparable([self.pack] * 2, settings, edition)
+
+    def figures(
+        self, definitions: Iterable[Definition], settings: ComparisonSettings, edition: Edition
+    ) -> list[PackFigure]:
+        """As `estimate` gives them."""
+        chosen, whole = Settings(optional=settings.optional), [grouping(self.pack, ())]
+        figures = PackFigures(self.pack, whole, chosen, self.run.labels(self.pack), edition)
+        return [PackFigure(**shared_fields(figures.whole(figures.measure(each))[0])) for each in definitions]
+
+    @property
+    def finished(self) -> bool:
+        return {self.pack.pack_id, *self.pack.sources}.isdisjoint(self.run.record.unfinished_packs)
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """Two runs in different directories may have one name."""
+    counts = Counter(names)
+    return [f"{name} ({at})" if counts[name] > 1 else name for at, name in enumerate(names, 1)]
+
+
+def own_caveats(entrants: Sequence[Entrant]) -> list[list[Caveat]]:
+    runs = {id(each.run): each.run for each in entrants}
+    of_run = {
+        key: [*provenance.caveats(run.record), *source_caveats(run.items, run.record)]
+        for key, run in runs.items()
+    }
+    return [
+        [
+            *(said for said in of_run[id(run)] if said.pack_id in (None, pack.pack_id, *pack.sources)),
+            *(Caveat(*said) for said in about_clusters(pack)),
+            *[caveat("items_unstated")] * (pack.expected.items is None),
+        ]
+        for run, pack in ((each.run, each.pack) for each in entrants)
+    ]
+
+
+def gathered(names: Sequence[str], said: Sequence[Iterable[Caveat]]) -> Iterator[Caveat]:
+    """Each finding once, after the names of those it is true of, so that fifty systems do not say it fifty times."""
+    found: dict[str, dict[str, list[str]]] = {}
+    for name, caveats in zip(names, said, strict=True):
+        for each in caveats:
+            found.setdefault(each.code, {}).setdefault(name, []).append(each.message)
+    for code, holders in found.items():
+        (first, messages), *others = holders.items()
+        message, who = " ".join(dict.fromkeys(messages)), listing(holders, 5)
+        if any(each != messages for _, each in others):
+            yield Caveat(code, f"{first!r}: {message} The like is true of {listing(list(holders)[1:], 5)}.")
+        else:
+            yield Caveat(code, message if len(holders) == len(names) else f"{who}: {message}")

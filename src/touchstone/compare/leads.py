@@ -1,0 +1,156 @@
+"""Every pair of a ranking's systems, compared as `compare` would compare them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+from msgspec import structs
+
+from touchstone.compare import caveats
+from touchstone.compare.compute import Comparing, refuse_other_questions
+from touchstone.compare.differences import differences, known
+from touchstone.compare.entrants import Entrant
+from touchstone.compare.pair import Pair
+from touchstone.contracts.comparison import ComparisonSettings, Difference
+from touchstone.contracts.ranking import Lead
+from touchstone.estimators.clusters import Clusters
+from touchstone.estimators.differences import paired_rates
+from touchstone.estimators.intervals import Floats
+from touchstone.estimators.rates import Rate
+from touchstone.figures.assumptions import Checks
+from touchstone.figures.cells import grouping
+from touchstone.figures.decision import Known, Span
+from touchstone.figures.editions import Edition
+from touchstone.figures.findings import BLOCKS, VOIDS
+
+# Of a pair, and not of either system alone.
+_PAIR_CAVEATS = frozenset(
+    {"unpaired", "items_unmatched", "questions_differ", "same_rows", "packs_differ", "recipes_differ"}
+)
+
+
+@dataclass(frozen=True)
+class Duel:
+    """The second of two systems less the first."""
+
+    lead: Lead
+    known: Sequence[Known]  # for each size of family that was asked for
+    codes: tuple[str, ...] = ()  # of the caveats on this pair
+
+
+class Duels:
+    """`families` are the numbers of comparisons to allow for. A lead shows the limits for the first."""
+
+    def __init__(
+        self,
+        entrants: Sequence[Entrant],
+        settings: ComparisonSettings,
+        edition: Edition,
+        families: Sequence[int],
+        tail: float,
+    ) -> None:
+        self._entrants, self._settings, self._edition = entrants, settings, edition
+        self._families, self._tail = families, tail
+        # The systems that have one pass or fail for every item of the first, and nothing to allow for.
+        self._plain: dict[int, Floats] = {}
+
+    def all(self, blocked: Sequence[Sequence[str]]) -> dict[tuple[int, int], Duel]:
+        """`blocked` holds each system's own blockers."""
+        size = len(self._entrants)
+        found = {(0, at): self._compared(0, at) for at in range(1, size)}
+        found |= self._counted(found)
+        for pair in combinations(range(size), 2):
+            duel = found.get(pair) or self._compared(*pair)
+            codes = dict.fromkeys([*duel.lead.blockers, *blocked[pair[0]], *blocked[pair[1]]])
+            blockers = self._edition.findings(codes, BLOCKS, VOIDS)
+            found[pair] = replace(
+                duel,
+                lead=structs.replace(duel.lead, blockers=tuple(codes)),
+                known=[each._replace(blockers=blockers) for each in duel.known],
+            )
+        return found
+
+    def _compared(self, first: int, second: int) -> Duel:
+        sides, edition = [self._entrants[at] for at in (first, second)], self._edition
+        inputs = [each.run for each in sides]
+        both = Comparing(inputs, [each.pack for each in sides], self._settings, edition)
+        refuse_other_questions(both.pairing, self._settings)
+        metric = both.comparable.metric(self._settings.metrics[0])
+        matching = both.matching(metric)
+        pair = Pair(matching, grouping(both.pairing.union, ()), self._tail)
+        by_family = {each: next(differences(metric, pair, edition, family=each)) for each in {*self._families}}
+        shown = by_family[self._families[0]]
+        blockers = [each.code for each in both.blockers([metric], ())]
+        blockers += [each.code for each in edition.findings(shown.flags, BLOCKS, VOIDS)]
+        said = [each.code for each in caveats.about_items(inputs, both.pairing, ())]
+        if (
+            first == 0
+            and type(metric.base) is type(metric.candidate) is Rate
+            and all(each.all() for each in both.pairing.has)
+            and not (shown.missing or shown.flags or blockers)
+            and all(side.cluster is None and len(side.rows) == len(side.item) for side in both.packs)
+        ):
+            self._plain |= {first: matching.means[0], second: matching.means[1]}
+        return Duel(
+            _lead(shown, sides, blockers),
+            [known(by_family[each].adjusted, by_family[each].deciding) for each in self._families],
+            tuple(code for code in said if code in _PAIR_CAVEATS),
+        )
+
+    def _counted(self, with_first: dict[tuple[int, int], Duel]) -> Iterator[tuple[tuple[int, int], Duel]]:
+        """Two systems that each match the first item for item also match each other, so only their wins are counted."""
+        members = sorted(self._plain.keys() - {0})
+        if len(members) < 2:
+            return
+        passes = np.stack([self._plain[at] for at in members])
+        wins, items, checks = passes @ (1 - passes).T, passes.shape[1], Checks(self._entrants[0].pack)
+        pairs = [
+            (one, other)
+            for one, other in combinations(range(len(members)), 2)
+            if not checks.neighbours_alike(passes[other] - passes[one])
+        ]
+        if not pairs:
+            return
+        one, other = np.array(pairs).T
+        fell, rose, each = wins[one, other], wins[other, one], np.full(len(pairs), items)
+        changes = Clusters(
+            value=np.tile([-1.0, 0.0, 1.0], len(pairs)),
+            copies=np.column_stack([fell, items - fell - rose, rose]).ravel(),
+            cell=np.repeat(np.arange(len(pairs)), 3),
+            size=None,
+            rows=each,
+            items=each,
+            inverse_rows=each.astype(np.float64),
+        )
+        found = [paired_rates(changes, self._tail / family) for family in self._families]
+        for at, pair in enumerate((members[one], members[other]) for one, other in pairs):
+            spans = [Span(float(each.low[at]), float(each.high[at])) for each in found]
+            lead = structs.replace(
+                with_first[0, pair[1]].lead,
+                other=self._entrants[pair[0]].name,
+                point=float(found[0].point[at]),
+                low=spans[0].low,
+                high=spans[0].high,
+            )
+            yield pair, Duel(lead, [Known(span, span) for span in spans])
+
+
+def _lead(found: Difference, sides: Sequence[Entrant], blockers: Sequence[str]) -> Lead:
+    return Lead(
+        system=sides[1].name,
+        other=sides[0].name,
+        metric=found.metric,
+        kind=found.kind,
+        method=found.method,
+        items=found.items,
+        missing=found.missing,
+        paired=found.paired,
+        point=found.point,
+        low=found.adjusted.low,
+        high=found.adjusted.high,
+        flags=found.flags,
+        reason=found.reason,
+        winner=None,
+        blockers=tuple(blockers),
+    )
