@@ -16,15 +16,20 @@ if TYPE_CHECKING:
     from touchstone.api.plan import freeze as freeze
     from touchstone.api.plan import validate as validate
     from touchstone.api.power import power as power
+    from touchstone.api.rank import rank as rank
+    from touchstone.api.rank import trend as trend
     from touchstone.api.report import report as report
     from touchstone.api.run import run_lock as run_lock
     from touchstone.api.seal import seal as seal
     from touchstone.api.signed_reports import verify_report as verify_report
     from touchstone.api.verify import verify as verify
+    from touchstone.api.view import view as view
     from touchstone.contracts.caveats import Caveat as Caveat
     from touchstone.contracts.comparison import Comparison as Comparison
     from touchstone.contracts.estimates import Estimates as Estimates
+    from touchstone.contracts.ranking import Ranking as Ranking
     from touchstone.contracts.scorecard import Scorecard as Scorecard
+    from touchstone.contracts.trend import Trend as Trend
     from touchstone.contracts.verification import Verification as Verification
     from touchstone.errors import Problem as Problem
     from touchstone.errors import TouchstoneError as TouchstoneError
@@ -42,20 +47,25 @@ else:
         "import_results": "api.import_results",
         "label": "api.label",
         "power": "api.power",
+        "rank": "api.rank",
         "report": "api.report",
         "run_lock": "api.run",
         "seal": "api.seal",
+        "trend": "api.rank",
         "validate": "api.plan",
         "verify": "api.verify",
         "verify_report": "api.signed_reports",
+        "view": "api.view",
         "Caveat": "contracts.caveats",
         "Comparison": "contracts.comparison",
         "Estimates": "contracts.estimates",
         "Evaluation": "workflows.evaluate",
         "Problem": "errors",
+        "Ranking": "contracts.ranking",
         "Scorecard": "contracts.scorecard",
         "TouchstoneError": "errors",
         "TouchstoneWarning": "errors",
+        "Trend": "contracts.trend",
         "Verification": "contracts.verification",
     }
     __all__ = list(_MODULES)

@@ -31,6 +31,9 @@ _COMMANDS = {
     "Decide": {
         "compare": "Compare a candidate with a base, item by item.",
         "label": "Draw a sample of replies to label, to correct a judge's mistakes.",
+        "rank": "Rank many systems, and say which are shown to beat which.",
+        "trend": "Hold a series of runs against the first, and gate the latest.",
+        "view": "Write one offline page for browsing the items of a run, or of two.",
         "power": "Work out how many items would settle a question.",
     },
     "Tools": {

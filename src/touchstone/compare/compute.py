@@ -35,7 +35,7 @@ from touchstone.items.table import Items
 from touchstone.text import listing
 
 
-class _Comparing:
+class Comparing:
     """Two packs side by side. `compare` and a card's `paired_difference` both go through here."""
 
     def __init__(
@@ -88,7 +88,7 @@ def compute_comparison(
     edition = edition or editions.current()
     inputs, packs = (base, candidate), chosen_packs(base, candidate, settings, edition)
     tail = min(tail, *(pack.expected.tail for pack in packs))
-    both = _Comparing(inputs, packs, settings, edition)
+    both = Comparing(inputs, packs, settings, edition)
     measured = both.comparable.compared()
     mistakes = metrics.mistakes(measured, both.comparable.definitions, packs, settings)
     ranged = range_mistakes(
@@ -96,7 +96,7 @@ def compute_comparison(
     )
     raise_errors([*mistakes, *ranged, *_unknown_keys(packs, both.keys, both.planned)])
     pairing = both.pairing
-    _refuse_other_questions(pairing, settings)
+    refuse_other_questions(pairing, settings)
     # A planned grouping is never dropped.
     wanted = groupings(Settings(by=settings.by, also_by=groupings(Settings(by=both.planned))))
     grouped = [grouping(pairing.union, each, len(measured)) for each in wanted]
@@ -146,7 +146,7 @@ def compute_comparison(
 
 
 def _ruling(
-    both: _Comparing, gated: Sequence[ComparedMetric], found: Sequence[Difference], said: Sequence[Caveat]
+    both: Comparing, gated: Sequence[ComparedMetric], found: Sequence[Difference], said: Sequence[Caveat]
 ) -> Gate:
     settings, names = both.settings, {metric.name for metric in gated}
     held = [each for each in found if each.metric in names]
@@ -163,7 +163,7 @@ def _ruling(
     )
 
 
-def _refuse_other_questions(pairing: Pairing, settings: ComparisonSettings) -> None:
+def refuse_other_questions(pairing: Pairing, settings: ComparisonSettings) -> None:
     if pairing.asked_otherwise.any() and not pairing.paired and not settings.unpaired:
         ids = listing(pairing.sides[1].ids.filter(pairing.asked_otherwise).to_list(), 3)
         raise TouchstoneError.of(
@@ -195,7 +195,7 @@ def differences_for(
     ]
     key_sets = {tuple(sorted(cell)) for _, cell in wanted}
     keys = tuple(sorted({key for keys in key_sets for key in keys}))
-    both = _Comparing(
+    both = Comparing(
         inputs, packs, ComparisonSettings(by=keys, optional=optional, figures=chosen.figures), edition
     )
     tail = min(pack.expected.tail for pack in packs)

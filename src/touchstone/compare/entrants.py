@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 
 from touchstone.bundle import provenance
 from touchstone.compare.metrics import Comparable
@@ -33,11 +34,13 @@ class Entrant:
         return Comparable([self.pack] * 2, settings, edition)
 
     def figures(
-        self, definitions: Iterable[Definition], settings: ComparisonSettings, edition: Edition
+        self, definitions: Iterable[Definition], settings: ComparisonSettings, edition: Edition, *, among: int
     ) -> list[PackFigure]:
-        """As `estimate` gives them."""
-        chosen, whole = Settings(optional=settings.optional), [grouping(self.pack, ())]
-        figures = PackFigures(self.pack, whole, chosen, self.run.labels(self.pack), edition)
+        """As `estimate` gives them. `among` is how many items its pairing shows there to be: the rest are missing."""
+        pack = copy(self.pack)
+        pack.shortfall = replace(pack.shortfall, items=max(pack.shortfall.items, among - len(pack.rows)))
+        chosen, whole = Settings(optional=settings.optional), [grouping(pack, ())]
+        figures = PackFigures(pack, whole, chosen, self.run.labels(pack), edition)
         return [PackFigure(**shared_fields(figures.whole(figures.measure(each))[0])) for each in definitions]
 
     @property
@@ -60,6 +63,7 @@ def own_caveats(entrants: Sequence[Entrant]) -> list[list[Caveat]]:
     return [
         [
             *(said for said in of_run[id(run)] if said.pack_id in (None, pack.pack_id, *pack.sources)),
+            *run.uncorrected(pack),
             *(Caveat(*said) for said in about_clusters(pack)),
             *[caveat("items_unstated")] * (pack.expected.items is None),
         ]

@@ -1,6 +1,6 @@
 """Every pair of a ranking's systems, compared as `compare` would compare them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
@@ -23,6 +23,7 @@ from touchstone.figures.cells import grouping
 from touchstone.figures.decision import Known, Span
 from touchstone.figures.editions import Edition
 from touchstone.figures.findings import BLOCKS, VOIDS
+from touchstone.figures.pack_rows import PackRows
 
 # Of a pair, and not of either system alone.
 _PAIR_CAVEATS = frozenset(
@@ -38,6 +39,13 @@ class Duel:
     known: Sequence[Known]  # for each size of family that was asked for
     codes: tuple[str, ...] = ()  # of the caveats on this pair
 
+    def blocked_by(self, codes: Iterable[str], edition: Edition) -> "Duel":
+        """With these blockers beside its own, all applied to its limits."""
+        every = tuple(dict.fromkeys([*self.lead.blockers, *codes]))
+        blockers = edition.findings(every, BLOCKS, VOIDS)
+        known = [each._replace(blockers=blockers) for each in self.known]
+        return replace(self, lead=structs.replace(self.lead, blockers=every), known=known)
+
 
 class Duels:
     """`families` are the numbers of comparisons to allow for. A lead shows the limits for the first."""
@@ -52,34 +60,29 @@ class Duels:
     ) -> None:
         self._entrants, self._settings, self._edition = entrants, settings, edition
         self._families, self._tail = families, tail
+        self.items = [0] * len(entrants)  # of each system, the most that a pairing shows there to be
         # The systems that have one pass or fail for every item of the first, and nothing to allow for.
         self._plain: dict[int, Floats] = {}
 
-    def all(self, blocked: Sequence[Sequence[str]]) -> dict[tuple[int, int], Duel]:
-        """`blocked` holds each system's own blockers."""
+    def all(self) -> dict[tuple[int, int], Duel]:
         size = len(self._entrants)
         found = {(0, at): self._compared(0, at) for at in range(1, size)}
         found |= self._counted(found)
-        for pair in combinations(range(size), 2):
-            duel = found.get(pair) or self._compared(*pair)
-            codes = dict.fromkeys([*duel.lead.blockers, *blocked[pair[0]], *blocked[pair[1]]])
-            blockers = self._edition.findings(codes, BLOCKS, VOIDS)
-            found[pair] = replace(
-                duel,
-                lead=structs.replace(duel.lead, blockers=tuple(codes)),
-                known=[each._replace(blockers=blockers) for each in duel.known],
-            )
-        return found
+        return {pair: found.get(pair) or self._compared(*pair) for pair in combinations(range(size), 2)}
 
     def _compared(self, first: int, second: int) -> Duel:
         sides, edition = [self._entrants[at] for at in (first, second)], self._edition
         inputs = [each.run for each in sides]
         both = Comparing(inputs, [each.pack for each in sides], self._settings, edition)
         refuse_other_questions(both.pairing, self._settings)
+        for at in (first, second) if both.pairing.paired else ():
+            self.items[at] = max(self.items[at], both.pairing.size)
         metric = both.comparable.metric(self._settings.metrics[0])
         matching = both.matching(metric)
         pair = Pair(matching, grouping(both.pairing.union, ()), self._tail)
-        by_family = {each: next(differences(metric, pair, edition, family=each)) for each in {*self._families}}
+        by_family = {
+            each: next(differences(metric, pair, edition, family=each)) for each in {*self._families}
+        }
         shown = by_family[self._families[0]]
         blockers = [each.code for each in both.blockers([metric], ())]
         blockers += [each.code for each in edition.findings(shown.flags, BLOCKS, VOIDS)]
@@ -89,7 +92,7 @@ class Duels:
             and type(metric.base) is type(metric.candidate) is Rate
             and all(each.all() for each in both.pairing.has)
             and not (shown.missing or shown.flags or blockers)
-            and all(side.cluster is None and len(side.rows) == len(side.item) for side in both.packs)
+            and _of_one_build(*both.packs)
         ):
             self._plain |= {first: matching.means[0], second: matching.means[1]}
         return Duel(
@@ -134,6 +137,18 @@ class Duels:
                 high=spans[0].high,
             )
             yield pair, Duel(lead, [Known(span, span) for span in spans])
+
+
+def _of_one_build(first: PackRows, other: PackRows) -> bool:
+    """Each has one row for each item, and the first shows all that could tell the other apart from a third."""
+    return (
+        all(each.cluster is None and len(each.rows) == len(each.item) for each in (first, other))
+        and (
+            other.fingerprints is None
+            or (first.fingerprints is not None and not first.fingerprints.has_nulls())
+        )
+        and (first.items.strata, first.expected.classifier) == (other.items.strata, other.expected.classifier)
+    )
 
 
 def _lead(found: Difference, sides: Sequence[Entrant], blockers: Sequence[str]) -> Lead:

@@ -29,14 +29,16 @@ from touchstone.errors import TouchstoneError, raise_errors
 from touchstone.estimators.intervals import TAIL
 from touchstone.figures import editions
 from touchstone.figures.choices import figures_later, optional_later, range_mistakes, ranges_later
-from touchstone.figures.composites import composites_of, uncorrected
+from touchstone.figures.composites import composites_of
 from touchstone.figures.decision import Decision, Known, Span, decide
 from touchstone.figures.editions import Edition
 from touchstone.figures.findings import BLOCKS, CATALOGUE, VOIDS, caveat
 from touchstone.figures.pack_rows import expectations
 from touchstone.text import count, listing, suggestion
 
-_TOGETHER, _AGAINST_ALL, _ALONE = range(3)  # the limits of a duel: among all pairs, among one system's, by itself
+_TOGETHER, _AGAINST_ALL, _ALONE = range(
+    3
+)  # the limits of a duel: among all pairs, among one system's, by itself
 _USUAL_COSTS = ("money", "usd")
 
 
@@ -46,26 +48,41 @@ def compute_ranking(
     """`edition` is given only to verify a stored ranking."""
     edition = edition or editions.current()
     entrants, left_out = _entrants(runs, settings, edition)
-    shared = {name: each for name, each in asdict(settings).items() if name not in ("metric", "packs", "cost")}
+    shared = {
+        name: each for name, each in asdict(settings).items() if name not in ("metric", "packs", "cost")
+    }
     chosen = ComparisonSettings(metrics=(settings.metric,) if settings.metric else (), **shared)
     check_settings(chosen)
     metric, definitions = _metric(entrants, chosen, edition)
     chosen, higher = replace(chosen, metrics=(metric.name,)), bool(metric.higher_is_better)
     cost, said = _cost(entrants, settings.cost), own_caveats(entrants)
+    size, tail = len(entrants), min(TAIL, *(each.pack.expected.tail for each in entrants))
+    pairs = Duels(entrants, chosen, edition, (math.comb(size, 2), size - 1, 1), tail)
+    paired = pairs.all()
     own, costs, blocked = [], [], []
-    for entrant, definition, its in zip(entrants, definitions, said, strict=True):
-        wanted = [definition, *[Definition(cost, "mean", (f"cost.{cost}",))] * (cost in entrant.pack.items.costs)]
-        figure, *spent = entrant.figures(wanted, chosen, edition)
-        its += _about_figure(entrant, figure)
+    for entrant, definition, its, items in zip(entrants, definitions, said, pairs.items, strict=True):
+        wanted = [
+            definition,
+            *[Definition(cost, "mean", (f"cost.{cost}",))] * (cost in entrant.pack.items.costs),
+        ]
+        figure, *spent = entrant.figures(wanted, chosen, edition, among=items)
+        lacking = (
+            f"It lacks {count(figure.missing, 'value')} of {figure.metric}, and the ranks allow for that."
+        )
+        its += [Caveat("values_missing", lacking)] * bool(figure.missing)
         codes = [*(each.code for each in gate_blockers.bearing_on([metric], its)), *figure.flags]
         codes += ["incomplete"] * (not entrant.finished)
         own.append(figure)
         costs.append(spent[0] if spent else None)
         blocked.append(tuple(each.code for each in edition.findings(codes, BLOCKS, VOIDS)))
-    size, tail = len(entrants), min(TAIL, *(each.pack.expected.tail for each in entrants))
-    duels = Duels(entrants, chosen, edition, (math.comb(size, 2), size - 1, 1), tail).all(blocked)
+    duels = {
+        (one, other): duel.blocked_by([*blocked[one], *blocked[other]], edition)
+        for (one, other), duel in paired.items()
+    }
     table = _Table(duels, size, higher)
-    order = sorted(range(size), key=lambda at: (bool(blocked[at]), -_at_worst(own[at], higher), entrants[at].name))
+    order = sorted(
+        range(size), key=lambda at: (bool(blocked[at]), -_at_worst(own[at], higher), entrants[at].name)
+    )
     systems = (
         Standing(
             **asdict(own[at]),
@@ -122,13 +139,16 @@ class _Table:
         return self._duels[min(system, other), max(system, other)].known[among]
 
     def beats(self, system: int, other: int, among: int = _TOGETHER, size: float = 0) -> bool:
-        return self._gains(system, other, size, self._known(system, other, among), strict=True) is Decision.MET
+        return (
+            self._gains(system, other, size, self._known(system, other, among), strict=True) is Decision.MET
+        )
 
     def within(self, system: int, margin: float) -> bool | None:
         """It must hold against every rival, so the side that awards needs no allowance for their number."""
         rivals = list(self.rivals(system))
         decisions = (
-            self._gains(system, other, -margin, self._known(system, other, _ALONE), strict=False) for other in rivals
+            self._gains(system, other, -margin, self._known(system, other, _ALONE), strict=False)
+            for other in rivals
         )
         if all(each is Decision.MET for each in decisions):
             return True
@@ -147,9 +167,13 @@ class _Table:
     def lead(self, system: int, other: int) -> Lead:
         found = self._duels[min(system, other), max(system, other)].lead
         if system < other:
-            low, high, point = (None if each is None else 0 - each for each in (found.high, found.low, found.point))
+            low, high, point = (
+                None if each is None else 0 - each for each in (found.high, found.low, found.point)
+            )
             found = replace(found, system=found.other, other=found.system, point=point, low=low, high=high)
-        winner = found.system if self.beats(system, other) else found.other if self.beats(other, system) else None
+        winner = (
+            found.system if self.beats(system, other) else found.other if self.beats(other, system) else None
+        )
         return replace(found, winner=winner)
 
 
@@ -189,11 +213,13 @@ def _entrants(
             label = name if len(packs) == 1 else str(pack_id) if len(runs) == 1 else f"{name}/{pack_id}"
             entrants.append(Entrant(label, run, run.rows(pack_id, edition, settings.ranges)))
         used = {*packs, *(source for each in entrants[-len(packs) :] for source in each.pack.sources)}
-        left_out += [str(pack) for pack in dict.fromkeys([*run.packs, *expectations(run.record)]) if pack not in used]
+        left_out += [
+            str(pack) for pack in dict.fromkeys([*run.packs, *expectations(run.record)]) if pack not in used
+        ]
     if size < 2:
         remedy = "Give more runs, or a run with a pack for each system, as `import --system COLUMN` makes."
         raise _refusal(f"A ranking needs two systems, and there {'is one' if size else 'are none'}.", remedy)
-    message = f"These packs were not ranked, and may be better than those that were: {listing(dict.fromkeys(left_out))}."
+    message = f"These packs were left out, and may be better: {listing(dict.fromkeys(left_out))}."
     return entrants, [Caveat("systems_left_out", message)] * bool(left_out)
 
 
@@ -206,23 +232,33 @@ def _metric(
     named = (*settings.metrics, *settings.higher_is_better, *settings.lower_is_better, *settings.optional)
     for name in named:
         if name not in known:
-            raise TouchstoneError.of("metric_not_found", f"No system has a metric {name!r}.", suggestion(name, known))
+            raise TouchstoneError.of(
+                "metric_not_found", f"No system has a metric {name!r}.", suggestion(name, known)
+            )
     numbers = {name for each in entrants for name in (*each.pack.items.scores, *each.pack.items.costs)}
     raise_errors(range_mistakes(settings.ranges, numbers))
-    name = settings.metrics[0] if settings.metrics else _usual(max(own, key=lambda each: len(each.usual)).compared())
+    name = (
+        settings.metrics[0]
+        if settings.metrics
+        else _usual(max(own, key=lambda each: len(each.usual)).compared())
+    )
     # A system that gave nothing but errors has every metric, with all of its values missing.
-    if lacking := [
-        each.name for each, its in zip(entrants, own, strict=True) if name not in its.definitions and not each.pack.error.all()
-    ]:
+    answered = (
+        (each.name, its) for each, its in zip(entrants, own, strict=True) if not each.pack.error.all()
+    )
+    if lacking := [system for system, its in answered if name not in its.definitions]:
         raise _refusal(f"These have no {name!r}: {listing(lacking)}.", "Choose the systems with --pack.")
     found = [each.metric(name, lone=True) for each in own if name in each.definitions]
     directions = {each.higher_is_better for each in found if each.directed_by != "assumption"} - {None}
     directions = directions or {each.higher_is_better for each in found} - {None}
     if len(directions) != 1:
         cause = f"It is not known whether higher or lower is better for {name!r}."
-        raise TouchstoneError.of("direction_unknown", cause, "Give --higher-is-better NAME or --lower-is-better NAME.")
+        raise TouchstoneError.of(
+            "direction_unknown", cause, "Give --higher-is-better NAME or --lower-is-better NAME."
+        )
     metric = min(
-        (each for each in found if each.higher_is_better in directions), key=lambda each: each.directed_by == "assumption"
+        (each for each in found if each.higher_is_better in directions),
+        key=lambda each: each.directed_by == "assumption",
     )
     gate = ComparisonSettings(margin=settings.margin)
     raise_errors(metrics.mistakes([metric], known, [each.pack for each in entrants], gate))
@@ -245,18 +281,10 @@ def _cost(entrants: Sequence[Entrant], named: str | None) -> str:
     """Empty if no system has a cost."""
     known = list(dict.fromkeys(name for each in entrants for name in each.pack.items.costs))
     if named is not None and named not in known:
-        raise TouchstoneError.of("metric_not_found", f"No system has a cost {named!r}.", suggestion(named, known))
+        raise TouchstoneError.of(
+            "metric_not_found", f"No system has a cost {named!r}.", suggestion(named, known)
+        )
     return named or next((name for name in (*_USUAL_COSTS, *known) if name in known), "")
-
-
-def _about_figure(entrant: Entrant, figure: PackFigure) -> Iterator[Caveat]:
-    run = entrant.run
-    if figure.missing:
-        message = f"It lacks {count(figure.missing, 'value')} of {figure.metric}, and the ranks allow for that."
-        yield Caveat("values_missing", message)
-    if entrant.pack.pack_id in composites_of(run.record):
-        labelled = ((pack, name) for pack in entrant.pack.sources for name in run.labels(run.rows(pack, editions.current())))
-        yield from uncorrected(str(entrant.pack.pack_id), run.record, labelled)
 
 
 def _about_pairs(duels: dict[tuple[int, int], Duel], blocked: Sequence[Sequence[str]]) -> Iterator[Caveat]:
@@ -266,7 +294,7 @@ def _about_pairs(duels: dict[tuple[int, int], Duel], blocked: Sequence[Sequence[
             if code not in (*blocked[one], *blocked[other]):
                 found.setdefault(code, []).append(duel.lead)
     for code, (first, *rest) in found.items():
-        others = f", and {count(len(rest), 'more pair')}" if rest else ""
+        others = ", among others" if rest else ""
         yield Caveat(code, f"{first.other!r} against {first.system!r}{others}: {CATALOGUE[code].sentence}")
 
 

@@ -93,6 +93,11 @@ class Comparison(Tabular, frozen=True, kw_only=True):
     only_in_candidate: ItemList = ItemList()
     gate: Gate | None = None
 
+    @property
+    def sides(self) -> list[tuple[str, Side]]:
+        """The runs that it is drawn from, each after what it is called."""
+        return [("base", self.base), ("candidate", self.candidate)]
+
     def rows(self) -> list[dict[str, Any]]:
         shown = ("base", "candidate", "point", "low", "high", "items", "missing", "paired", "finding")
         return figure_rows(self.differences, ("metric",), (*shown, "reason"))

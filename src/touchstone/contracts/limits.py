@@ -54,10 +54,16 @@ TABLE_CELLS = 500_000_000
 WORKBOOK_CELLS = 50_000_000  # up to a sheet's last row and column
 UNWRITTEN_CELLS = 30_000_000  # left off the ends of a CSV file's rows; they still take memory
 
+# The page that `view` writes.
+VIEW_VALUES = 20_000_000  # rows times columns
+VIEW_TRACES_BYTES = 32 * MIB
+VIEW_TRACE_BYTES = 1 * MIB  # of one trace
+
 # Analysis and options.
 FIGURES = 2_500_000  # one figure is one metric in one cell
 DISPARITY_GROUPS = 300  # every pair of them is tried
 CLASSES = 200  # of a classifier
+RANKED_SYSTEMS = 200
 FEWEST_RESAMPLES = 100
 MOST_RESAMPLES = 1_000_000
 LARGEST_COUNT = 10**12  # times UNITS, it still fits in 64 bits

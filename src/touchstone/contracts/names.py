@@ -21,6 +21,8 @@ SCORE_CARD = "score_card.yaml"
 AUDIT = "audit.yaml"
 SCORECARD = "scorecard.json"
 COMPARISON = "comparison.json"
+RANKING = "ranking.json"
+TREND = "trend.json"
 MANIFEST = "MANIFEST.json"
 
 PACK_MANIFEST = "manifest.yaml"

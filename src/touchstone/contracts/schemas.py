@@ -18,6 +18,8 @@ _MODELS = {
     "estimates": "estimates.Estimates",
     "scorecard": "scorecard.Scorecard",
     "comparison": "comparison.Comparison",
+    "ranking": "ranking.Ranking",
+    "trend": "trend.Trend",
 }
 NAMES = tuple(_MODELS)
 

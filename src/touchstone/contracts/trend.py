@@ -36,7 +36,18 @@ class Trend(Tabular, frozen=True, kw_only=True):
         return [each for run in self.runs for each in run.differences]
 
     def rows(self) -> list[dict[str, Any]]:
-        shown = ("base", "candidate", "point", "low", "high", "items", "missing", "paired", "finding", "reason")
+        shown = (
+            "base",
+            "candidate",
+            "point",
+            "low",
+            "high",
+            "items",
+            "missing",
+            "paired",
+            "finding",
+            "reason",
+        )
         return [
             {"run": run.side.name, "changed": " ".join(run.changed)} | row
             for run in self.runs

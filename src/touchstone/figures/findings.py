@@ -206,6 +206,11 @@ _("mixes_differ", _BLOCKS, "unpaired sides hold different mixes of a stratum", "
 _("truth_differs", {2: BLOCKS}, "the sides give some items different true classes", "Score both against the same labels.")
 _("labels_disagree", _BLOCKS, "trusted labels show a loss that the judge does not", "Use a better judge.")
 
+# Rankings and trends.
+_("systems_left_out", {2: QUALIFIES}, "some packs of the runs were not ranked")
+_("lead_unbounded", {2: WIDENS}, "a system looks ahead of another, but a few rare values could carry the mean, and nothing bounds them", "Declare its range, in the manifest or with `--range NAME LOW HIGH`, or use a quantile.")
+_("runs_out_of_order", {2: QUALIFIES}, "the run that a trend gates is not the last to have begun", "Give the oldest run first.")
+
 # What only a whole bundle shows.
 _("frozen_card_not_graded", _INFORMS, "the plan froze a score card, and the bundle holds no grade")
 _("grade_superseded", _INFORMS, "the current edition would not award a grade or gate that an earlier one did")

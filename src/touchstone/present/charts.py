@@ -41,11 +41,15 @@ class _Frame:
     def interval(self, x: str, worded: Worded) -> None:
         each = worded.figure
         if each.bounds:
-            self.parts.append(plots.line(x, self.y(each.bounds.low), x, self.y(each.bounds.high), INK, dashed=True))
+            self.parts.append(
+                plots.line(x, self.y(each.bounds.low), x, self.y(each.bounds.high), INK, dashed=True)
+            )
         if each.low is not None or each.high is not None:
             # An end with no limit runs off the edge.
             low = _BOTTOM + 8 if each.low is None else self.y(each.low)
-            self.parts.append(plots.line(x, low, x, _TOP - 8 if each.high is None else self.y(each.high), INK, width=2))
+            self.parts.append(
+                plots.line(x, low, x, _TOP - 8 if each.high is None else self.y(each.high), INK, width=2)
+            )
 
 
 def timeline(steps: Sequence[Step], title: str) -> Plot:
@@ -82,7 +86,11 @@ def scatter(marks: Sequence[Mark], across: str, up: str) -> Plot:
     frame.parts += [axis.labels(_BOTTOM + 16), plots.label("50%", _BOTTOM + 34, across[:60], bold=True)]
     dots = []
     for mark in marks:
-        cost, x, y = mark.across.figure, axis.x(mark.across.figure.point or 0), frame.y(mark.up.figure.point or 0)
+        cost, x, y = (
+            mark.across.figure,
+            axis.x(mark.across.figure.point or 0),
+            frame.y(mark.up.figure.point or 0),
+        )
         frame.interval(x, mark.up)
         if cost.low is not None and cost.high is not None:
             frame.parts.append(plots.line(axis.x(cost.low), y, axis.x(cost.high), y, INK, width=2))

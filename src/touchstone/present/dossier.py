@@ -5,7 +5,8 @@ from functools import cached_property
 
 from touchstone.bundle.record import RunRecord
 from touchstone.contracts.caveats import Caveat
-from touchstone.contracts.comparison import Comparison
+from touchstone.contracts.comparison import Side
+from touchstone.contracts.comparison_kinds import AnyComparison
 from touchstone.contracts.estimates import Estimate, Estimates
 from touchstone.contracts.scorecard import Scorecard
 from touchstone.contracts.verification import Verification
@@ -19,10 +20,14 @@ class Dossier:
     record: RunRecord
     estimates: Estimates | None = None
     scorecard: Scorecard | None = None
-    comparison: Comparison | None = None
-    compared: tuple[RunRecord | None, ...] = ()  # the base's and the candidate's, where they were given
+    comparison: AnyComparison | None = None
+    compared: tuple[RunRecord | None, ...] = ()  # of each of its runs, where that was given
     caveats: tuple[Caveat, ...] = ()
     examples: bool = False  # items may be people, so none is named or quoted unless this is set
+
+    @property
+    def sides(self) -> list[tuple[str, Side]]:
+        return self.comparison.sides if self.comparison else []
 
     @cached_property
     def overall(self) -> list[Estimate]:

@@ -124,6 +124,7 @@ class Paragraph(_Part, frozen=True):
 class Diagram(_Part, frozen=True):
     plot: Plot
     caption: str
+    wide: bool = False
 
 
 class Listing(_Part, frozen=True):

@@ -5,12 +5,16 @@ from html import escape
 
 from touchstone.contracts.comparison import Comparison
 from touchstone.contracts.estimates import Estimates
+from touchstone.contracts.ranking import Ranking
 from touchstone.contracts.scorecard import Scorecard
 from touchstone.contracts.tabular import Tabular
+from touchstone.contracts.trend import Trend
 from touchstone.present.model import Column, Digest, Table, Text
 from touchstone.present.plain import Heading, caveat_lines, lines
 from touchstone.present.sections.differences import comparison_digest
+from touchstone.present.sections.history import trend_digest
 from touchstone.present.sections.overview import estimates_digest
+from touchstone.present.sections.standings import ranking_digest
 from touchstone.present.sections.verdicts import scorecard_digest
 from touchstone.text import inert
 
@@ -35,6 +39,10 @@ def _digest(result: Tabular, most: int) -> Digest:
         yield from scorecard_digest(result)
     elif isinstance(result, Comparison):
         yield from comparison_digest(result, most, "to_polars() and to_pandas() give them all")
+    elif isinstance(result, Ranking):
+        yield from ranking_digest(result)
+    elif isinstance(result, Trend):
+        yield from trend_digest(result)
     else:
         if rows := result.rows():
             texts = ([Text("" if value is None else str(value)) for value in row.values()] for row in rows)

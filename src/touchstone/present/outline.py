@@ -1,8 +1,10 @@
 """The report's parts, in the order that a reader needs them."""
 
 from touchstone import __version__
-from touchstone.contracts.comparison import Comparison
+from touchstone.contracts.comparison_kinds import AnyComparison
 from touchstone.contracts.estimates import Estimates
+from touchstone.contracts.ranking import Ranking
+from touchstone.contracts.trend import Trend
 from touchstone.items.table import Items
 from touchstone.present.dossier import Dossier
 from touchstone.present.model import Report, Section
@@ -12,7 +14,9 @@ from touchstone.present.sections import (
     differences,
     disparities,
     examples,
+    history,
     results,
+    standings,
     subject,
     verdicts,
 )
@@ -45,7 +49,24 @@ def run_report(
     return _report(dossier, "Evaluation report", title, subject.facts(dossier), lead, sections)
 
 
-def comparison_report(dossier: Dossier, comparison: Comparison) -> Report:
+def comparison_report(dossier: Dossier, comparison: AnyComparison) -> Report:
+    runs = ("Runs", differences.runs_by_level(comparison))
+    if isinstance(comparison, Ranking):
+        title = f"{len(comparison.systems):,} systems by {comparison.metric}"
+        facts = [("Ranked by", standings.ranked_by(comparison)), runs]
+        parts = [standings.leads(comparison), standings.costs(comparison)]
+        return _report(dossier, "Ranking report", title, facts, standings.standings(comparison), parts)
+    if isinstance(comparison, Trend):
+        first, last = (comparison.runs[at].side.name for at in (0, -1))
+        facts = [("Base", first), ("Latest", last), runs]
+        return _report(
+            dossier,
+            "Trend report",
+            f"{first} to {last}",
+            facts,
+            history.latest(comparison),
+            history.series(comparison),
+        )
     title = differences.title(comparison)
     sections = [
         differences.differences(comparison),

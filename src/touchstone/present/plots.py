@@ -12,10 +12,10 @@ from touchstone.present.model import Column, Plot, Table, Text
 from touchstone.present.wording import Worded
 from touchstone.text import figure, inert
 
-_INK, _SOFT, _GRID = "#16324f", "#5b6673", "#dde2e8"
+INK, SOFT, GRID = "#16324f", "#5b6673", "#dde2e8"
 _MARGIN = 11  # percent of the width at each side, for the outer labels
 _ROW = 26
-_COLOURS = (_INK, "#c2571a", "#00795c", "#9c4586", "#2a7fbf", "#8a6d00", "#b3261e", _SOFT)
+_COLOURS = (INK, "#c2571a", "#00795c", "#9c4586", "#2a7fbf", "#8a6d00", "#b3261e", SOFT)
 CURVES = len(_COLOURS)  # the most in one diagram
 
 KEY = (
@@ -43,29 +43,34 @@ class Axis:
                 break
         self.ticks = [index * self.step for index in range(first, last + 1)]
 
-    def x(self, value: float) -> str:
-        share = min(max((value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 0), 1)
-        return f"{_MARGIN + share * (100 - 2 * _MARGIN):.2f}%"
+    def share(self, value: float) -> float:
+        return min(max((value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 0), 1)
 
-    def labels(self, y: float) -> str:
+    def x(self, value: float) -> str:
+        return f"{_MARGIN + self.share(value) * (100 - 2 * _MARGIN):.2f}%"
+
+    def spelled(self) -> list[str]:
         digits = next(
             (n for n in range(4, 17) if len({f"{tick:.{n}g}" for tick in self.ticks}) == len(self.ticks)), 17
         )
-        spelled = [
+        return [
             f"{tick * 100:.{digits}g}%" if self.rate else figure(tick, digits=digits) for tick in self.ticks
         ]
+
+    def labels(self, y: float) -> str:
+        spelled = self.spelled()
         crowded = sum(map(len, spelled)) > 20
         shown = [0, len(spelled) - 1] if crowded else range(len(spelled))
-        return "".join(_text(self.x(self.ticks[index]), y, spelled[index]) for index in shown)
+        return "".join(label(self.x(self.ticks[index]), y, spelled[index]) for index in shown)
 
 
 def plotted(table: Table, reference: float | None = None) -> Table:
     """With the figure of each row drawn beside it, all on one scale."""
     figures = [value for row in table.rows for value in row if isinstance(value, Worded)]
     axis = Axis(figures, [] if reference is None else [reference])
-    behind = "".join(_upright(axis.x(tick), 0, _ROW, _GRID) for tick in axis.ticks)
+    behind = "".join(_upright(axis.x(tick), 0, _ROW, GRID) for tick in axis.ticks)
     if reference is not None:
-        behind += _upright(axis.x(reference), 0, _ROW, _SOFT, dashed=True)
+        behind += _upright(axis.x(reference), 0, _ROW, SOFT, dashed=True)
     rows = [
         [*row, Plot(behind + _interval(each.figure, axis, _ROW / 2), _ROW, f"{each.point}, {each.interval}")]
         for row, each in zip(table.rows, figures, strict=True)
@@ -78,15 +83,15 @@ def with_bars(table: Table, column: int, levels: Mapping[float, str]) -> Table:
     """With one column's figures drawn on one scale, against the levels' thresholds."""
     values = [row[column] for row in table.rows]
     axis = Axis([each for each in values if isinstance(each, Worded)], [*levels, 1])
-    behind = "".join(_upright(axis.x(tick), 0, _ROW, _GRID) for tick in axis.ticks)
-    behind += "".join(_upright(axis.x(threshold), 0, _ROW, _SOFT, dashed=True) for threshold in levels)
+    behind = "".join(_upright(axis.x(tick), 0, _ROW, GRID) for tick in axis.ticks)
+    behind += "".join(_upright(axis.x(threshold), 0, _ROW, SOFT, dashed=True) for threshold in levels)
     plots = [
         Plot(behind + _interval(each.figure, axis, _ROW / 2), _ROW, f"{each.point}, {each.interval}")
         if isinstance(each, Worded)
         else Text("")
         for each in values
     ]
-    names = "".join(_text(axis.x(at), 10, level[:10], bold=True) for at, level in levels.items())
+    names = "".join(label(axis.x(at), 10, level[:10], bold=True) for at, level in levels.items())
     height = 26 if levels else 14
     columns = [*table.columns, Column("", "plot", Plot(names + axis.labels(height - 3), height, "Axis"))]
     rows = [[*row, plot] for row, plot in zip(table.rows, plots, strict=True)]
@@ -95,12 +100,12 @@ def with_bars(table: Table, column: int, levels: Mapping[float, str]) -> Table:
 
 def against_thresholds(value: Worded, levels: Mapping[float, str]) -> Plot:
     axis = Axis([value], levels)
-    parts = [_upright(axis.x(tick), 22, 48, _GRID) for tick in axis.ticks]
+    parts = [_upright(axis.x(tick), 22, 48, GRID) for tick in axis.ticks]
     for position, (threshold, level) in enumerate(sorted(levels.items())):
         # Neighbouring labels take turns at two heights, so that they do not overlap.
         top = 10 + 10 * ((position + 1) % 2)
-        parts += [_upright(axis.x(threshold), top + 2, 48, _SOFT, dashed=True)]
-        parts += [_text(axis.x(threshold), top, level if len(level) < 11 else level[:9] + "…", bold=True)]
+        parts += [_upright(axis.x(threshold), top + 2, 48, SOFT, dashed=True)]
+        parts += [label(axis.x(threshold), top, level if len(level) < 11 else level[:9] + "…", bold=True)]
     parts += [_interval(value.figure, axis, 35), axis.labels(60)]
     return Plot("".join(parts), 64, f"{value.point}, {value.interval}")
 
@@ -113,15 +118,15 @@ class _Square:
         x, y = self.x, self.y
         for tick in (top * quarter / 4 for quarter in range(5)):
             self.parts += [
-                _upright(x(tick), y(0), y(top), _GRID),
-                _line(x(0), y(tick), x(top), y(tick), _GRID),
+                _upright(x(tick), y(0), y(top), GRID),
+                line(x(0), y(tick), x(top), y(tick), GRID),
             ]
             self.parts += [
-                _text(x(tick), 252, f"{tick * 100:.3g}%"),
-                _text("10%", y(tick) + 4, f"{tick * 100:.3g}%"),
+                label(x(tick), 252, f"{tick * 100:.3g}%"),
+                label("10%", y(tick) + 4, f"{tick * 100:.3g}%"),
             ]
-        self.parts += [_line(x(0), y(0), x(top), y(top), _SOFT, dashed=True), _text("55%", 270, titles[0])]
-        self.parts += [f'<g transform="translate(10 125) rotate(-90)">{_text("0", 0, titles[1])}</g>']
+        self.parts += [line(x(0), y(0), x(top), y(top), SOFT, dashed=True), label("55%", 270, titles[0])]
+        self.parts += [f'<g transform="translate(10 125) rotate(-90)">{label("0", 0, titles[1])}</g>']
 
     def x(self, share: float) -> str:
         return f"{17 + share / self._top * 76:.2f}%"
@@ -149,7 +154,7 @@ def reliability_diagram(
         max((n for *_, n in dots), default=1),
     )
     drawn = (
-        _dot(square.x(x), square.y(y), 1.5 + (3 if zoom else 8) * math.sqrt(n / fullest)) for x, y, n in dots
+        dot(square.x(x), square.y(y), 1.5 + (3 if zoom else 8) * math.sqrt(n / fullest)) for x, y, n in dots
     )
     description = f"Reliability diagram: the {titles[1].lower()} against the {titles[0].lower()}"
     return Plot("".join([*square.parts, *drawn]), 276, description)
@@ -167,14 +172,14 @@ def roc_curves(curves: Sequence[Curve]) -> Plot:
     marks = []
     for at, (curve, colour) in enumerate(zip(curves, _COLOURS, strict=False)):
         placed = [(square.x(x), square.y(y)) for x, y in curve.points]
-        square.parts += [_line(*one, *other, colour, width=1.6) for one, other in pairwise(placed)]
+        square.parts += [line(*one, *other, colour, width=1.6) for one, other in pairwise(placed)]
         x, y = _along(curve.points, 0.5 + 1.1 * (at + 0.5) / len(curves))
         row = 290 + 16 * at
         name = curve.name if len(curve.name) < 35 else curve.name[:33] + "…"
-        marks += [_numbered(square.x(x), square.y(y), at + 1, colour), _numbered("19%", row, at + 1, colour)]
+        marks += [numbered(square.x(x), square.y(y), at + 1, colour), numbered("19%", row, at + 1, colour)]
         marks += [
-            _text("23%", row + 4, name, anchor="start"),
-            _text("93%", row + 4, curve.value, anchor="end"),
+            label("23%", row + 4, name, anchor="start"),
+            label("93%", row + 4, curve.value, anchor="end"),
         ]
     description = "ROC curves: " + "; ".join(f"{each.name}, {each.value}" for each in curves)
     return Plot("".join(square.parts + marks), 284 + 16 * len(curves), description)
@@ -187,27 +192,27 @@ def _along(points: Sequence[tuple[float, float]], reach: float) -> tuple[float, 
     return x0 + part * (x1 - x0), y0 + part * (y1 - y0)
 
 
-def _numbered(x: str, y: float, number: int, colour: str) -> str:
-    label = f'<text x="{x}" y="{y + 3.2:g}" font-size="9" text-anchor="middle" fill="#fff">{number}</text>'
-    return f'<circle cx="{x}" cy="{y:g}" r="6.5" fill="{colour}" stroke="#fff"/>{label}'
+def numbered(x: str, y: float, number: int, colour: str) -> str:
+    digits = f'<text x="{x}" y="{y + 3.2:g}" font-size="9" text-anchor="middle" fill="#fff">{number}</text>'
+    return f'<circle cx="{x}" cy="{y:g}" r="6.5" fill="{colour}" stroke="#fff"/>{digits}'
 
 
 def _interval(each: Figure, axis: Axis, y: float) -> str:
     parts = []
     if each.bounds:
         ends = axis.x(each.bounds.low), axis.x(each.bounds.high)
-        parts += [_line(ends[0], y, ends[1], y, _INK, dashed=True)]
-        parts += [_upright(end, y - 4, y + 4, _INK) for end in ends]
+        parts += [line(ends[0], y, ends[1], y, INK, dashed=True)]
+        parts += [_upright(end, y - 4, y + 4, INK) for end in ends]
     if each.low is not None or each.high is not None:
         # An end with no limit runs off the edge.
         left = "0%" if each.low is None else axis.x(each.low)
-        parts.append(_line(left, y, "100%" if each.high is None else axis.x(each.high), y, _INK, width=3))
+        parts.append(line(left, y, "100%" if each.high is None else axis.x(each.high), y, INK, width=3))
     if each.point is not None:
-        parts.append(_dot(axis.x(each.point), y, 4.5, hollow=each.low is None and each.high is None))
+        parts.append(dot(axis.x(each.point), y, 4.5, hollow=each.low is None and each.high is None))
     return "".join(parts)
 
 
-def _line(
+def line(
     x1: str, y1: float, x2: str, y2: float, colour: str, *, width: float = 1, dashed: bool = False
 ) -> str:
     style = (f' stroke-width="{width}"' if width != 1 else "") + (' stroke-dasharray="3 2"' if dashed else "")
@@ -215,14 +220,14 @@ def _line(
 
 
 def _upright(x: str, top: float, bottom: float, colour: str, *, dashed: bool = False) -> str:
-    return _line(x, top, x, bottom, colour, dashed=dashed)
+    return line(x, top, x, bottom, colour, dashed=dashed)
 
 
-def _dot(x: str, y: float, radius: float, *, hollow: bool = False) -> str:
-    fill, edge = ("#fff", _INK) if hollow else (_INK, "#fff")
+def dot(x: str, y: float, radius: float, *, hollow: bool = False) -> str:
+    fill, edge = ("#fff", INK) if hollow else (INK, "#fff")
     return f'<circle cx="{x}" cy="{y:g}" r="{radius:.1f}" fill="{fill}" stroke="{edge}"/>'
 
 
-def _text(x: str, y: float, text: str, *, bold: bool = False, anchor: str = "middle") -> str:
-    style = f'fill="{_INK}" font-weight="bold"' if bold else f'fill="{_SOFT}"'
+def label(x: str, y: float, text: str, *, bold: bool = False, anchor: str = "middle") -> str:
+    style = f'fill="{INK}" font-weight="bold"' if bold else f'fill="{SOFT}"'
     return f'<text x="{x}" y="{y:g}" font-size="10.5" text-anchor="{anchor}" {style}>{escape(inert(text))}</text>'

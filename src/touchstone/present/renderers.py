@@ -11,7 +11,7 @@ from touchstone.errors import Problem, warning
 from touchstone.present.model import Report, Text
 from touchstone.text import inert
 
-_TEMPLATES = Path(__file__).with_name("templates")
+TEMPLATES = Path(__file__).with_name("templates")
 _LONGEST_TEXT = 2500
 # GitHub refuses a comment of more than 65,536 characters.
 _LONGEST_MARKDOWN = 60_000
@@ -26,14 +26,14 @@ class Rendered(NamedTuple):
 
 
 def html(report: Report) -> Rendered:
-    return Rendered(_template("report.html", escaped=True).render(_plain(report)).encode())
+    return Rendered(template("report.html", escaped=True).render(_plain(report)).encode())
 
 
 def markdown(report: Report) -> Rendered:
-    template, parts = _template("report.md", escaped=False), _plain(report)
+    short, parts = template("report.md", escaped=False), _plain(report)
     # Tables are cut shorter until it fits; the verdicts go last, and the caveats never.
     for rows, verdicts in ((25, 200), (5, 200), (0, 100), (0, 20)):
-        text = template.render(parts, most_rows=rows, most_verdicts=verdicts)
+        text = short.render(parts, most_rows=rows, most_verdicts=verdicts)
         if len(text) <= _LONGEST_MARKDOWN:
             break
     return Rendered(text.encode())
@@ -44,7 +44,7 @@ def pdf(report: Report) -> Rendered:
 
     # As data, the report's text is never read as Typst markup.
     inputs = {"report": msgspec.json.encode(_plain(report)).decode()}
-    source = (_TEMPLATES / "report.typ").read_bytes()
+    source = (TEMPLATES / "report.typ").read_bytes()
     try:
         return Rendered(typst.compile(source, sys_inputs=inputs, pdf_standards="a-2b"))
     except typst.TypstError as error:
@@ -78,11 +78,11 @@ def _markdown_text(text: str) -> str:
     return escaped.replace("@", "@&#8288;").replace("\\#", "\\#&#8288;").replace("\n", "<br>")
 
 
-def _template(name: str, *, escaped: bool) -> Any:
+def template(name: str, *, escaped: bool) -> Any:
     from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
     environment = Environment(
-        loader=FileSystemLoader(_TEMPLATES),
+        loader=FileSystemLoader(TEMPLATES),
         autoescape=escaped,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -74,7 +74,7 @@ def consistency(seal: Seal, contents: Contents, derived: Derivation) -> LevelRes
     if contents.originals:
         return LevelResult("passed", _FROM_SOURCES if derived.imported else _WITHOUT_RECIPE)
     if contents.kind == "comparison" and contents.sources_not_given:
-        return LevelResult.unchecked("A comparison can be held only against the two runs that it compares.")
+        return LevelResult.unchecked("A comparison can be held only against the runs that it compares.")
     return (
         LevelResult.unchecked(_CANNOT_BE_SHOWN[contents.kind]) if contents.kind in _CANNOT_BE_SHOWN else found
     )

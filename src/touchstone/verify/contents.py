@@ -12,7 +12,7 @@ from touchstone.bundle.record import FIRST_OWN_LOCK_FORMAT, RunRecord
 from touchstone.bundle.record_reader import read_record
 from touchstone.contracts import names
 from touchstone.contracts.caveats import Caveat
-from touchstone.contracts.comparison import Comparison
+from touchstone.contracts.comparison_kinds import COMPARISONS, AnyComparison
 from touchstone.contracts.estimates import Estimates
 from touchstone.contracts.ledger import UnitStarted
 from touchstone.contracts.prior import Prior
@@ -50,7 +50,7 @@ _FILES: dict[Kind, set[str]] = {
     "foreign": _ANALYSIS | _RUN | {f"{names.ANCHORS}/README.md"},
     "import": _ANALYSIS | {names.IMPORT},
     "rows": _ANALYSIS,
-    "comparison": {names.COMPARISON},
+    "comparison": set(),
 }
 
 
@@ -100,15 +100,20 @@ class Contents:
             return "run" if self.record.chained or lock.lock_format >= FIRST_OWN_LOCK_FORMAT else "foreign"
         if self.record.imported:
             return "import"
-        if names.COMPARISON in self.paths:
+        if self.comparison_file in self.paths:
             return "comparison"
         return "foreign" if self.foreign_estimates else "rows"
+
+    @property
+    def comparison_file(self) -> str:
+        return next((name for name in COMPARISONS if name in self.paths), names.COMPARISON)
 
     def unaccounted(self, paths: Iterable[str]) -> list[str]:
         """The files that neither the format nor the run's own record explains."""
         allowed = {names.ATTACHMENTS, *_folders(self.record)}
         planned = self.kind == "import" and self.record.lock
-        files = _FILES[self.kind] | (_RUN - {names.ENVIRONMENT, names.LEDGER} if planned else set())
+        files = _FILES[self.kind] or {self.comparison_file}
+        files = files | _RUN - {names.ENVIRONMENT, names.LEDGER} if planned else files
         return [path for path in paths if path not in files and not _within(path, allowed)]
 
     @cached_property
@@ -118,7 +123,7 @@ class Contents:
     @property
     def edition(self) -> int:
         try:
-            made = self._read(names.COMPARISON, _Made) or self.estimates_head
+            made = self._read(self.comparison_file, _Made) or self.estimates_head
         except TouchstoneError:  # the check that reads the file in full reports it
             return 1
         return made.edition if made else 1
@@ -136,8 +141,9 @@ class Contents:
         return None if self.foreign_estimates else self._read(names.SCORECARD, Scorecard)
 
     @cached_property
-    def stored_comparison(self) -> Comparison | None:
-        return self._read(names.COMPARISON, Comparison) if self.kind == "comparison" else None
+    def stored_comparison(self) -> AnyComparison | None:
+        name = self.comparison_file
+        return self._read(name, COMPARISONS[name]) if self.kind == "comparison" else None
 
     @cached_property
     def stored_prior(self) -> Prior | None:
@@ -156,10 +162,7 @@ class Contents:
     @cached_property
     def sources(self) -> list[SourceRun]:
         if comparison := self.stored_comparison:
-            sides = {"base": comparison.base, "candidate": comparison.candidate}
-            return [
-                SourceRun(role, s.bundle_sha256, s.items_sha256, s.plan_sha256) for role, s in sides.items()
-            ]
+            return [SourceRun(n, s.bundle_sha256, s.items_sha256, s.plan_sha256) for n, s in comparison.sides]
         if prior := self.stored_prior:
             return [SourceRun("prior", prior.bundle_sha256, prior.estimates.items_sha256, prior.plan_sha256)]
         return []

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from touchstone.contracts.comparison import Comparison
+from touchstone.contracts.comparison_kinds import AnyComparison
 from touchstone.contracts.estimates import Estimates
 from touchstone.contracts.imported import ImportRecord
 from touchstone.contracts.ledger import Account, LookTaken
@@ -45,7 +45,7 @@ class Derivation(Protocol):
     def prior(self) -> Prior | None: ...
 
     @property
-    def comparison(self) -> Comparison | None: ...
+    def comparison(self) -> AnyComparison | None: ...
 
     def superseded(self) -> list[str]:
         """A sentence for each grade or gate of an earlier edition that the current one would not award."""

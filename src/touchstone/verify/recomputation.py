@@ -18,7 +18,6 @@ from touchstone.verify.levels import LevelResult
 _CODES = {
     names.ESTIMATES: "estimate_mismatch",
     names.SCORECARD: "grade_mismatch",
-    names.COMPARISON: "comparison_mismatch",
     names.PRIOR: "prior_mismatch",
 }
 
@@ -29,8 +28,8 @@ def recomputation(contents: Contents, derived: Derivation) -> LevelResult:
             "Its figures are in touchstone-dqi's format, which names no versioned method."
         )
     if comparison := contents.stored_comparison:
-        problems = _mismatches(contents, names.COMPARISON, comparison, derived.comparison)
-        shown = f"{count(len(comparison.differences), 'difference')}, from the rows of both runs."
+        problems = _mismatches(contents, contents.comparison_file, comparison, derived.comparison)
+        shown = f"{count(len(comparison.differences), 'difference')}, from the rows of the runs."
     elif estimates := contents.stored_estimates:
         scorecard = contents.stored_scorecard
         graded = f" and {count(len(scorecard.indicators), 'verdict')}" if scorecard else ""
@@ -68,16 +67,14 @@ def _wrong_inputs(contents: Contents) -> Iterator[Problem]:
     for given in contents.inputs if contents.sources else ():
         if not any(map(given.is_source, contents.sources)):
             message = f"The bundle was not drawn from {given.name}, but from {_described(contents.sources)}."
-            name = names.COMPARISON if contents.stored_comparison else names.PRIOR
+            name = contents.comparison_file if contents.stored_comparison else names.PRIOR
             yield Problem("input_unmatched", message, path=name)
 
 
 def _described(sources: Sequence[SourceRun]) -> str:
     return " and ".join(
-        f"the {each.role} (bundle {each.bundle_sha256[:12]})"
-        if each.bundle_sha256
-        else f"the {each.role} (rows {(each.items_sha256 or 'unknown')[:12]})"
-        for each in sources
+        f"the {role} (bundle {bundle[:12]})" if bundle else f"the {role} (rows {(rows or 'unknown')[:12]})"
+        for role, bundle, rows, _ in sources
     )
 
 
@@ -85,4 +82,4 @@ def _mismatches(contents: Contents, name: str, stored: object, recomputed: objec
     unrecorded = SINCE_FORMAT_2 if numbered(contents.edition).file_format == 1 else ()
     for each in Comparer(unrecorded).departures(stored, recomputed):
         message = f"{each.place} is {each.stored}, and recomputing gives {each.recomputed}."
-        yield Problem(_CODES[name], message, path=name, subject=each.place)
+        yield Problem(_CODES.get(name, "comparison_mismatch"), message, path=name, subject=each.place)

@@ -1,6 +1,6 @@
 """A candidate against a base: runs, bundles, archives or frames."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
@@ -14,6 +14,7 @@ from touchstone.compare.compute import check_settings, compute_comparison
 from touchstone.compare.sides import ROLES, Input
 from touchstone.contracts import names
 from touchstone.contracts.comparison import Comparison, ComparisonSettings
+from touchstone.contracts.comparison_kinds import AnyComparison
 from touchstone.errors import Problem, TouchstoneError
 from touchstone.figures.choices import normal_names
 from touchstone.figures.derived_columns import named_columns
@@ -37,10 +38,10 @@ def compare_in_full(base: Any, candidate: Any, settings: ComparisonSettings, out
         settings = replace(settings, margin=float(settings.margin))
     check_settings(settings)
     if out is not None:
-        _check_destination(out)
+        check_destination(out)
     with ExitStack() as stack:
         chosen = normal_names(settings.by)
-        inputs = _inputs((base, candidate), chosen, named_columns(settings.figures), stack)
+        inputs = read_inputs((base, candidate), chosen, settings.figures, stack)
         keys = chosen or planned_keys(inputs)
         try:
             comparison = compute_comparison(inputs[0], inputs[1], replace(settings, by=keys))
@@ -49,30 +50,36 @@ def compare_in_full(base: Any, candidate: Any, settings: ComparisonSettings, out
             raise TouchstoneError(*error.problems, *hints) from None
     said = {caveat.code for caveat in comparison.caveats}
     warnings = dict.fromkeys(each for side in inputs for each in side.items.warnings if each.code not in said)
-    return Compared(comparison, None if out is None else _store(comparison, out), list(warnings))
+    return Compared(
+        comparison, None if out is None else store(comparison, out, names.COMPARISON), list(warnings)
+    )
 
 
-def _check_destination(out: Path) -> None:
+def check_destination(out: Path) -> None:
     refuse_sealed(out)
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         message = "A comparison is sealed in a directory of its own, and this one is in use."
         raise TouchstoneError.of("compare_error", message, "Choose a new directory with -o.", path=out)
 
 
-def _inputs(
-    sources: Iterable[Any], keys: tuple[str, ...], named: tuple[str, ...], stack: ExitStack
+def read_inputs(
+    sources: Iterable[Any],
+    keys: tuple[str, ...],
+    figures: Mapping[str, str],
+    stack: ExitStack,
+    roles: Iterable[str] = ROLES,
 ) -> list[Input]:
-    """Two packs of one run are verified and read once. The problems of both sides are raised together."""
+    """Two packs of one run are verified and read once. The problems of all the sources are raised together."""
     read: dict[object, Input] = {}
     inputs, problems = [], list[Problem]()
-    for role, source in zip(ROLES, sources, strict=True):
+    for role, source in zip(roles, sources, strict=True):
         key = Path(source).resolve() if isinstance(source, str | PathLike) else id(source)
         try:
             if key not in read:
                 read[key] = (
                     _from_path(Path(source), stack)
                     if isinstance(key, Path)
-                    else _from_frame(source, role, keys, named)
+                    else _from_frame(source, role, keys, named_columns(figures))
                 )
             inputs.append(read[key])
         except TouchstoneError as error:
@@ -104,10 +111,10 @@ def _from_path(path: Path, stack: ExitStack) -> Input:
     return Input(path.resolve().name, contents.record, items, contents.verification)
 
 
-def _store(comparison: Comparison, out: Path) -> str:
-    write_json(out / names.COMPARISON, comparison)
+def store(comparison: AnyComparison, out: Path, file: str) -> str:
+    write_json(out / file, comparison)
     try:
         return seal_directory(out, SealOptions()).sha256
     except BaseException:
-        (out / names.COMPARISON).unlink()
+        (out / file).unlink()
         raise

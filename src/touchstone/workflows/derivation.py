@@ -8,12 +8,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from touchstone.contracts import names
-from touchstone.contracts.comparison import Comparison
+from touchstone.contracts.comparison_kinds import AnyComparison
 from touchstone.contracts.estimates import Estimates
 from touchstone.contracts.imported import ImportRecord
 from touchstone.contracts.ledger import Account, LookTaken
 from touchstone.contracts.prior import Prior
+from touchstone.contracts.ranking import Ranking
 from touchstone.contracts.scorecard import Scorecard
+from touchstone.contracts.trend import Trend
 from touchstone.errors import TouchstoneError
 from touchstone.figures.editions import Edition, current, numbered
 from touchstone.figures.spreadsheet import estimates_csv
@@ -92,11 +94,11 @@ class Recomputed(Contents):
         return recompute_scorecard(self.record, estimates, stored, prior) if estimates and stored else None
 
     @cached_property
-    def comparison(self) -> Comparison | None:
+    def comparison(self) -> AnyComparison | None:
         return self._compared(numbered(self.edition)) if self.stored_comparison else None
 
-    def _compared(self, edition: Edition) -> Comparison | None:
-        """From its two runs if both are among the inputs, and otherwise as stored."""
+    def _compared(self, edition: Edition) -> AnyComparison | None:
+        """From its runs if all are among the inputs, and otherwise as stored."""
         stored, given = (
             self.stored_comparison,
             [each for source in self.sources if (each := self.input_for(source))],
@@ -104,14 +106,20 @@ class Recomputed(Contents):
         if stored is None or len(given) < len(self.sources):
             return stored
         from touchstone.compare.compute import compute_comparison
+        from touchstone.compare.ranking import compute_ranking
         from touchstone.compare.sides import Input
+        from touchstone.compare.trend import compute_trend
 
         # An input that was sealed only afterwards is taken as it was then.
-        base, candidate = (
+        runs = [
             Input(side.name, run.record, run.items, run.verification if side.bundle_sha256 else None)
-            for side, run in zip((stored.base, stored.candidate), given, strict=True)
-        )
-        return compute_comparison(base, candidate, stored.settings, edition=edition)
+            for (_, side), run in zip(stored.sides, given, strict=True)
+        ]
+        if isinstance(stored, Ranking):
+            return compute_ranking(runs, stored.settings, edition=edition)
+        if isinstance(stored, Trend):
+            return compute_trend(runs, stored.settings, edition=edition)
+        return compute_comparison(runs[0], runs[1], stored.settings, edition=edition)
 
     @cached_property
     def prior(self) -> Prior | None:
@@ -133,12 +141,10 @@ class Recomputed(Contents):
             return []
         from touchstone.grade.stored import lost_grades
 
-        gate = self.stored_comparison.gate if self.stored_comparison else None
+        gate = getattr(self.stored_comparison, "gate", None)
         try:
-            if gate and gate.result == "met" and (now := self._compared(current())) and now.gate:
-                return [f"Today's rules would not meet the gate. {now.gate.reason}"] * (
-                    now.gate.result != "met"
-                )
+            if gate and gate.result == "met" and (now := getattr(self._compared(current()), "gate", None)):
+                return [f"Today's rules would not meet the gate. {now.reason}"] * (now.result != "met")
             estimates = self.estimates_under(current()) if self.scorecard else None
             return lost_grades(self.scorecard, self._graded(estimates, self._prior_to(estimates)))
         except TouchstoneError as error:

@@ -25,7 +25,11 @@ def unfit(contents: Contents, links: Sequence[str], *, allow_incomplete: bool) -
         yield Problem(
             "not_utf8", f"These names are not UTF-8: {listing(unnamable)}.", "Rename them.", path=place
         )
-    ran = record.ledger if contents.kind == "run" else {names.ITEMS, names.COMPARISON} & set(contents.paths)
+    ran = (
+        record.ledger
+        if contents.kind == "run"
+        else {names.ITEMS, contents.comparison_file} & set(contents.paths)
+    )
     if not ran:
         remedy = "Give the directory that `touchstone run`, `import` or `compare` wrote."
         yield Problem("bundle_error", "There are no results here to seal.", remedy, path=place)

@@ -28,11 +28,15 @@ class Drawn(NamedTuple, Generic[T]):
 
 
 def rank_in_full(runs: Any, settings: RankingSettings, out: Path | None) -> Drawn[Ranking]:
-    return _drawn(runs, lambda inputs: compute_ranking(inputs, settings), (), settings.figures, out, names.RANKING)
+    return _drawn(
+        runs, lambda inputs: compute_ranking(inputs, settings), (), settings.figures, out, names.RANKING
+    )
 
 
 def trend_in_full(runs: Any, settings: ComparisonSettings, out: Path | None) -> Drawn[Trend]:
-    return _drawn(runs, lambda inputs: compute_trend(inputs, settings), settings.by, settings.figures, out, names.TREND)
+    return _drawn(
+        runs, lambda inputs: compute_trend(inputs, settings), settings.by, settings.figures, out, names.TREND
+    )
 
 
 def in_number_order(paths: Iterable[Path]) -> list[Path]:
@@ -59,7 +63,11 @@ def _drawn(
     if isinstance(runs, str | PathLike) or hasattr(runs, "columns"):
         runs = [runs]
     sources = list(runs.values() if isinstance(runs, Mapping) else runs)
-    labels = list(map(str, runs)) if isinstance(runs, Mapping) else [f"frame {at + 1}" for at in range(len(sources))]
+    labels = (
+        list(map(str, runs))
+        if isinstance(runs, Mapping)
+        else [f"frame {at + 1}" for at in range(len(sources))]
+    )
     with ExitStack() as stack:
         inputs = [
             renamed(each, name=label) if isinstance(runs, Mapping) or each.record.directory is None else each

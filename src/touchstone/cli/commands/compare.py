@@ -5,49 +5,66 @@ from typing import Any
 import click
 
 from touchstone.cli.commands.estimate import figure_option, range_option
-from touchstone.cli.frame import DIRECTORY, EXISTING, Outcome, framed
+from touchstone.cli.frame import DIRECTORY, EXISTING, Outcome, framed, shared
 from touchstone.contracts import names
+
+gate_options = shared(
+    click.option(
+        "-b", "--by", metavar="KEY", multiple=True, help="Group by this stratum as well as the planned ones."
+    ),
+    click.option(
+        "--require",
+        type=click.Choice(["no-worse", "better"]),
+        help="Exit 3 if this is shown to be false, and 4 if it is not settled.",
+    ),
+    click.option(
+        "--margin",
+        type=float,
+        help="The loss to accept, in the metric's units: 0.02 is two points of a rate.",
+    ),
+    click.option(
+        "--metric",
+        "metrics",
+        metavar="NAME",
+        multiple=True,
+        help="What to gate. Default: every outcome and score.",
+    ),
+)
+metric_options = shared(
+    click.option(
+        "--higher-is-better", metavar="NAME", multiple=True, help="A metric of which more is better."
+    ),
+    click.option(
+        "--lower-is-better", metavar="NAME", multiple=True, help="A metric of which less is better."
+    ),
+    click.option("--optional", metavar="NAME", multiple=True, help="This metric applies to only some items."),
+    click.option(
+        "--unpaired", is_flag=True, help="The sides drew their items separately: allow a gate without pairs."
+    ),
+    figure_option,
+    range_option,
+)
+
+
+def check_margin(choices: dict[str, Any]) -> None:
+    if choices["require"] == "no-worse" and choices["margin"] is None:
+        raise click.UsageError(
+            "--require no-worse needs --margin: the loss that you would accept, such as 0.02."
+        )
 
 
 @click.command("compare")
 @click.argument("base", type=EXISTING)
 @click.argument("candidate", type=EXISTING)
 @click.option("-o", "--out", type=DIRECTORY, help="A new directory for the sealed comparison.")
-@click.option(
-    "-b", "--by", metavar="KEY", multiple=True, help="Group by this stratum as well as the planned ones."
-)
 @click.option("--base-pack", metavar="ID", help="Which of BASE's packs.")
 @click.option("--candidate-pack", metavar="ID", help="Which of CANDIDATE's packs.")
-@click.option(
-    "--require",
-    type=click.Choice(["no-worse", "better"]),
-    help="Exit 3 if this is shown to be false, and 4 if it is not settled.",
-)
-@click.option(
-    "--margin", type=float, help="The loss to accept, in the metric's units: 0.02 is two points of a rate."
-)
-@click.option(
-    "--metric",
-    "metrics",
-    metavar="NAME",
-    multiple=True,
-    help="What to gate. Default: every outcome and score.",
-)
-@click.option("--higher-is-better", metavar="NAME", multiple=True, help="A metric of which more is better.")
-@click.option("--lower-is-better", metavar="NAME", multiple=True, help="A metric of which less is better.")
-@click.option("--optional", metavar="NAME", multiple=True, help="This metric applies to only some items.")
-@click.option(
-    "--unpaired", is_flag=True, help="The sides drew their items separately: allow a gate without pairs."
-)
-@figure_option
-@range_option
+@gate_options
+@metric_options
 @framed
 def command(base: Path, candidate: Path, out: Path | None, **choices: Any) -> Outcome:
     """Compare CANDIDATE with BASE, item by item. Each is a run, a bundle or an archive."""
-    if choices["require"] == "no-worse" and choices["margin"] is None:
-        raise click.UsageError(
-            "--require no-worse needs --margin: the loss that you would accept, such as 0.02."
-        )
+    check_margin(choices)
     from touchstone.contracts.comparison import ComparisonSettings
     from touchstone.contracts.definitions import by_name
     from touchstone.figures.choices import by_metric

@@ -14,7 +14,9 @@ from touchstone.contracts import names
 @click.option("-o", "--out", type=DIRECTORY, help="A new directory for the sealed ranking.")
 @click.option("--metric", metavar="NAME", help="The figure or composite to rank by.")
 @click.option("--pack", "packs", metavar="ID", multiple=True, help="Rank only these packs. Default: all.")
-@click.option("--cost", metavar="NAME", help="The cost to show beside the figure. Default: money, if there is any.")
+@click.option(
+    "--cost", metavar="NAME", help="The cost to show beside the figure. Default: money, if there is any."
+)
 @click.option("--margin", type=float, help="Say which systems are shown to be this close to the best.")
 @metric_options
 @framed
@@ -40,5 +42,7 @@ def command(runs: tuple[Path, ...], out: Path | None, **choices: Any) -> Outcome
         "caveats": ranking.caveats,
     }
     sealed = ("", f"Sealed {out}, with the hash {sha256}") if out else ()
-    shown = chain(lines(ranking_digest(ranking)), sealed, caveat_lines(ranking.caveats), ("", runs_line(ranking)))
+    shown = chain(
+        lines(ranking_digest(ranking)), sealed, caveat_lines(ranking.caveats), ("", runs_line(ranking))
+    )
     return Outcome(result, shown, warnings)

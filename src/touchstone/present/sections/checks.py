@@ -24,7 +24,8 @@ def how_to_check(dossier: Dossier) -> Section:
             [Text(check.name.capitalize(), check.detail), badge(check.result)]
             for check in verification.checks
         ]
-        verify = f"touchstone verify {name}{' --input BASE --input CANDIDATE' if dossier.comparison else ''}"
+        runs = [role.removeprefix("run ") if " " in role else role.upper() for role, _ in dossier.sides]
+        verify = " --input ".join([f"touchstone verify {name}", *map(shlex.quote, runs)])
         verify += " --input SOURCE" * bool(dossier.record.imported and dossier.record.imported.recipes)
         blocks += [
             Table([Column("Check"), Column("Result", "short")], rows),

@@ -1,8 +1,11 @@
 """A candidate against a base."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from touchstone.contracts.comparison import Comparison, Difference, ItemList, Side
+from touchstone.contracts.comparison_kinds import AnyComparison
+from touchstone.contracts.scorecard import Gate
 from touchstone.present.dossier import Dossier
 from touchstone.present.model import Badge, Column, Digest, Row, Section, Table, Text, badge
 from touchstone.present.plain import Heading
@@ -16,7 +19,7 @@ _MOST = 20
 _LEADING = 3
 _IDS_ON_A_LINE = 4
 _CHANGE, _FINDING = Column("Change", "figure"), Column("Finding", "short")
-_DIRECTIONS = {True: "higher is better", False: "lower is better", None: "direction not stated"}
+DIRECTIONS = {True: "higher is better", False: "lower is better", None: "direction not stated"}
 
 
 def comparison_digest(
@@ -40,6 +43,17 @@ def inputs_line(comparison: Comparison) -> str:
     return f"Inputs: the base is {_level(comparison.base)}; the candidate is {_level(comparison.candidate)}."
 
 
+def runs_line(drawn: AnyComparison) -> str:
+    return f"Inputs: {runs_by_level(drawn)}."
+
+
+def runs_by_level(drawn: AnyComparison) -> str:
+    names: defaultdict[str, list[str]] = defaultdict(list)
+    for _, side in drawn.sides:
+        names[_level(side)].append(side.name)
+    return "; ".join(f"{listing(each, _LEADING)} ({level})" for level, each in names.items())
+
+
 def sides(dossier: Dossier, comparison: Comparison) -> list[tuple[str, str]]:
     facts = []
     both = {"Base": comparison.base, "Candidate": comparison.candidate}
@@ -57,23 +71,26 @@ def title(comparison: Comparison) -> str:
 
 
 def findings(comparison: Comparison) -> Section:
+    table = findings_table(
+        "Candidate against base", comparison.gate, comparison.differences, comparison.edition
+    )
+    return Section("Findings", [table])
+
+
+def findings_table(heading: str, gate: Gate | None, differences: Iterable[Difference], edition: int) -> Table:
     """Each overall difference, followed by the worst of the cells that are shown to be worse."""
-    rows = gate_rows(comparison.gate)
-    for metric, found in _by_metric(comparison).items():
+    rows = gate_rows(gate)
+    for metric, found in _by_metric(differences).items():
         overall, *cells = sorted(found, key=_worst_first)
         worse = [each for each in cells if each.finding == "worse"]
         for each in (overall, *worse[:_LEADING]):
             name = f"{metric}, {cell_label(each.stratum)}" if each.stratum else metric
-            change = Worded(
-                each, comparison.edition, ends=(each.adjusted.low, each.adjusted.high), signed=True
-            )
-            rows.append([Text(name, "From {} to {}".format(*_sides(each))), _finding(each), change])
+            change = Worded(each, edition, ends=(each.adjusted.low, each.adjusted.high), signed=True)
+            rows.append([Text(name, "From {} to {}".format(*_sides(each))), finding_badge(each), change])
         if rest := worse[_LEADING:]:
             rows.append([Text(f"{metric}, in {count(len(rest), 'more cell')}"), badge("worse"), Text("")])
     note = "These intervals allow for missing values and for the number of cells. Rates change by percentage points."
-    return Section(
-        "Findings", [Table([Column("Candidate against base"), _FINDING, _CHANGE], rows, notes=[note])]
-    )
+    return Table([Column(heading), _FINDING, _CHANGE], rows, notes=[note])
 
 
 def differences(comparison: Comparison) -> Section:
@@ -95,7 +112,7 @@ def changed_items(comparison: Comparison, *, named: bool) -> Section:
 def _tables(comparison: Comparison, most: int, rest: str) -> list[Table]:
     columns = [Column("Cell"), Column("Base", "number"), Column("Candidate", "number"), _CHANGE, _FINDING]
     tables = []
-    for metric, found in _by_metric(comparison).items():
+    for metric, found in _by_metric(comparison.differences).items():
         first = found[0]
         notes = [f"{metric}: {first.definition}"] if first.definition else []
         if found[most:]:
@@ -106,20 +123,20 @@ def _tables(comparison: Comparison, most: int, rest: str) -> list[Table]:
                 Text(cell_label(each.stratum)),
                 *map(Text, _sides(each)),
                 Worded(each, comparison.edition, signed=True),
-                _finding(each),
+                finding_badge(each),
             ]
             for each in found
         ]
         heading = (
-            f"{metric} ({_DIRECTIONS[first.higher_is_better]}; {'paired' if first.paired else 'unpaired'})"
+            f"{metric} ({DIRECTIONS[first.higher_is_better]}; {'paired' if first.paired else 'unpaired'})"
         )
         tables.append(Table(columns, rows, heading, notes))
     return tables
 
 
-def _by_metric(comparison: Comparison) -> dict[str, list[Difference]]:
+def _by_metric(differences: Iterable[Difference]) -> dict[str, list[Difference]]:
     grouped: defaultdict[str, list[Difference]] = defaultdict(list)
-    for each in comparison.differences:
+    for each in differences:
         grouped[each.metric].append(each)
     return grouped
 
@@ -134,7 +151,7 @@ def _sides(each: Difference) -> list[str]:
     return [figure(value, rate=each.is_rate) for value in (each.base, each.candidate)]
 
 
-def _finding(each: Difference) -> Badge:
+def finding_badge(each: Difference) -> Badge:
     found = badge(each.finding)
     if each.finding == "better" or each.within_margin is None:
         return found

@@ -5,8 +5,7 @@ from touchstone.contracts.trend import Trend, TrendRun
 from touchstone.present.charts import Step, timeline
 from touchstone.present.model import Block, Column, Diagram, Digest, Row, Section, Table, Text
 from touchstone.present.plain import Heading
-from touchstone.present.sections.differences import DIRECTIONS, finding_badge, finding_rows
-from touchstone.present.sections.verdicts import gate_rows
+from touchstone.present.sections.differences import DIRECTIONS, finding_badge, findings_table
 from touchstone.present.wording import Worded
 
 _CHANGE, _FINDING = Column("Since the first", "figure"), Column("Finding", "short")
@@ -23,15 +22,17 @@ def trend_digest(trend: Trend) -> Digest:
         yield from ("", Heading(table.title), table)
     if gate := trend.gate:
         outcome = gate.result.replace("_", " ")
-        yield from ("", Heading(f"Gate on {trend.runs[-1].side.name} ({gate.requirement}): {outcome}"), gate.reason)
+        yield from (
+            "",
+            Heading(f"Gate on {trend.runs[-1].side.name} ({gate.requirement}): {outcome}"),
+            gate.reason,
+        )
 
 
 def latest(trend: Trend) -> Section:
     first, last = trend.runs[0], trend.runs[-1]
-    rows = [*gate_rows(trend.gate), *finding_rows(last.differences, trend.edition)]
-    columns = [Column(f"{last.side.name} against {first.side.name}"), _FINDING, Column("Change", "figure")]
-    note = "These intervals allow for missing values and for the number of cells. Rates change by percentage points."
-    return Section("The latest run", [Table(columns, rows, notes=[note])])
+    heading = f"{last.side.name} against {first.side.name}"
+    return Section("The latest run", [findings_table(heading, trend.gate, last.differences, trend.edition)])
 
 
 def series(trend: Trend) -> list[Section]:
@@ -48,7 +49,11 @@ def series(trend: Trend) -> list[Section]:
 def _metrics(trend: Trend) -> list[Difference]:
     """The latest run's overall differences: those that were named, or else all."""
     named = trend.settings.metrics
-    return [each for each in trend.runs[-1].differences if not each.stratum and (not named or each.metric in named)]
+    return [
+        each
+        for each in trend.runs[-1].differences
+        if not each.stratum and (not named or each.metric in named)
+    ]
 
 
 def _own(run: TrendRun, metric: Difference, trend: Trend) -> Worded | None:
@@ -60,7 +65,9 @@ def _table(trend: Trend, metric: Difference, *, brief: bool) -> Table:
     rows: list[Row] = []
     for run in trend.runs:
         own = _own(run, metric, trend)
-        change = next((each for each in run.differences if each.metric == metric.metric and not each.stratum), None)
+        change = next(
+            (each for each in run.differences if each.metric == metric.metric and not each.stratum), None
+        )
         notes = ["unpaired"] * bool(change and not change.paired)
         notes += [f"changed since the run before: {', '.join(run.changed)}"] * bool(run.changed)
         rows.append(

@@ -37,7 +37,8 @@ def _table(ranking: Ranking, *, with_beaten: bool = False) -> Table:
     margin, systems = ranking.settings.margin, ranking.systems
     columns = [Column("System"), Column("Rank", "number"), Column("Estimate", "figure")]
     rows: list[list[Text | Badge | Worded]] = [
-        [Text(each.name, _unranked(each)), Text(_ranks(each)), Worded(each, ranking.edition)] for each in systems
+        [Text(each.name, _unranked(each)), Text(_ranks(each)), Worded(each, ranking.edition)]
+        for each in systems
     ]
     if margin is not None:
         columns.append(Column(f"Within {figure(margin, rate=systems[0].is_rate)} of the best", "short"))
@@ -68,7 +69,9 @@ def _names(names: Sequence[str], most: int = _NAMED) -> str:
 
 
 def _beaten(system: Standing, ranking: Ranking, most: int) -> str:
-    return "all the others" if len(system.beats) == len(ranking.systems) - 1 > 1 else _names(system.beats, most)
+    return (
+        "all the others" if len(system.beats) == len(ranking.systems) - 1 > 1 else _names(system.beats, most)
+    )
 
 
 def _conclusions(ranking: Ranking) -> Iterator[str]:

@@ -48,6 +48,8 @@
 #let blocks(list) = for b in list {
   if b.type == "paragraph" {
     block(sticky: true, above: 12pt, b.text)
+  } else if b.type == "diagram" and b.wide {
+    block(breakable: false, stack(spacing: 6pt, plot(b.plot, 620), quiet(b.caption)))
   } else if b.type == "diagram" {
     grid(columns: (auto, 1fr), gutter: 16pt, align: horizon, plot(b.plot, 320), quiet(b.caption))
   } else if b.type == "listing" {
