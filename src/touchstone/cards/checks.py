@@ -75,6 +75,9 @@ def _shape_mistakes(indicator: Indicator, at: At) -> Iterator[CardMistake]:
     for key in Metric.__struct_fields__:
         if key not in allowed and getattr(metric, key) != getattr(_BLANK, key):
             yield CardMistake((*at, "metric", key), _ERROR, f"`{key}` is no part of {kind}.", "Remove it.")
+    if indicator.each_pack and (is_audit or all(ref.pack_id for ref in metric.values.values() or [metric])):
+        cause = "With `each_pack`, some figure must be read from each pack in turn, and none is."
+        yield CardMistake((*at, "each_pack"), _ERROR, cause, "Remove `each_pack`, or a `pack_id`.")
     if is_audit and not metric.question:
         yield CardMistake((*at, "metric"), _ERROR, "An audit indicator asks a question.", "Add `question:`.")
     if is_audit and indicator.assessment:

@@ -77,9 +77,29 @@ def uses_of(indicator: Indicator, position: int) -> list[Use]:
     return [Use(at, indicator, Ref(**{field: getattr(metric, field) for field in Ref.__struct_fields__}))]
 
 
-def uses(card: ScoreCard) -> Iterator[Use]:
+def for_packs(indicator: Indicator, packs: Collection[str | None]) -> list[Indicator]:
+    """Itself, or with `each_pack` a copy that reads each pack in turn. A pack is not held against itself."""
+    metric = indicator.metric
+    bases = {ref.base_pack_id for ref in (metric, *metric.values.values()) if ref.pack_id is None}
+
+    def reading(pack: str) -> Indicator:
+        values = {name: replace(ref, pack_id=ref.pack_id or pack) for name, ref in metric.values.items()}
+        return replace(
+            indicator,
+            id=f"{indicator.id}.{pack}",
+            name=f"{indicator.name or indicator.id}: {pack}",
+            metric=replace(metric, values=values) if values else replace(metric, pack_id=pack),
+        )
+
+    # Rows with no pack must not escape the card, so they leave it to ask which pack is meant.
+    named = sorted({*filter(None, packs)} - bases) if indicator.each_pack and None not in packs else []
+    return [*map(reading, named)] or [indicator]
+
+
+def uses(card: ScoreCard, packs: Collection[str | None] = ()) -> Iterator[Use]:
     for position, indicator in enumerate(card.indicators):
-        yield from uses_of(indicator, position)
+        for each in for_packs(indicator, packs):
+            yield from uses_of(each, position)
 
 
 def pack_of(use: Use, packs: Collection[str | None]) -> str | None:

@@ -1,6 +1,6 @@
 """What a card asks of a run, and whether a lock can give it, before anything is spent."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from touchstone.cards import references
 from touchstone.cards.ceilings import tier_ceiling
@@ -34,8 +34,8 @@ def cost_quantiles(card: ScoreCard) -> tuple[str, ...]:
     return tuple(sorted({normal_form(use.name) for use in uses}))
 
 
-def _uses_of_run(card: ScoreCard, tier: str | None) -> Iterator[Use]:
-    for use in references.uses(card):
+def _uses_of_run(card: ScoreCard, tier: str | None, packs: Collection[str] = ()) -> Iterator[Use]:
+    for use in references.uses(card, packs):
         assessed = (use.indicator.tier_ceilings or {}).get(tier or "", "") is not None
         if assessed and use.ref.bundle == "this" and all(use.names):
             yield from use.sides
@@ -49,7 +49,7 @@ def check_against_lock(document: Document[ScoreCard], lock: Lock) -> list[Proble
             tier_ceiling(card, position, lock.access_tier)
         except CardMistake as mistake:
             problems.append(document.problem(*mistake.parts))
-    for use in _uses_of_run(card, lock.access_tier):
+    for use in _uses_of_run(card, lock.access_tier, packs):
         if use.name in lock.analysis.composites and use.ref.pack_id in (None, use.name):
             problems += [
                 document.problem(*each.parts)

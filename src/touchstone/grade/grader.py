@@ -59,7 +59,8 @@ class Grader:
         found = []
         for position, indicator in enumerate(self._scale.card.indicators):
             try:
-                found.append(self._verdict(indicator, position))
+                packs = self._runs["this"].packs
+                found += [self._verdict(each, position) for each in references.for_packs(indicator, packs)]
             except CardMistake as mistake:
                 self.mistakes[mistake.parts] = None
                 # No more would be shown, and a suggestion for each is slow.

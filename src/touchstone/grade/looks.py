@@ -54,8 +54,9 @@ def settles(record: RunRecord, rows: list[pl.DataFrame], edition: int) -> bool:
     looked = [pack for pack in lock.packs if pack.looks > 1]
     ids = {None, *(pack.id for pack in looked), *lock.analysis.composites}
     moving = [
-        at
-        for at, indicator in enumerate(card.indicators)
+        indicator.id
+        for at, written in enumerate(card.indicators)
+        for indicator in references.for_packs(written, [pack.id for pack in lock.packs])
         if any(side.ref.pack_id in ids for use in references.uses_of(indicator, at) for side in use.sides)
     ]
     settings = frozen_settings(record)
@@ -73,7 +74,7 @@ def settles(record: RunRecord, rows: list[pl.DataFrame], edition: int) -> bool:
     for indicators in (card.indicators, tuple(map(_on_intervals, card.indicators))):
         scale = Scale(structs.replace(card, indicators=indicators), lock.access_tier)
         verdicts = {each.id: each for each in Grader(scale, index, None, None, pairs).verdicts()}
-        found.append([_final(verdicts.get(card.indicators[at].id)) for at in moving])
+        found.append([_final(verdicts.get(each)) for each in moving])
     return found[0] == found[1] and None not in found[0]
 
 

@@ -28,7 +28,7 @@ class PackPairs:
         """`items` are the run's rows, if they are at hand."""
         self._record, self._index, self._items = record, index, items
         self._uses: defaultdict[str, list[Use]] = defaultdict(list)
-        for use in references.uses(card):
+        for use in references.uses(card, index.packs):
             if use.ref.base_pack_id is not None:
                 self._uses[use.ref.base_pack_id].append(use)
         self._found: dict[str, tuple[FigureIndex, sources.Movements]] = {}

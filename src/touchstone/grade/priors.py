@@ -29,7 +29,7 @@ def take_prior(
     bundle_sha256: str | None,
 ) -> Prior:
     """Reads both runs' rows where the card needs them, and writes nothing."""
-    uses = [use for use in references.uses(card) if use.ref.needs_prior]
+    uses = [use for use in references.uses(card, FigureIndex(estimates).packs) if use.ref.needs_prior]
     before = _grouped_for(uses, estimates, earlier, earlier_estimates)
     read, now = {name for use in uses for name in use.names}, FigureIndex(estimates)
     return Prior(
