@@ -1,4 +1,7 @@
-.PHONY: bench-compare
+.PHONY: bench-compare bench-ranking
 
 bench-compare: $(SETUP)
 	$(BIN)/python -m benchmarks.comparing
+
+bench-ranking: $(SETUP)
+	$(BIN)/python -m benchmarks.ranking

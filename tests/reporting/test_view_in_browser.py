@@ -3,11 +3,13 @@
 import csv
 import json
 import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 
 import touchstone as api
-from tests.support.logs import inspect_log, sample, write
+from tests.support.outside_tools import INSPECT, installed
 from touchstone.api.import_results import import_results
 
 pytestmark = pytest.mark.outside_tools
@@ -51,23 +53,23 @@ def opened(browser):
 
 @pytest.fixture(scope="module")
 def logs(tmp_path_factory):
-    """Two models' logs, in which every text is hostile. The second fails item 0 and mends item 1."""
+    """Two logs that Inspect wrote, in which every text is hostile. The second fails item 0 and mends item 1."""
     root = tmp_path_factory.mktemp("logs")
-    for name, wrong in (("old", 1), ("new", 0)):
-        samples = [
-            sample(
-                f"{at} {text[:60]}",
-                input=text,
-                target=text,
-                metadata={"kind": text[:60]},
-                output={"choices": [{"message": {"role": "assistant", "content": f"{name} says {text}"}}]},
-                scores={"match": {"value": "I" if at == wrong else "C", "explanation": f"because {text}"}},
-            )
-            for at, text in enumerate(HOSTILE)
-        ]
-        samples.append(sample("down", None, error={"message": HOSTILE[1]}, metadata={"kind": "plain"}))
-        log = write(root / f"{name}.json", inspect_log(samples))
-        import_results([log], root / name, traces=True, strata=["kind"])
+    (root / "texts.txt").write_text("\n".join(HOSTILE), "utf-8")
+    shutil.copy(Path(__file__).with_name("hostile_task.py"), root)
+    command = [
+        "eval",
+        "hostile_task.py",
+        "--model",
+        "mockllm/model",
+        "--display",
+        "none",
+        "--log-dir",
+        "logs",
+    ]
+    subprocess.run([installed(INSPECT) / "inspect", *command], cwd=root, env={"HOME": str(root)}, check=True)
+    for name in ("old", "new"):
+        import_results(root.glob(f"logs/*_{name}_*.eval"), root / name, traces=True, stratum="kind")
     return api.view(root / "old", root / "new")
 
 
@@ -111,6 +113,7 @@ def test_a_run_is_filtered_sorted_searched_and_exported(opened, demo_bundle, tmp
 
 def test_two_logs_stand_side_by_side_and_hostile_text_stays_text(opened, logs):
     page = opened(logs)
+    page.get_by_role("button", name="item", exact=True).click()
     for at, text in enumerate(HOSTILE):
         page.locator("#rows tr").nth(at).click()
         shown = text.replace("\u202e", "\\u202e").replace("\x1b", "\\u001b")
@@ -126,7 +129,7 @@ def test_two_logs_stand_side_by_side_and_hostile_text_stays_text(opened, logs):
     assert [each[0] for each in ids(page)] == ["0"]
     page.get_by_label("match flip").select_option("any")
     page.get_by_label("new: status").select_option("error")
-    assert page.locator(".error p").all_text_contents() == [HOSTILE[1]] * 2
+    assert sum("<img src=x onerror=" in each for each in page.locator(".error p").all_text_contents()) == 2
     assert (page.title(), page.locator("img").count()) == ("new against old · Items", 0)
 
 
@@ -138,6 +141,7 @@ def test_the_keyboard_is_enough_on_a_narrow_screen(opened, logs):
             page.keyboard.press(key)
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
+    page.get_by_role("button", name="item", exact=True).press("Enter")
     press("/", *"says", "Enter", "ArrowDown", "j", "k", "Enter")
     assert page.locator("#chosen").text_content().startswith("1 ") and not page.locator("#list").is_visible()
     press(*"jjjjjj")

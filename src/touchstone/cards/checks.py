@@ -156,7 +156,8 @@ def _reference_mistakes(use: Use) -> Iterator[CardMistake]:
     if ref.source == "paired_difference" and ref.bundle == "prior":
         cause = "A paired difference is always this run minus the prior one."
         yield use.mistake("bundle", _ERROR, cause, "Remove `bundle: prior`.")
-    if ref.base_pack_id is not None and ref.pack_id in (None, ref.base_pack_id):
+    unnamed = ref.pack_id is None and not use.indicator.each_pack
+    if ref.base_pack_id is not None and (unnamed or ref.pack_id == ref.base_pack_id):
         cause = "A difference between two packs needs another pack as its candidate."
         yield use.mistake("base_pack_id", _ERROR, cause, "Name the candidate with `pack_id`.")
 

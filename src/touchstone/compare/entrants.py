@@ -40,7 +40,7 @@ class Entrant:
         pack = copy(self.pack)
         pack.shortfall = replace(pack.shortfall, items=max(pack.shortfall.items, among - len(pack.rows)))
         chosen, whole = Settings(optional=settings.optional), [grouping(pack, ())]
-        figures = PackFigures(pack, whole, chosen, self.run.labels(pack), edition)
+        figures = PackFigures(pack, whole, chosen, self.run.labels(pack, edition), edition)
         return [PackFigure(**shared_fields(figures.whole(figures.measure(each))[0])) for each in definitions]
 
     @property
@@ -81,6 +81,7 @@ def gathered(names: Sequence[str], said: Sequence[Iterable[Caveat]]) -> Iterator
         (first, messages), *others = holders.items()
         message, who = " ".join(dict.fromkeys(messages)), listing(holders, 5)
         if any(each != messages for _, each in others):
-            yield Caveat(code, f"{first!r}: {message} The like is true of {listing(list(holders)[1:], 5)}.")
+            named = message if f" {first} " in message else f"{first!r}: {message}"
+            yield Caveat(code, f"{named} The same kind of caveat holds for {listing(list(holders)[1:], 5)}.")
         else:
             yield Caveat(code, message if len(holders) == len(names) else f"{who}: {message}")

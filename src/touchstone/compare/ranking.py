@@ -284,7 +284,13 @@ def _cost(entrants: Sequence[Entrant], named: str | None) -> str:
         raise TouchstoneError.of(
             "metric_not_found", f"No system has a cost {named!r}.", suggestion(named, known)
         )
-    return named or next((name for name in (*_USUAL_COSTS, *known) if name in known), "")
+    spent = {
+        name
+        for each in entrants
+        for name in each.pack.items.costs
+        if each.pack.items.frame[f"cost.{name}"].sum()
+    }
+    return named or next((name for name in (*_USUAL_COSTS, *known) if name in spent), "")
 
 
 def _about_pairs(duels: dict[tuple[int, int], Duel], blocked: Sequence[Sequence[str]]) -> Iterator[Caveat]:

@@ -64,7 +64,7 @@ def compute_trend(
                 differences=tuple(differences),
             )
         )
-    said = [*gathered([each.name for each in entrants[1:]], [each.caveats for each in comparisons])]
+    said = [*gathered([each.name for each in entrants[:0:-1]], [each.caveats for each in comparisons[::-1]])]
     return Trend(
         trend_format=1,
         edition=edition.number,

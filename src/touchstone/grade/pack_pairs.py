@@ -35,6 +35,9 @@ class PackPairs:
 
     def evidence(self, use: Use) -> Evidence:
         base_id, record = str(use.ref.base_pack_id), self._record
+        if self._index.pack(use) == base_id:
+            cause = "A difference between two packs needs another pack as its candidate."
+            raise use.mistake("base_pack_id", "metric_not_found", cause, "Grade a run that has one.")
         if record.directory is None:
             cause = "A difference between two packs needs the rows of a run."
             raise use.mistake(

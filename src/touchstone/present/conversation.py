@@ -11,7 +11,7 @@ _REASONS = ("reason", "explanation", "explanations", "judge")
 
 
 class Turn(NamedTuple):
-    kind: Literal["asked", "said", "expected", "reason", "other"]
+    kind: Literal["asked", "said", "expected", "reason", "error", "other"]
     label: str
     text: str
 
@@ -46,6 +46,8 @@ def _turns(trace: dict[str, Any]) -> Iterator[Turn]:
         yield Turn("expected", "Rubric", _text(left.pop("rubric")))
     for key in (key for key in _REASONS if key in left):
         yield from _reasons(key, left)
+    if "error" in left:
+        yield Turn("error", "Error in the trace", _text(left.pop("error")))
     if left:
         yield Turn("other", "The rest of the trace", json.dumps(left, indent=1, ensure_ascii=False))
 

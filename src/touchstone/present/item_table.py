@@ -9,16 +9,19 @@ import polars as pl
 
 from touchstone.compare.entrants import Entrant
 from touchstone.compare.pairing import Pairing
-from touchstone.conditions import column_text
 from touchstone.contracts import limits
 from touchstone.contracts.booleans import SUCCESSES
-from touchstone.contracts.classifier import Classifier
+from touchstone.contracts.definitions import parse_definition
 from touchstone.errors import TouchstoneError
-from touchstone.estimators.interface import Unfit
-from touchstone.figures.measures import Columns
+from touchstone.figures.editions import current
+from touchstone.figures.measures import Columns, build
 from touchstone.figures.pack_rows import PackRows
 
 _FIELDS = ("outcome", "score", "cost")
+_ORDER = (
+    *("item", "pack", "replicate", "flip", "outcome", "stratum"),
+    *("score", "status", "confidence", "weight", "cost", "cluster"),
+)
 _MISSING = "(missing)"
 
 
@@ -47,12 +50,16 @@ class ItemTable:
 
     def columns(self) -> Iterator[dict[str, Any]]:
         """What two sides both have stands together."""
-        names = [name for name in self.frame.columns if not name.endswith(" line") or "." in name]
-        own = [name.partition(" ") for name in names if name[0].isdigit()]
-        order = list(dict.fromkeys(name for _, _, name in own))
-        yield from (self._column(name, None, self.frame[name]) for name in names if not name[0].isdigit())
-        for side, _, name in sorted(own, key=lambda each: (_place(each[2]), order.index(each[2]))):
-            yield self._column(name, int(side), self.frame[f"{side} {name}"])
+        found = [
+            (name[2:], int(name[0]), name) if name[0].isdigit() else (name, None, name)
+            for name in self.frame.columns
+        ]
+        first = {key: at for at, key in enumerate(dict.fromkeys(key for key, _, _ in found))}
+        shown = (each for each in found if each[0] != "line")
+        for key, side, name in sorted(
+            shown, key=lambda each: (_ORDER.index(each[0].partition(".")[0]), first[each[0]])
+        ):
+            yield self._column(key, side, self.frame[name])
 
     def _column(self, key: str, side: int | None, values: pl.Series) -> dict[str, Any]:
         field, _, name = key.partition(".")
@@ -77,11 +84,6 @@ class ItemTable:
             "tones": [tones.get(level, "") for level in levels],
             "values": texts.cast(pl.Enum(levels)).to_physical().to_list(),
         }
-
-
-def _place(name: str) -> int:
-    order = ("outcome", "score", "status", "confidence", "weight", "cost")
-    return order.index(name.partition(".")[0])
 
 
 def of_one(entrants: Sequence[Entrant]) -> ItemTable:
@@ -161,12 +163,9 @@ def _own(pack: PackRows, side: int) -> pl.DataFrame:
 
 def _agreement(pack: PackRows) -> Iterator[pl.Series]:
     """A classifier's rows hold the truth and the prediction, and a reader wants those where they differ."""
-    roles = pack.expected.classifier or Classifier()
-    if roles.truth and roles.predicted and "correct" not in pack.items.outcomes:
-        try:
-            values = Columns(pack)(f"{column_text(roles.truth)}=={column_text(roles.predicted)}").values
-        except Unfit:
-            return
+    definition = pack.expected.classifier and pack.expected.figures.get("accuracy")
+    if definition and "correct" not in pack.items.outcomes:
+        values = build(parse_definition("accuracy", definition), Columns(pack), current()).values
         yield pl.Series("outcome.correct", values, nan_to_null=True).cast(pl.Boolean)
 
 

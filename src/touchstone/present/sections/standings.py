@@ -7,7 +7,7 @@ from touchstone.figures.findings import CATALOGUE
 from touchstone.present.charts import Mark, scatter
 from touchstone.present.model import Badge, Column, Diagram, Digest, Paragraph, Row, Section, Table, Text
 from touchstone.present.plain import Heading
-from touchstone.present.plots import KEY, plotted
+from touchstone.present.plots import plotted
 from touchstone.present.wording import Worded
 from touchstone.text import count, figure
 
@@ -46,8 +46,9 @@ def _table(ranking: Ranking, *, with_beaten: bool = False) -> Table:
     if with_beaten:
         columns.append(Column("Shown to beat"))
         rows = [[*row, Text(_beaten(each, ranking, 3))] for row, each in zip(rows, systems, strict=True)]
+    words = systems[0].definition
     notes = [
-        f"{ranking.metric}: {systems[0].definition}",
+        *[f"{ranking.metric}: {words}"] * (not words.endswith(f" of {ranking.metric}")),
         "The ranges of rank hold together, with 95% confidence. They rest on each pair's differences item by item, "
         "so two systems can be told apart even where their own intervals overlap.",
         *["The order takes missing values at their worst."] * any(each.missing for each in systems),
@@ -103,7 +104,11 @@ def leads(ranking: Ranking) -> Section:
         Table([Column("System"), Column("Shown to beat")], beaten),
         plotted(Table(columns, rows, "Pair by pair", notes), reference=0),
     ]
-    return Section("Who beats whom", tables, f"The dashed line is no difference. {KEY}")
+    return Section(
+        "Who beats whom",
+        tables,
+        "The dashed line is no difference. A dot is the estimate, and a bar runs between its limits.",
+    )
 
 
 def _finding(lead: Lead) -> Badge:
