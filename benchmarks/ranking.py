@@ -56,7 +56,7 @@ def time_viewer(scratch):
     measure([TOUCHSTONE, "import", table, *columns, "--traces", "-o", run])
     written, path = measure([TOUCHSTONE, "view", run]), scratch / "run.items.html"
     print(
-        f"view     {written.seconds:6.2f} s, {written.cpu_seconds:.2f} s of CPU, a page of {path.stat().st_size:,} bytes"
+        f"view     {written.seconds:6.2f} s, {written.cpu_seconds:.2f} s of CPU, {path.stat().st_size:,} bytes"
     )
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()

@@ -219,7 +219,13 @@ def test_it_is_frozen_graded_verified_reported_and_compared(tmp_path, analysis, 
     values = [each.scorecard.indicators[0].value for each in (base, candidate)]
     assert (whole.base, whole.candidate, whole.point) == approx((*values, values[1] - values[0]))
     assert (whole.paired, found.gate.result) == (True, "not_met")
-    assert touchstone.verify(tmp_path / "c", inputs=[base.path, candidate.path]).level == "recomputed"
+    runs, pack = [base.path, candidate.path], choice.get("base_pack")
+    assert touchstone.verify(tmp_path / "c", inputs=runs).level == "recomputed"
+    ranking = touchstone.rank(runs, metric=metric, packs=[pack] if pack else [])
+    assert [(each.point, each.worst_rank) for each in ranking.systems] == [(values[0], 1), (values[1], 2)]
+    assert [
+        run.figures[0].point for run in touchstone.trend(runs, metrics=[metric], pack=pack).runs
+    ] == values
 
 
 @pytest.mark.parametrize(

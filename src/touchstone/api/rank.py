@@ -39,10 +39,10 @@ def rank(
     `within_margin` says whether it is shown to be that close to the best.
     """
     settings = RankingSettings(
-        metric=normal_names(metric)[0] if metric else None,
+        metric=metric,
         packs=normal_names(packs),
         cost=cost,
-        margin=None if margin is None else float(margin),
+        margin=margin,
         higher_is_better=normal_names(higher_is_better),
         lower_is_better=normal_names(lower_is_better),
         optional=normal_names(optional),
@@ -80,7 +80,7 @@ def trend(
         base_pack=pack,
         candidate_pack=pack,
         metrics=normal_names(metrics),
-        margin=None if margin is None else float(margin),
+        margin=margin,
         require=require,
         higher_is_better=normal_names(higher_is_better),
         lower_is_better=normal_names(lower_is_better),

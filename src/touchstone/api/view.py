@@ -1,6 +1,8 @@
 """`view`."""
 
-from touchstone.contracts.arguments import Location, path_list
+from pathlib import Path
+
+from touchstone.contracts.arguments import Location, optional_path
 from touchstone.workflows.view import Viewed, write_view
 
 
@@ -17,6 +19,4 @@ def view(
 
     `out` is an .html file outside the runs, by default RUN.items.html. A bundle that fails `verify` is refused.
     """
-    return write_view(
-        path_list([run] if other is None else [run, other]), out, pack, base_pack, candidate_pack
-    )
+    return write_view(Path(run), optional_path(other), out, pack, base_pack, candidate_pack)

@@ -24,7 +24,7 @@ from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.comparison import ComparisonSettings, Side
 from touchstone.contracts.definitions import Definition
 from touchstone.contracts.figure import PackFigure
-from touchstone.contracts.ranking import Lead, Ranking, RankingSettings, Standing
+from touchstone.contracts.ranking import Lead, RankedSystem, Ranking, RankingSettings
 from touchstone.errors import TouchstoneError, raise_errors
 from touchstone.estimators.intervals import TAIL
 from touchstone.figures import editions
@@ -84,7 +84,7 @@ def compute_ranking(
         range(size), key=lambda at: (bool(blocked[at]), -_at_worst(own[at], higher), entrants[at].name)
     )
     systems = (
-        Standing(
+        RankedSystem(
             **asdict(own[at]),
             name=entrants[at].name,
             run=next(place for place, run in enumerate(runs) if run is entrants[at].run),

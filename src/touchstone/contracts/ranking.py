@@ -21,7 +21,7 @@ class RankingSettings(Model, frozen=True, kw_only=True):
     figures: dict[str, str] = {}
 
 
-class Standing(PackFigure, frozen=True, kw_only=True):
+class RankedSystem(PackFigure, frozen=True, kw_only=True):
     """A system's own figure, and its place among the others."""
 
     name: str
@@ -53,7 +53,7 @@ class Ranking(Tabular, frozen=True, kw_only=True):
     settings: RankingSettings
     metric: str
     higher_is_better: bool
-    systems: tuple[Standing, ...]  # the best first, taking missing values at their worst
+    systems: tuple[RankedSystem, ...]  # the best first, taking missing values at their worst
     differences: tuple[Lead, ...]
 
     @property

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
-from dataclasses import replace as renamed
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
+
+from msgspec import structs
 
 from touchstone.compare.ranking import compute_ranking
 from touchstone.compare.sides import Input
@@ -16,6 +18,7 @@ from touchstone.contracts.comparison import ComparisonSettings
 from touchstone.contracts.ranking import Ranking, RankingSettings
 from touchstone.contracts.trend import Trend
 from touchstone.errors import Problem
+from touchstone.text import normal_form
 from touchstone.workflows.compare import check_destination, read_inputs, store
 
 T = TypeVar("T", Ranking, Trend)
@@ -28,15 +31,23 @@ class Drawn(NamedTuple, Generic[T]):
 
 
 def rank_in_full(runs: Any, settings: RankingSettings, out: Path | None) -> Drawn[Ranking]:
+    metric = settings.metric and normal_form(settings.metric)
+    settings = structs.replace(settings, metric=metric, margin=_plain(settings.margin))
     return _drawn(
         runs, lambda inputs: compute_ranking(inputs, settings), (), settings.figures, out, names.RANKING
     )
 
 
 def trend_in_full(runs: Any, settings: ComparisonSettings, out: Path | None) -> Drawn[Trend]:
+    settings = structs.replace(settings, margin=_plain(settings.margin))
     return _drawn(
         runs, lambda inputs: compute_trend(inputs, settings), settings.by, settings.figures, out, names.TREND
     )
+
+
+def _plain(margin: float | None) -> float | None:
+    """One from NumPy cannot be written as JSON."""
+    return None if margin is None else float(margin)
 
 
 def in_number_order(paths: Iterable[Path]) -> list[Path]:
@@ -70,7 +81,7 @@ def _drawn(
     )
     with ExitStack() as stack:
         inputs = [
-            renamed(each, name=label) if isinstance(runs, Mapping) or each.record.directory is None else each
+            replace(each, name=label) if isinstance(runs, Mapping) or each.record.directory is None else each
             for label, each in zip(labels, read_inputs(sources, keys, figures, stack, labels), strict=True)
         ]
         document = compute(inputs)

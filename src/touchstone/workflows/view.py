@@ -36,7 +36,7 @@ def write_view(
     base_pack: str | None,
     candidate_pack: str | None,
 ) -> Viewed:
-    runs = [each.parent if each.name == names.ITEMS else each for each in runs]
+    runs = [each.parent if each.name == names.ITEMS else each for each in (run, other) if each]
     if len(runs) == 1 and (base_pack or candidate_pack):
         runs = runs * 2
     path = _destination(runs, out)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from touchstone.contracts.ranking import Lead, Ranking, Standing
+from touchstone.contracts.ranking import Lead, RankedSystem, Ranking
 from touchstone.figures.findings import CATALOGUE
 from touchstone.present.charts import Mark, scatter
 from touchstone.present.model import Badge, Column, Diagram, Digest, Paragraph, Row, Section, Table, Text
@@ -56,11 +56,11 @@ def _table(ranking: Ranking, *, with_beaten: bool = False) -> Table:
     return Table(columns, rows, notes=notes)
 
 
-def _ranks(system: Standing) -> str:
+def _ranks(system: RankedSystem) -> str:
     return " to ".join(map(str, dict.fromkeys((system.best_rank, system.worst_rank))))
 
 
-def _unranked(system: Standing) -> str:
+def _unranked(system: RankedSystem) -> str:
     reasons = " ".join(CATALOGUE[code].sentence for code in system.blockers)
     return reasons and f"Not ranked. {reasons}"
 
@@ -69,7 +69,7 @@ def _names(names: Sequence[str], most: int = _NAMED) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
 
 
-def _beaten(system: Standing, ranking: Ranking, most: int) -> str:
+def _beaten(system: RankedSystem, ranking: Ranking, most: int) -> str:
     return (
         "all the others" if len(system.beats) == len(ranking.systems) - 1 > 1 else _names(system.beats, most)
     )
@@ -121,7 +121,7 @@ def _cost_name(ranking: Ranking) -> str:
     return next((each.cost.metric for each in ranking.systems if each.cost), "")
 
 
-def _cost(system: Standing, ranking: Ranking) -> Worded | Text:
+def _cost(system: RankedSystem, ranking: Ranking) -> Worded | Text:
     return Worded(system.cost, ranking.edition) if system.cost else Text("not recorded")
 
 
