@@ -30,7 +30,8 @@ class Viewed(NamedTuple):
 
 
 def write_view(
-    runs: list[Path],
+    run: Path,
+    other: Path | None,
     out: Location | None,
     pack: str | None,
     base_pack: str | None,
