@@ -176,8 +176,10 @@ def test_the_advice_falls_with_more_labels_and_a_better_judge_and_holds_in_a_tri
     widths = [each.half_widths for each in advice.margins]
     assert [each.labels for each in advice.margins] == [50, 100, 200, 400]
     assert widths == sorted(widths, reverse=True) and widths[0][0] > widths[0][1] > widths[0][2]
-    # 112 items give an 80% chance of clearing 80% at a true 90%; a judge that agrees on 80% tells nothing there.
-    assert advice.bars[0].labels[0] == 112 > advice.bars[0].labels[2]
+    # At a rate of 90%, a judge that agrees on 80% tells nothing, so a label is worth just one item.
+    assert (
+        advice.bars[0].labels[0] == touchstone.power(threshold=0.8, rate=0.9).items > advice.bars[0].labels[2]
+    )
     rows = drawn(run, 200)
     wrong = [row for row in rows if int(row["reply"].split()[0]) % 20 == 0][:5]
     right = [row for row in rows if int(row["reply"].split()[0]) % 10][:5]
