@@ -108,7 +108,18 @@ STUDIES = [
         **_RATES,
         correlation=[0.15, 0.5],
     ),
-    study("A replicate that loses 30% of its passes", drifting, 200, **_REPEATS, fall=[0.3]),
+    study(
+        "A replicate of 500 items that loses 30%", drifting, 600, items=[500], replicates=[3, 8], fall=[0.3]
+    ),
+    study(
+        "A replicate of 100 items that loses 30%",
+        drifting,
+        600,
+        items=[100],
+        replicates=[3, 8],
+        fall=[0.3],
+        exception=True,
+    ),
     study(
         "Undeclared clusters of 10, in a short run",
         undeclared,
