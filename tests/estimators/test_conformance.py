@@ -10,6 +10,7 @@ from pytest import approx
 import touchstone
 from tests.support.estimating import assert_alike, planned
 from tests.support.grading import AT_LEAST, AT_MOST, card, estimated, indicator, rules, write_rows
+from touchstone.contracts.definitions import parse_definition
 from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.figures.editions import current
 from touchstone.figures.findings import CATALOGUE
@@ -169,7 +170,10 @@ def test_it_is_compared_graded_verified_and_reported(function, tmp_path):
         )
     )
     defined = {"figures": {"it": EXAMPLES[function]}}
-    options = {"score_card": tmp_path / "card.yaml", "gold": tmp_path / "labels.csv", **defined}
+    # These labels refute the judge, which rightly holds back a figure that they cannot correct.
+    made = current().estimator(parse_definition("it", EXAMPLES[function]))
+    labels = tmp_path / "labels.csv" if made.reads_labels or made.correction else None
+    options = {"score_card": tmp_path / "card.yaml", "gold": labels, **defined}
     done = [touchstone.evaluate(run, **options) for run in (base, candidate)]
     assert [each.level for each in done[0].scorecard.indicators] == ["A", "A"]
     assert done[0].verification.checks[2].result == "passed"

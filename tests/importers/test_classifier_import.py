@@ -77,7 +77,8 @@ def test_it_is_graded_derived_again_and_drawn(tmp_path):
     )
     assert [each.level for each in done.scorecard.indicators] == ["B", "A"]
     assert touchstone.verify(tmp_path / "fraud", inputs=[tmp_path / "fraud.csv"]).level == "recomputed"
-    page = html.unescape(done.report.read_text())
+    touchstone.report(tmp_path / "fraud", out=tmp_path / "examples.html", examples=True)
+    page = html.unescape((tmp_path / "examples.html").read_text())
     for words in (
         "Confusion matrix by shop",
         "ROC curves by shop",

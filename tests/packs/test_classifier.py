@@ -126,7 +126,8 @@ def test_the_fairness_rates_are_those_of_the_model_on_its_own_columns(tmp_path, 
         by_label = rows.groupby("label")["flagged"].mean()
         rates = [found[name, region].point for name in ("selection_rate", "recall", "fpr")]
         assert rates == pytest.approx([rows["flagged"].mean(), by_label["fast"], by_label["slow"]])
-    report = (tmp_path / "out.html").read_text()
+    api.report(tmp_path / "out", out=tmp_path / "examples.html", examples=True)
+    report = (tmp_path / "examples.html").read_text()
     assert "ROC curves by region" in report and "correct was false on" in report and "truth was" not in report
 
 
