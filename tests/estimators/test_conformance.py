@@ -173,7 +173,7 @@ def test_it_is_compared_graded_verified_and_reported(function, tmp_path):
     # These labels refute the judge, which rightly holds back a figure that they cannot correct.
     made = current().estimator(parse_definition("it", EXAMPLES[function]))
     labels = tmp_path / "labels.csv" if made.reads_labels or made.correction else None
-    options = {"score_card": tmp_path / "card.yaml", "gold": labels, **defined}
+    options = {"score_card": tmp_path / "card.yaml", "gold": labels, "ranges": RANGES, **defined}
     done = [touchstone.evaluate(run, **options) for run in (base, candidate)]
     assert [each.level for each in done[0].scorecard.indicators] == ["A", "A"]
     assert done[0].verification.checks[2].result == "passed"

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class ScoringRate(Rate):
+    correction = None
+
     def __init__(self, score: Column) -> None:
         if score.is_outcome:
             raise Unfit(f"{score.name!r} is a pass or a fail, not a score.", "Use its own rate.")
