@@ -17,7 +17,7 @@ from benchmarks.timing import TOUCHSTONE, measure
 SYSTEMS, ITEMS, VIEWED = 50, 10_000, 100_000
 # Each runs in the page, and waits for the frame that shows its result.
 PAINTED = "await new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
-PARSE = "(text) => { const at = performance.now(); JSON.parse(text); return performance.now() - at; }"
+PARSE = "() => { const at = performance.now(); JSON.parse(window.text); return performance.now() - at; }"
 CHANGE = f"""async (control, value) => {{
     const at = performance.now();
     control.value = value;
@@ -84,8 +84,8 @@ def time_viewer(scratch):
             times = [timed(lambda: control.evaluate(CHANGE, value)) for value in values]  # noqa: B023
             found[name] = tuple(map(statistics.median, zip(*times, strict=True)))
         rows = f"[{','.join((run / 'items.jsonl').read_text().splitlines())}]"
-        text = page.evaluate_handle("(text) => text", rows)
-        found["JSON.parse"] = timed(lambda: text.evaluate(PARSE))
+        page.evaluate("(text) => { window.text = text; }", rows)
+        found["JSON.parse"] = timed(lambda: page.evaluate(PARSE))
     for name, (wall, used) in found.items():
         print(f"{name:11}{wall:6.0f} ms, {used:.0f} ms of the page's CPU")
     print("Target: open within 3 times JSON.parse of the rows plus a second, and filter in a tenth of that.")

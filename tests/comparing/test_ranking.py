@@ -12,6 +12,7 @@ from tests.support.bundles import edit_json, refusal, reseal
 from tests.support.command import envelope, touchstone
 from tests.support.comparing import codes, passes, table
 from tests.support.rows import write_rows
+from touchstone.api.import_results import import_results
 from touchstone.compare import leads
 
 
@@ -117,6 +118,20 @@ def test_a_system_that_only_failed_is_ranked_as_unknown(tmp_path):
     assert ranks(ranking) == {"good": (1, 2), "poor": (2, 3), "down": (1, 3)}
 
 
+def test_a_system_that_a_gate_would_hold_up_is_not_ranked(tmp_path):
+    for name, results in zip(("good", "poor", "picked"), drawn(0.9, 0.5, 0.99), strict=True):
+        (table := tmp_path / f"{name}.csv").write_text(
+            "id,correct\n" + "".join(f"{at},{each}\n" for at, each in enumerate(results))
+        )
+        import_results(
+            table, tmp_path / name, id="id", outcome="correct", where=["correct==1"] * (name == "picked")
+        )
+    ranking = api.rank([tmp_path / name for name in ("picked", "good", "poor")], margin=0.05)
+    assert list(ranks(ranking).items()) == [("good", (1, 2)), ("poor", (2, 3)), ("picked", (1, 3))]
+    assert (ranking.systems[-1].blockers, ranking.systems[-1].within_margin) == (("picked_by_result",), None)
+    assert "Not ranked. Rows were kept or left out by their own result" in repr(ranking)
+
+
 def test_systems_of_other_items_are_not_ranked_unless_that_is_asked_for(tmp_path):
     good, poor = drawn(0.9, 0.5)
     run = run_of(tmp_path, good=passes(good), poor=passes(poor, first=1000))
@@ -152,7 +167,7 @@ def test_packs_left_out_are_named(four):
     ("options", "said"),
     [
         ({"packs": ["a"]}, "needs two systems"),
-        ({"packs": ["a", "e"]}, "no.* pack 'e'|No run has a pack 'e'"),
+        ({"packs": ["a", "e"]}, "No run has a pack 'e'"),
         ({"metric": "corect"}, "Did you mean 'correct'"),
         ({"metric": "usd"}, "higher or lower"),
         ({"cost": "eur"}, "cost 'eur'"),
