@@ -2,6 +2,7 @@ name: translation
 version: "2.0"
 description: Scores a system's translations by corpus BLEU and chrF, from sacreBLEU's counts for each segment.
 command: [python3, run.py]
+selectable: true
 
 input_systems:
   - name: system_under_test

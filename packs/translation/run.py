@@ -70,20 +70,29 @@ def main():
 
     translations, references = corpus()
     chosen = metrics(arguments.test_params)
+    listed = [
+        {"item_id": f"{line:06d}", "fingerprint": hashlib.sha256(wanted.encode()).hexdigest()[:32]}
+        for line, wanted in enumerate(references[0], 1)
+    ]
+    arguments.output_dir.mkdir(parents=True, exist_ok=True)
+    if arguments.test_params.get("list_items"):
+        (arguments.output_dir / "roster.jsonl").write_text(
+            "".join(json.dumps(item) + "\n" for item in listed)
+        )
+        return
+    places = range(len(listed))
+    if name := arguments.test_params.get("item_ids"):
+        places = [int(item_id) - 1 for item_id in json.loads((INPUTS / name).read_bytes())]
+    translations, *references = ([lines[at] for at in places] for lines in (translations, *references))
     # sacreBLEU has no public way to get chrF's counts, so its version is pinned.
     counts = zip(
         *(each._extract_corpus_statistics(translations, references) for each in chosen.values()), strict=True
     )
     signatures = {name: str(each.get_signature()) for name, each in chosen.items()}
 
-    arguments.output_dir.mkdir(parents=True, exist_ok=True)
     with (arguments.output_dir / "items.jsonl").open("w", encoding="utf-8") as out:
-        for line, (wanted, found) in enumerate(zip(references[0], counts, strict=True), 1):
-            fingerprint = hashlib.sha256(wanted.encode()).hexdigest()[:32]
-            out.write(
-                json.dumps({"item_id": f"{line:06d}", "fingerprint": fingerprint, "score": scores(*found)})
-                + "\n"
-            )
+        for at, found in zip(places, counts, strict=True):
+            out.write(json.dumps(listed[at] | {"score": scores(*found)}) + "\n")
     (arguments.output_dir / "signatures.json").write_text(json.dumps(signatures))
 
 
