@@ -15,9 +15,10 @@ from touchstone.contracts.estimates import Settings
 from touchstone.figures.cells import grouping
 from touchstone.figures.decision import Known
 from touchstone.figures.editions import current
+from touchstone.figures.expectations import Expected
 from touchstone.figures.findings import BLOCKS, WIDENS
 from touchstone.figures.pack_figures import PackFigures
-from touchstone.figures.pack_rows import Expected, PackRows
+from touchstone.figures.pack_rows import PackRows
 from touchstone.items.frames import items_from_frame
 
 _RATE = Definition("x", "rate", ("outcome.x",))

@@ -11,8 +11,9 @@ from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.estimators.interface import Mix
 from touchstone.figures.cells import grouping
 from touchstone.figures.editions import current
+from touchstone.figures.expectations import Expected
 from touchstone.figures.measures import Columns, build, tally_of
-from touchstone.figures.pack_rows import Expected, PackRows
+from touchstone.figures.pack_rows import PackRows
 from touchstone.figures.readings import Fit
 from touchstone.figures.sample import Sample
 from touchstone.items.assembly import assemble

@@ -16,7 +16,8 @@ from touchstone.estimators.clusters import to_clusters
 from touchstone.estimators.interface import Column
 from touchstone.figures.cells import Grouping
 from touchstone.figures.decision import Bar, Decision, Known, Span, decide
-from touchstone.figures.pack_rows import Expected, PackRows
+from touchstone.figures.expectations import Expected
+from touchstone.figures.pack_rows import PackRows
 from touchstone.figures.readings import Bracket
 from touchstone.figures.sample import Sample
 from touchstone.items.frames import items_from_frame

@@ -9,7 +9,7 @@ from tests.support.comparing import by_language, codes, table
 from tests.support.rows import unit
 from touchstone.bundle.record import RunRecord
 from touchstone.compare.compute import compute_comparison
-from touchstone.compare.sides import Input
+from touchstone.compare.sides import ComparedRun
 from touchstone.contracts.comparison import ComparisonSettings
 from touchstone.contracts.ledger import RunFinished, UnitFinished
 from touchstone.contracts.lock import Lock
@@ -29,7 +29,7 @@ def planned(rows, *, finished=3, by=(), **declared):
     ledger = tuple(UnitFinished(run_id=each.run_id, exit_code=0) for each in lock.units()[:finished])
     merged = [row | {"pack_id": "qa", "replicate": n} for n in range(finished) for row in rows]
     frame = pl.DataFrame(merged, infer_schema_length=None) if merged else pl.DataFrame({"item_id": []})
-    return Input(
+    return ComparedRun(
         "run",
         RunRecord(lock=lock, ledger=(*ledger, RunFinished(items=0, failures=0))),
         items_from_frame(frame),

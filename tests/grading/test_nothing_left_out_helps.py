@@ -24,7 +24,7 @@ from tests.support.runs import Project
 from touchstone.bundle.record import RunRecord
 from touchstone.bundle.record_reader import read_record
 from touchstone.compare.compute import compute_comparison
-from touchstone.compare.sides import Input
+from touchstone.compare.sides import ComparedRun
 from touchstone.contracts.card import Source
 from touchstone.contracts.comparison import ComparisonSettings
 from touchstone.errors import TouchstoneError
@@ -264,7 +264,8 @@ class Trial:
         if self.route is as_frame:
             return touchstone.compare(self.before, run, **settings)
         sides = (
-            Input(name, each, rows_of(each)) for name, each in (("base", self.before), ("candidate", run))
+            ComparedRun(name, each, rows_of(each))
+            for name, each in (("base", self.before), ("candidate", run))
         )
         return compute_comparison(*sides, ComparisonSettings(**settings))
 

@@ -8,7 +8,7 @@ from touchstone.api.power import power
 from touchstone.errors import TouchstoneError
 from touchstone.power.answers import from_pilot
 from touchstone.power.pilots import pilot_of
-from touchstone.power.request import Request
+from touchstone.power.request import PowerQuestion
 
 
 @pytest.mark.parametrize(
@@ -150,7 +150,7 @@ def test_a_ranged_score_s_missing_values_never_make_a_question_look_cheaper():
         row["item_id"] = f"q{number}"
     for question in ({"threshold": 0.8}, {"margin": 0.08}):
         whole, holed = (
-            from_pilot(Request(**question), pilot_of(run, estimated(each, run), None, None)).items
+            from_pilot(PowerQuestion(**question), pilot_of(run, estimated(each, run), None, None)).items
             for each in (records, records[:190] + errors(10))
         )
         assert whole < holed

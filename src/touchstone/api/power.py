@@ -2,7 +2,7 @@
 
 from touchstone.contracts.arguments import Location
 from touchstone.contracts.power import SampleSize
-from touchstone.power.request import Request
+from touchstone.power.request import PowerQuestion
 from touchstone.workflows.power import sample_size
 
 
@@ -31,7 +31,7 @@ def power(
     With `items`, the answer also gives the chance that so many would do. With `looks`, it is the
     most that a run which may stop early would ask.
     """
-    request = Request(
+    request = PowerQuestion(
         threshold=threshold,
         rate=rate,
         base=base,

@@ -6,7 +6,7 @@ from contextlib import suppress
 from touchstone.bundle import provenance
 from touchstone.compare.metrics import ComparedMetric
 from touchstone.compare.pairing import Pairing
-from touchstone.compare.sides import ROLES, Input
+from touchstone.compare.sides import ROLES, ComparedRun
 from touchstone.conditions import Condition, parse_named
 from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.comparison import Difference
@@ -20,7 +20,7 @@ from touchstone.figures.findings import caveat
 from touchstone.text import count, listing
 
 
-def inherited(inputs: Sequence[Input], pairing: Pairing) -> Iterator[Caveat]:
+def inherited(inputs: Sequence[ComparedRun], pairing: Pairing) -> Iterator[Caveat]:
     """Each once, under the name of the side or sides that it is about."""
     holders: dict[Caveat, dict[str, None]] = {}
     for role, side, pack in zip(ROLES, inputs, pairing.sides, strict=True):
@@ -35,7 +35,9 @@ def inherited(inputs: Sequence[Input], pairing: Pairing) -> Iterator[Caveat]:
         yield Caveat(each.code, f"{' and '.join(roles).capitalize()}: {each.message}", each.pack_id)
 
 
-def about_items(inputs: Sequence[Input], pairing: Pairing, found: Sequence[Difference]) -> Iterator[Caveat]:
+def about_items(
+    inputs: Sequence[ComparedRun], pairing: Pairing, found: Sequence[Difference]
+) -> Iterator[Caveat]:
     base_only, candidate_only = (len(place) - pairing.shared for place in pairing.places)
     if not pairing.paired:
         message = (
@@ -79,7 +81,7 @@ def about_dependence(metrics: Sequence[str]) -> Iterator[Caveat]:
         yield Caveat("independent_items_violated", message)
 
 
-def _about_packs(inputs: Sequence[Input], pairing: Pairing) -> Iterator[Caveat]:
+def _about_packs(inputs: Sequence[ComparedRun], pairing: Pairing) -> Iterator[Caveat]:
     base, candidate = pairing.sides
     if base.items.sha256 and (base.items.sha256, base.pack_id) == (candidate.items.sha256, candidate.pack_id):
         yield Caveat("same_rows", "The two sides have the very same rows.")
@@ -98,7 +100,9 @@ def _about_packs(inputs: Sequence[Input], pairing: Pairing) -> Iterator[Caveat]:
         yield Caveat("recipes_differ", f"The imports define {name!r} differently. It is true {words}.")
 
 
-def defined_otherwise(inputs: Sequence[Input], pairing: Pairing) -> dict[str, tuple[Condition, Condition]]:
+def defined_otherwise(
+    inputs: Sequence[ComparedRun], pairing: Pairing
+) -> dict[str, tuple[Condition, Condition]]:
     sides = zip(inputs, pairing.sides, strict=True)
     first, second = (_defined(side.record.imported, pack.pack_id) for side, pack in sides)
     return {name: (each, second[name]) for name, each in first.items() if second.get(name, each) != each}
@@ -123,12 +127,12 @@ def _set_up(pack: LockedPack) -> dict[str, object]:
     }
 
 
-def planned_keys(inputs: Sequence[Input]) -> tuple[str, ...]:
+def planned_keys(inputs: Sequence[ComparedRun]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(key for side in inputs for key in frozen_settings(side.record).by))
 
 
 def about_choices(
-    inputs: Sequence[Input], by: Sequence[str], metrics: Sequence[ComparedMetric]
+    inputs: Sequence[ComparedRun], by: Sequence[str], metrics: Sequence[ComparedMetric]
 ) -> Iterator[Caveat]:
     if added := [key for key in by if key not in planned_keys(inputs)]:
         yield Caveat("grouping_chosen_later", f"Grouping by {listing(added)} was chosen after the runs.")
@@ -152,7 +156,7 @@ def about_ungated(found: Sequence[Difference], gated: Collection[str]) -> Iterat
         )
 
 
-def unfinished(inputs: Sequence[Input], pairing: Pairing) -> str | None:
+def unfinished(inputs: Sequence[ComparedRun], pairing: Pairing) -> str | None:
     for role, side, pack in zip(ROLES, inputs, pairing.sides, strict=True):
         for pack_id in (each for each in side.record.unfinished_packs if each in pack.sources):
             return f"The {role}'s pack {pack_id} did not finish."

@@ -15,7 +15,7 @@ from touchstone.compare.gate import gate
 from touchstone.compare.metrics import ComparedMetric
 from touchstone.compare.pair import Matching, Pair
 from touchstone.compare.pairing import Pairing
-from touchstone.compare.sides import Input, chosen_packs
+from touchstone.compare.sides import ComparedRun, chosen_packs
 from touchstone.contracts.base import Cell
 from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.comparison import Comparison, ComparisonSettings, Difference, Flips
@@ -40,7 +40,7 @@ class Comparing:
 
     def __init__(
         self,
-        inputs: Sequence[Input],
+        inputs: Sequence[ComparedRun],
         packs: Sequence[PackRows],
         settings: ComparisonSettings,
         edition: Edition,
@@ -76,8 +76,8 @@ class Comparing:
 
 
 def compute_comparison(
-    base: Input,
-    candidate: Input,
+    base: ComparedRun,
+    candidate: ComparedRun,
     settings: ComparisonSettings,
     *,
     edition: Edition | None = None,
@@ -188,7 +188,7 @@ def differences_for(
     """Each at the ordinary level, as a score card names its cells in advance. None where there is none."""
     edition, rows = edition or editions.current(), items or (rows_of(base), rows_of(candidate))
     chosen = chosen or Settings()  # those of the estimates that the card reads
-    inputs = [Input("base", base, rows[0]), Input("candidate", candidate, rows[1])]
+    inputs = [ComparedRun("base", base, rows[0]), ComparedRun("candidate", candidate, rows[1])]
     packs = [
         inputs[0].rows(base_pack, edition, chosen.ranges),
         inputs[1].rows(candidate_pack, edition, chosen.ranges),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from touchstone.bundle import provenance
 from touchstone.compare.metrics import Comparable
-from touchstone.compare.sides import Input
+from touchstone.compare.sides import ComparedRun
 from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.comparison import ComparisonSettings
 from touchstone.contracts.definitions import Definition
@@ -26,7 +26,7 @@ from touchstone.text import listing
 @dataclass(frozen=True, eq=False)
 class Entrant:
     name: str
-    run: Input
+    run: ComparedRun
     pack: PackRows
 
     def comparable(self, settings: ComparisonSettings, edition: Edition) -> Comparable:

@@ -8,7 +8,7 @@ import numpy as np
 from touchstone.compare.caveats import defined_otherwise
 from touchstone.compare.metrics import ComparedMetric
 from touchstone.compare.pairing import Pairing
-from touchstone.compare.sides import ROLES, Input
+from touchstone.compare.sides import ROLES, ComparedRun
 from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.classifier import Classifier
 from touchstone.contracts.comparison import Difference
@@ -28,7 +28,7 @@ from touchstone.figures.pack_rows import PackRows
 from touchstone.text import cell_label, count, figure, listing
 
 
-def about_rows(inputs: Sequence[Input], pairing: Pairing, *, unpaired: bool) -> Iterator[Caveat]:
+def about_rows(inputs: Sequence[ComparedRun], pairing: Pairing, *, unpaired: bool) -> Iterator[Caveat]:
     """`unpaired` is the user's word that the sides drew their items separately."""
     base, candidate = pairing.sides
     if base.pack_id == candidate.pack_id and inputs[0].is_same_run(inputs[1]):
@@ -105,7 +105,7 @@ def bearing_on(gated: Sequence[ComparedMetric], said: Sequence[Caveat]) -> Itera
 
 
 def about_recipes(
-    inputs: Sequence[Input], pairing: Pairing, gated: Sequence[ComparedMetric]
+    inputs: Sequence[ComparedRun], pairing: Pairing, gated: Sequence[ComparedMetric]
 ) -> Iterator[Caveat]:
     """Each side may read its own columns, but `stars>=2` is an easier test than `stars>=5`."""
     read = {column.name for metric in gated for column in metric.base.columns}

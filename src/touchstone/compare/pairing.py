@@ -12,7 +12,8 @@ from touchstone.estimators.clusters import joined
 from touchstone.estimators.intervals import Bools, Floats, Ints
 from touchstone.figures.assumptions import Checks
 from touchstone.figures.cells import Grouping
-from touchstone.figures.pack_rows import Expected, PackRows
+from touchstone.figures.expectations import Expected
+from touchstone.figures.pack_rows import PackRows
 from touchstone.figures.spellings import plain_ids
 from touchstone.items.codes import dense_codes, enumerated
 from touchstone.items.table import Items

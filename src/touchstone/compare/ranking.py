@@ -17,7 +17,7 @@ from touchstone.compare.differences import gain_of
 from touchstone.compare.entrants import Entrant, distinct, gathered, own_caveats
 from touchstone.compare.leads import Duel, Duels
 from touchstone.compare.metrics import ComparedMetric
-from touchstone.compare.sides import Input
+from touchstone.compare.sides import ComparedRun
 from touchstone.contracts import limits
 from touchstone.contracts.booleans import SUCCESSES
 from touchstone.contracts.caveats import Caveat
@@ -32,8 +32,8 @@ from touchstone.figures.choices import figures_later, optional_later, range_mist
 from touchstone.figures.composites import composites_of
 from touchstone.figures.decision import Decision, Known, Span, decide
 from touchstone.figures.editions import Edition
+from touchstone.figures.expectations import expectations
 from touchstone.figures.findings import BLOCKS, CATALOGUE, VOIDS, caveat
-from touchstone.figures.pack_rows import expectations
 from touchstone.text import count, listing, suggestion
 
 _TOGETHER, _AGAINST_ALL, _ALONE = range(
@@ -43,7 +43,7 @@ _USUAL_COSTS = ("money", "usd")
 
 
 def compute_ranking(
-    runs: Sequence[Input], settings: RankingSettings, *, edition: Edition | None = None
+    runs: Sequence[ComparedRun], settings: RankingSettings, *, edition: Edition | None = None
 ) -> Ranking:
     """`edition` is given only to verify a stored ranking."""
     edition = edition or editions.current()
@@ -188,7 +188,7 @@ def _refusal(cause: str, remedy: str) -> TouchstoneError:
 
 
 def _entrants(
-    runs: Sequence[Input], settings: RankingSettings, edition: Edition
+    runs: Sequence[ComparedRun], settings: RankingSettings, edition: Edition
 ) -> tuple[list[Entrant], list[Caveat]]:
     for one, other in combinations(runs, 2):
         if one.is_same_run(other):
@@ -304,6 +304,6 @@ def _about_pairs(duels: dict[tuple[int, int], Duel], blocked: Sequence[Sequence[
         yield Caveat(code, f"{first.other!r} against {first.system!r}{others}: {CATALOGUE[code].sentence}")
 
 
-def _side(run: Input, entrants: Sequence[Entrant]) -> Side:
+def _side(run: ComparedRun, entrants: Sequence[Entrant]) -> Side:
     packs = [each.pack for each in entrants if each.run is run]
     return replace(run.side(packs[0]), pack_id=None, items=max(len(pack.rows) for pack in packs))

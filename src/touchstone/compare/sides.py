@@ -12,8 +12,9 @@ from touchstone.estimators.interface import Labels
 from touchstone.estimators.intervals import Range
 from touchstone.figures.composites import composite_rows, composites_of, uncorrected
 from touchstone.figures.editions import Edition, current
+from touchstone.figures.expectations import Expected, expectations
 from touchstone.figures.labels import match_labels
-from touchstone.figures.pack_rows import Expected, PackRows, expectations
+from touchstone.figures.pack_rows import PackRows
 from touchstone.figures.run_files import kept_gold
 from touchstone.items.table import Items
 from touchstone.text import listing, suggestion
@@ -22,7 +23,7 @@ ROLES = ("base", "candidate")
 
 
 @dataclass(frozen=True)
-class Input:
+class ComparedRun:
     name: str
     record: RunRecord
     items: Items
@@ -40,7 +41,7 @@ class Input:
         own, expected = self.items.of_pack(pack_id), expectations(self.record).get(pack_id, Expected())
         return edition.rows(pack_id, own, expected.with_ranges(ranges, {*own.scores, *own.costs}))
 
-    def is_same_run(self, other: "Input") -> bool:
+    def is_same_run(self, other: "ComparedRun") -> bool:
         """Two runs may give the very same rows, so their records decide, or else their names."""
         if self.items.sha256 is None or self.items.sha256 != other.items.sha256:
             return self.items is other.items
@@ -75,7 +76,7 @@ class Input:
 
 
 def chosen_packs(
-    base: Input, candidate: Input, settings: ComparisonSettings, edition: Edition
+    base: ComparedRun, candidate: ComparedRun, settings: ComparisonSettings, edition: Edition
 ) -> tuple[PackRows, PackRows]:
     """A side with several packs takes the one that the other side has settled on, if it is another run."""
     sides = (base, candidate)
@@ -96,7 +97,7 @@ def chosen_packs(
     )
 
 
-def _unsettled(role: str, side: Input, options: list[str | None]) -> Iterator[Problem]:
+def _unsettled(role: str, side: ComparedRun, options: list[str | None]) -> Iterator[Problem]:
     known = [pack for pack in side.packs if pack]
     if not side.packs:
         remedy = "Give a run whose pack writes item rows: figures from a summary cannot be compared."

@@ -10,7 +10,7 @@ from touchstone.compare import caveats
 from touchstone.compare.compute import compute_comparison
 from touchstone.compare.entrants import Entrant, distinct, gathered
 from touchstone.compare.pairing import Pairing
-from touchstone.compare.sides import Input
+from touchstone.compare.sides import ComparedRun
 from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.comparison import ComparisonSettings
 from touchstone.contracts.trend import Alteration, Trend, TrendRun
@@ -22,7 +22,7 @@ from touchstone.text import listing, suggestion
 
 
 def compute_trend(
-    runs: Sequence[Input], settings: ComparisonSettings, *, edition: Edition | None = None
+    runs: Sequence[ComparedRun], settings: ComparisonSettings, *, edition: Edition | None = None
 ) -> Trend:
     """`edition` is given only to verify a stored trend."""
     edition = edition or editions.current()
@@ -76,7 +76,7 @@ def compute_trend(
     )
 
 
-def _pack(run: Input, settings: ComparisonSettings) -> str | None:
+def _pack(run: ComparedRun, settings: ComparisonSettings) -> str | None:
     known, composites = [pack for pack in run.packs if pack], composites_of(run.record)
     named = settings.base_pack or next((name for name in settings.metrics if name in composites), None)
     if named is None and len(run.packs) > 1:

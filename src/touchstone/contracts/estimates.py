@@ -43,8 +43,8 @@ class Estimate(PackFigure, frozen=True, kw_only=True):
         return "inapplicable" not in self.parameters
 
     @property
-    def clustered(self) -> bool:
-        return "clusters" in self.parameters
+    def clusters(self) -> int:
+        return int(self.parameters.get("clusters", self.items))
 
     @property
     def hypothetical(self) -> bool:
@@ -138,7 +138,7 @@ class VarianceComponents(Model, frozen=True, kw_only=True):
     reference: str
 
 
-class PassAtK(Model, frozen=True, kw_only=True):
+class PassChances(Model, frozen=True, kw_only=True):
     k: int
     any_passes: PackFigure  # pass@k
     all_pass: PackFigure  # pass^k
@@ -157,7 +157,7 @@ class ReplicateVariance(Model, frozen=True, kw_only=True):
     always_failing_items: int
     repeated_items: int
     components: VarianceComponents | None = None
-    pass_at_k: tuple[PassAtK, ...] = ()
+    pass_at_k: tuple[PassChances, ...] = ()
 
 
 class Cost(PackFigure, frozen=True, kw_only=True):

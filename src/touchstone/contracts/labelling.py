@@ -13,7 +13,7 @@ class Margin(Model, frozen=True, kw_only=True):
     half_widths: tuple[float, ...]  # of the 95% interval, for each of AGREEMENTS
 
 
-class Bar(Model, frozen=True, kw_only=True):
+class LabelTarget(Model, frozen=True, kw_only=True):
     indicator: str
     level: str
     threshold: float
@@ -29,7 +29,7 @@ class Advice(Model, frozen=True, kw_only=True):
     items: int
     judged: float
     margins: tuple[Margin, ...]
-    bars: tuple[Bar, ...] = ()
+    bars: tuple[LabelTarget, ...] = ()
 
 
 class Labelling(Model, frozen=True, kw_only=True):

@@ -20,7 +20,7 @@ from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.items.table import Items
 
 if TYPE_CHECKING:
-    from touchstone.figures.pack_rows import Expected
+    from touchstone.figures.expectations import Expected
 
 
 def with_classifier(expected: "Expected", items: Items) -> "Expected":

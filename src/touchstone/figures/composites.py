@@ -18,8 +18,9 @@ from touchstone.estimators.clusters import joined
 from touchstone.estimators.interface import Column, Mix, Unfit
 from touchstone.estimators.intervals import Ints
 from touchstone.estimators.rates import to_share
+from touchstone.figures.expectations import Expected
 from touchstone.figures.measures import Columns
-from touchstone.figures.pack_rows import Expected, PackRows, Shortfall
+from touchstone.figures.pack_rows import PackRows, Shortfall
 from touchstone.items.assembly import assemble
 from touchstone.items.codes import dense_codes
 

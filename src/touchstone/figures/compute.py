@@ -21,6 +21,7 @@ from touchstone.figures.cells import Grouping, grouping, refuse_too_many
 from touchstone.figures.composites import PART, composite_rows, composites_of, uncorrected
 from touchstone.figures.disparities import chosen_disparities
 from touchstone.figures.editions import Edition
+from touchstone.figures.expectations import Expected, expectations
 from touchstone.figures.freshness import record_sha256
 from touchstone.figures.gold import Gold
 from touchstone.figures.independence import keys_apart, packs_apart
@@ -32,7 +33,7 @@ from touchstone.figures.measures import (
     metric_fields,
 )
 from touchstone.figures.pack_figures import PackFigures
-from touchstone.figures.pack_rows import Expected, PackRows, expectations
+from touchstone.figures.pack_rows import PackRows
 from touchstone.figures.summaries import summary_figures
 from touchstone.figures.uncertainty import uncertainty
 from touchstone.files.digest import sha256_bytes

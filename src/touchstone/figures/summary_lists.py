@@ -16,7 +16,7 @@ from touchstone.contracts.estimates import (
     Calibration,
     Cost,
     Judged,
-    PassAtK,
+    PassChances,
     ReplicateVariance,
     VarianceComponents,
 )
@@ -144,7 +144,7 @@ def replicate_variance(figures: PackFigures, measure: Measure) -> ReplicateVaria
         repeated_items=int(repeated.sum()),
         components=_components(measure),
         pass_at_k=tuple(
-            PassAtK(k=k, any_passes=chance("pass_at_k", k), all_pass=chance("pass_all_k", k))
+            PassChances(k=k, any_passes=chance("pass_at_k", k), all_pass=chance("pass_all_k", k))
             for k in sorted({*TRIES, most})
             if 2 <= k <= most
         ),

@@ -17,7 +17,7 @@ from touchstone.grade.figure_index import FigureIndex, cell_key
 from touchstone.grade.formulas import combine
 from touchstone.grade.linear_forms import Independent
 from touchstone.grade.pack_pairs import PackPairs
-from touchstone.grade.strata import Strata
+from touchstone.grade.strata import CellEvidence
 from touchstone.grade.verdicts import Scale, ungraded
 
 _SOURCES: dict[str, Callable[[Use, FigureIndex], Evidence]] = {
@@ -52,7 +52,7 @@ class Grader:
         self._runs = {"this": figures}
         if prior:
             self._runs["prior"] = FigureIndex(prior.estimates, prior_to=figures)
-        self._strata = {name: Strata(each) for name, each in self._runs.items()}
+        self._strata = {name: CellEvidence(each) for name, each in self._runs.items()}
 
     def verdicts(self) -> list[Verdict]:
         """Complete only if `mistakes` is empty afterwards."""

@@ -47,7 +47,7 @@ class _Ranking:
         return tuple(sorted(samples, key=lambda sample: sample.interval[end], reverse=end))
 
 
-class Strata:
+class CellEvidence:
     """Each set of cells is ranked once, however many indicators read it."""
 
     def __init__(self, figures: FigureIndex) -> None:

@@ -17,7 +17,7 @@ from touchstone.importers.answers import number_repeats
 from touchstone.importers.documents import Fields, decode, labels, number, read_lines, unknown_version
 from touchstone.importers.json_stream import around_list
 from touchstone.importers.model import Pack, Reading, Request, Row
-from touchstone.importers.promptfoo_fields import ERROR, Column, Counts, Result, Summary
+from touchstone.importers.promptfoo_fields import ERROR, Counts, PromptColumn, Result, Summary
 from touchstone.importers.totals import Totals, note_marked, note_no_totals, note_scored_errors
 from touchstone.items.fingerprints import fingerprint
 from touchstone.text import count
@@ -150,16 +150,16 @@ def _refuse_unusable(results: list[Result], path: Path) -> None:
     raise TouchstoneError.of(code, cause, remedy, path=path)
 
 
-def _columns(summary: Summary, results: list[Result]) -> tuple[list[Column], list[list[Result]]]:
+def _columns(summary: Summary, results: list[Result]) -> tuple[list[PromptColumn], list[list[Result]]]:
     """Each provider with each prompt, and its results in the order of the tests."""
-    headings: dict[object, Column] = dict(enumerate(summary.prompts))
+    headings: dict[object, PromptColumn] = dict(enumerate(summary.prompts))
     places = {(each.provider, each.label): at for at, each in headings.items()}
     columns = defaultdict(list)
     for result in sorted(results, key=lambda each: (each.prompt_idx or 0, each.test_idx or 0)):
         names = result.provider.name, result.prompt.name
         place = places.get(names, names) if result.prompt_idx is None else result.prompt_idx
         if place not in headings:
-            headings[place] = Column(*names)
+            headings[place] = PromptColumn(*names)
         columns[place].append(result)
     return list(headings.values()), [columns[place] for place in headings]
 
@@ -215,7 +215,7 @@ def _row(result: Result, *, traces: bool) -> Row:
     )
 
 
-def _pack(path: Path, heading: Column, headings: list[Column], rows: list[Row]) -> Pack:
+def _pack(path: Path, heading: PromptColumn, headings: list[PromptColumn], rows: list[Row]) -> Pack:
     prompts = list(dict.fromkeys(each.label for each in headings))
     name = (heading.provider or "promptfoo").rpartition(":")[2].rpartition("/")[2]
     named = sorted({name for row in rows for name in row.values} - {"pass", "score"})

@@ -230,7 +230,7 @@ class Counts(Struct, rename="camel"):
     test_error_count: Count | None = None  # older versions count an error as a failure
 
 
-class Column(Struct):
+class PromptColumn(Struct):
     provider: str = ""
     label: str = ""
     metrics: Counts | None = None
@@ -245,7 +245,7 @@ class Summary(Struct):
 
     results: "Summary | list[Any]" = []
     version: Any = None
-    prompts: list[Column] = []
+    prompts: list[PromptColumn] = []
     stats: Fields | None = None
     config: _Config | None = None
     metadata: Fields | None = None

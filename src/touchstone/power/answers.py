@@ -10,14 +10,14 @@ from touchstone.estimators.planned_samples import Tries, solved
 from touchstone.power import rates, spreads
 from touchstone.power.pilots import Pilot
 from touchstone.power.rates import Design
-from touchstone.power.request import Request, check, refused
+from touchstone.power.request import PowerQuestion, check, refused
 from touchstone.text import count
 
 if TYPE_CHECKING:
     from touchstone.items.table import Items
 
 
-def from_rates(request: Request) -> SampleSize:
+def from_rates(request: PowerQuestion) -> SampleSize:
     check(request, pilots=0)
     design = _design(request, 1, None)
     if request.threshold is not None:
@@ -26,7 +26,7 @@ def from_rates(request: Request) -> SampleSize:
     return rates.for_difference(request, design, base, _candidate(request, base))
 
 
-def from_pilot(request: Request, pilot: Pilot) -> SampleSize:
+def from_pilot(request: PowerQuestion, pilot: Pilot) -> SampleSize:
     is_rate = pilot.is_binomial
     check(request, pilots=1, is_rate=is_rate)
     request = _directed(request, pilot)
@@ -50,7 +50,7 @@ def from_pilot(request: Request, pilot: Pilot) -> SampleSize:
 
 
 def from_two_pilots(
-    request: Request, base: Pilot, candidate: Pilot, rows: "tuple[Items, Items]"
+    request: PowerQuestion, base: Pilot, candidate: Pilot, rows: "tuple[Items, Items]"
 ) -> SampleSize:
     from touchstone.compare.compute import differences_for
 
@@ -85,17 +85,17 @@ def _first(*values: float | None) -> float:
     return next(value for value in values if value is not None)
 
 
-def _candidate(request: Request, base: float) -> float:
+def _candidate(request: PowerQuestion, base: float) -> float:
     return _first(request.candidate, base + (request.difference or 0))
 
 
-def _directed(request: Request, pilot: Pilot) -> Request:
+def _directed(request: PowerQuestion, pilot: Pilot) -> PowerQuestion:
     if request.lower_is_better is not None or pilot.facts.higher_is_better is None:
         return request
     return replace(request, lower_is_better=not pilot.facts.higher_is_better)
 
 
-def _design(request: Request, piloted: int, measured: float | None) -> Design:
+def _design(request: PowerQuestion, piloted: int, measured: float | None) -> Design:
     replicates, correlation = request.replicates or piloted, _first(request.correlation, measured, 1.0)
     if replicates == 1:
         return Design()
@@ -105,7 +105,7 @@ def _design(request: Request, piloted: int, measured: float | None) -> Design:
     return Design(replicates, correlation, notes=(note,))
 
 
-def _for_rate(request: Request, pilot: Pilot) -> Design:
+def _for_rate(request: PowerQuestion, pilot: Pilot) -> Design:
     design = replace(_design(request, pilot.replicates, pilot.correlation), missing=pilot.missing)
     limits, size = pilot.limits, pilot.figure.items / pilot.clusters
     if size == 1 and "independent_items_violated" not in pilot.figure.flags:
@@ -133,7 +133,7 @@ def _for_rate(request: Request, pilot: Pilot) -> Design:
     return replace(design, correlation=correlation, cluster_size=size, notes=tuple(notes))
 
 
-def _as_piloted(request: Request, pilot: Pilot) -> Design:
+def _as_piloted(request: PowerQuestion, pilot: Pilot) -> Design:
     stated = request.correlation is not None or request.discordant is not None
     if stated or request.replicates not in (None, pilot.replicates):
         cause = "This answer is scaled from the pilot, so it keeps the pilot's replicates and agreement."

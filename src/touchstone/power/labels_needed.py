@@ -9,7 +9,7 @@ from math import ceil
 import numpy as np
 
 from touchstone.contracts.card import Indicator, Rule
-from touchstone.contracts.labelling import AGREEMENTS, Advice, Bar, Margin
+from touchstone.contracts.labelling import AGREEMENTS, Advice, LabelTarget, Margin
 from touchstone.estimators.intervals import TAIL, Floats, z_for
 from touchstone.estimators.power import items_for_threshold
 from touchstone.estimators.rates import wilson
@@ -36,7 +36,7 @@ def advise(
             widths = z_for(TAIL) * by_item.std() / np.sqrt(worth) + np.ptp(by_item) / n
         margins.append(Margin(labels=n, half_widths=tuple(widths.tolist())))
     bars = [
-        Bar(
+        LabelTarget(
             indicator=indicator.id,
             level=rule.level,
             threshold=rule.threshold,

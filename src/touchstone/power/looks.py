@@ -9,13 +9,13 @@ from msgspec import structs
 from touchstone.contracts.power import SampleSize
 from touchstone.estimators.intervals import TAIL, z_for
 from touchstone.estimators.spending import boundaries, stopping_chances
-from touchstone.power.request import Request
+from touchstone.power.request import PowerQuestion
 
 _HALVINGS = 16
 _MOST_LOPSIDED = 50.0
 
 
-def with_looks(request: Request, answer: Callable[[Request], SampleSize]) -> SampleSize:
+def with_looks(request: PowerQuestion, answer: Callable[[PowerQuestion], SampleSize]) -> SampleSize:
     """`answer` gives the size of a run with one look."""
     fixed = answer(request)
     if request.looks == 1 or fixed.items is None:
@@ -48,7 +48,7 @@ def with_looks(request: Request, answer: Callable[[Request], SampleSize]) -> Sam
     )
 
 
-def _spread_ratio(request: Request, fixed: SampleSize) -> float:
+def _spread_ratio(request: PowerQuestion, fixed: SampleSize) -> float:
     """How much more an item varies at the threshold than at the truth. It matters for rates near 0 or 1."""
     if fixed.power == 1:
         return _MOST_LOPSIDED

@@ -41,7 +41,7 @@ class Pilot:
 
     @property
     def clusters(self) -> float:
-        return float(min(self.figure.parameters.get("clusters", self.figure.items), self.effective_size))
+        return float(min(self.figure.clusters, self.effective_size))
 
     @property
     def limits(self) -> Limits:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from touchstone.contracts.power import SampleSize
 from touchstone.estimators import power as formulas
 from touchstone.estimators.planned_samples import Tries
-from touchstone.power.request import Request, refused
+from touchstone.power.request import PowerQuestion, refused
 from touchstone.text import figure
 
 # Nearer than this, a figure is at its threshold: the answer would pass any number of items that exists.
@@ -47,7 +47,7 @@ def percent(value: float) -> str:
     return figure(value, rate=True, digits=4 if round(value, 3) == round(value, 9) else 5)
 
 
-def for_threshold(request: Request, design: Design, threshold: float, rate: float | None) -> SampleSize:
+def for_threshold(request: PowerQuestion, design: Design, threshold: float, rate: float | None) -> SampleSize:
     """With no rate, the answer is for a system that never fails."""
     bar = 1 - threshold if request.lower_is_better else threshold
     good = 1.0 if rate is None else 1 - rate if request.lower_is_better else rate
@@ -82,7 +82,7 @@ def for_threshold(request: Request, design: Design, threshold: float, rate: floa
     )
 
 
-def for_difference(request: Request, design: Design, base: float, candidate: float) -> SampleSize:
+def for_difference(request: PowerQuestion, design: Design, base: float, candidate: float) -> SampleSize:
     if not -NEGLIGIBLE <= candidate <= 1 + NEGLIGIBLE:
         cause = f"That difference would make the candidate's rate {percent(candidate)}."
         raise refused(cause, "Give a smaller one, or a negative one for a fall.")
@@ -107,7 +107,7 @@ def for_difference(request: Request, design: Design, base: float, candidate: flo
     return comparison_answer(request, design, sizing, lead, question, paired, notes)
 
 
-def paired_sizing(request: Request, lead: float, squared: float) -> Sizing:
+def paired_sizing(request: PowerQuestion, lead: float, squared: float) -> Sizing:
     return Sizing(
         lambda: formulas.items_for_paired(lead, squared, request.power, margin=request.margin),
         lambda n: formulas.paired_power(n, lead, squared, margin=request.margin),
@@ -115,7 +115,7 @@ def paired_sizing(request: Request, lead: float, squared: float) -> Sizing:
 
 
 def lead_and_question(
-    request: Request, difference: float, spell: Callable[[float], str]
+    request: PowerQuestion, difference: float, spell: Callable[[float], str]
 ) -> tuple[float, str]:
     """The candidate's true lead. With no margin, a difference either way is what is to be seen."""
     if request.margin:
@@ -127,7 +127,7 @@ def lead_and_question(
 
 
 def comparison_answer(
-    request: Request,
+    request: PowerQuestion,
     design: Design,
     sizing: Sizing,
     lead: float,
@@ -158,7 +158,7 @@ def comparison_answer(
 
 
 def _mean_squared_difference(
-    request: Request, design: Design, base: float, candidate: float, notes: list[str]
+    request: PowerQuestion, design: Design, base: float, candidate: float, notes: list[str]
 ) -> float:
     fewest, most = abs(candidate - base), min(base + candidate, 2 - base - candidate)
     discordant = request.discordant

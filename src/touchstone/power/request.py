@@ -9,7 +9,7 @@ from touchstone.errors import Problem, TouchstoneError, raise_errors
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class PowerQuestion:
     threshold: float | None = None
     rate: float | None = None
     base: float | None = None
@@ -38,11 +38,11 @@ def refused(message: str, remedy: str) -> TouchstoneError:
     return TouchstoneError(_problem(message, remedy))
 
 
-def check(request: Request, *, pilots: int, is_rate: bool = True) -> None:
+def check(request: PowerQuestion, *, pilots: int, is_rate: bool = True) -> None:
     raise_errors([*_out_of_range(request, is_rate), *_conflicts(request, pilots)])
 
 
-def _out_of_range(request: Request, is_rate: bool) -> Iterator[Problem]:
+def _out_of_range(request: PowerQuestion, is_rate: bool) -> Iterator[Problem]:
     ranges: dict[str, tuple[float, float]] = dict.fromkeys(("discordant", "correlation"), (0, 1))
     ranges |= {"power": (0.5, 0.9999), "replicates": (1, limits.UNITS), "items": (1, limits.LARGEST_COUNT)}
     ranges["looks"] = (1, limits.LOOKS)
@@ -59,7 +59,7 @@ def _out_of_range(request: Request, is_rate: bool) -> Iterator[Problem]:
             yield _problem(f"--{name} is {value:g}, and must be from {low:,} to {high:,}.", remedy)
 
 
-def _conflicts(request: Request, pilots: int) -> Iterator[Problem]:
+def _conflicts(request: PowerQuestion, pilots: int) -> Iterator[Problem]:
     def given(*names: str) -> list[str]:
         return [f"--{name}" for name in names if getattr(request, name) is not None]
 

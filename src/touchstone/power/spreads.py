@@ -20,14 +20,14 @@ from touchstone.power.rates import (
     paired_sizing,
     percent,
 )
-from touchstone.power.request import Request, refused
+from touchstone.power.request import PowerQuestion, refused
 from touchstone.text import figure
 
 _NEEDS_A_RANGE = f"No number of items would do, because {NO_BOUND}."
 
 
 def score_threshold(
-    request: Request, design: Design, pilot: Pilot, threshold: float, mean: float
+    request: PowerQuestion, design: Design, pilot: Pilot, threshold: float, mean: float
 ) -> SampleSize:
     lead, worst = (mean - threshold) * request.sign, pilot.possible[request.sign < 0]
     side = "at most" if request.lower_is_better else "at least"
@@ -45,7 +45,7 @@ def score_threshold(
     return found if math.isfinite(worst) else _unawarded(found)
 
 
-def score_difference(request: Request, design: Design, pilot: Pilot, difference: float) -> SampleSize:
+def score_difference(request: PowerQuestion, design: Design, pilot: Pilot, difference: float) -> SampleSize:
     lead, question = lead_and_question(request, difference, figure)
     if bounds := pilot.figure.bounds:
         lead = lead * (1 - design.missing) - (bounds.point_high - bounds.point_low)
@@ -62,7 +62,7 @@ def score_difference(request: Request, design: Design, pilot: Pilot, difference:
 
 
 def seen_difference(
-    request: Request, design: Design, seen: Difference, candidate: Pilot, difference: float
+    request: PowerQuestion, design: Design, seen: Difference, candidate: Pilot, difference: float
 ) -> SampleSize:
     spell = percent if seen.is_rate else figure
     lead, question = lead_and_question(request, difference, spell)
@@ -89,7 +89,7 @@ def seen_difference(
 
 
 def _of_scores(
-    request: Request,
+    request: PowerQuestion,
     design: Design,
     spread: float,
     width: float,
@@ -111,7 +111,7 @@ def _unawarded(found: SampleSize) -> SampleSize:
     return structs.replace(found, items=None, planned_power=chance, reason=found.reason or _NEEDS_A_RANGE)
 
 
-def _without_skew(request: Request, lead: float, spread: float, reach: float) -> Sizing:
+def _without_skew(request: PowerQuestion, lead: float, spread: float, reach: float) -> Sizing:
     def needed() -> int | None:
         size = formulas.items_for_mean(lead, spread, reach, request.power)
         return size and max(size, RELIABLE_FROM)
@@ -119,7 +119,7 @@ def _without_skew(request: Request, lead: float, spread: float, reach: float) ->
     return Sizing(needed, lambda n: formulas.mean_power(n, lead, spread, reach))
 
 
-def _most_skewed(request: Request, n: float, arm: float, lead: float) -> Sizing:
+def _most_skewed(request: PowerQuestion, n: float, arm: float, lead: float) -> Sizing:
     """As if every score were either the worst possible or one other value, which makes the mean a rate.
 
     `arm` and `lead` are shares of the distance from the mean to the worst value.

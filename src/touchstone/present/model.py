@@ -49,13 +49,13 @@ def badge(result: str) -> Badge:
 Row = Sequence[_Part | Worded]
 
 
-class Column(Struct, frozen=True):
+class TableColumn(Struct, frozen=True):
     title: str
     kind: Literal["text", "short", "number", "figure", "plot"] = "text"
     axis: Plot | None = None
 
 
-class Grid(NamedTuple):
+class TextGrid(NamedTuple):
     """A table with one line of text in each cell."""
 
     header: list[str]
@@ -65,7 +65,7 @@ class Grid(NamedTuple):
 
 
 class Table(_Part, frozen=True):
-    columns: Sequence[Column]
+    columns: Sequence[TableColumn]
     rows: Sequence[Row]
     title: str = ""
     notes: Sequence[str] = ()
@@ -88,7 +88,7 @@ class Table(_Part, frozen=True):
         note = f"Not shown: {len(self.rows) - most:,} more. estimates.json holds them all."
         return Table(self.columns, self.rows[:most], self.title, [*self.notes, note])
 
-    def grid(self) -> Grid:
+    def grid(self) -> TextGrid:
         """Each detail of a figure has a column, and a column that is empty in every row is left out."""
         header, numbers = [], {"items", "missing"}
         for column in self.columns:
@@ -96,7 +96,7 @@ class Table(_Part, frozen=True):
             numbers |= {column.title.lower()} if column.kind in ("number", "figure") else set()
         rows = [list(self._texts(row)) for row in self.rows]
         kept = [at for at in range(len(header)) if any(row[at] for row in rows)]
-        return Grid(
+        return TextGrid(
             [header[at] for at in kept],
             [[row[at] for at in kept] for row in rows],
             [place for place, at in enumerate(kept) if header[at] in numbers],

@@ -9,7 +9,7 @@ from touchstone.contracts.ranking import Ranking
 from touchstone.contracts.scorecard import Scorecard
 from touchstone.contracts.tabular import Tabular
 from touchstone.contracts.trend import Trend
-from touchstone.present.model import Column, Digest, Table, Text
+from touchstone.present.model import Digest, Table, TableColumn, Text
 from touchstone.present.plain import Heading, caveat_lines, lines
 from touchstone.present.sections.differences import comparison_digest
 from touchstone.present.sections.history import trend_digest
@@ -46,7 +46,7 @@ def _digest(result: Tabular, most: int) -> Digest:
     else:
         if rows := result.rows():
             texts = ([Text("" if value is None else str(value)) for value in row.values()] for row in rows)
-            yield Table(list(map(Column, rows[0])), list(texts))
+            yield Table(list(map(TableColumn, rows[0])), list(texts))
         yield from result.remarks()
     yield from caveat_lines(result.caveats)
 

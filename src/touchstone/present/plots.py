@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from touchstone.contracts.estimates import Bin
 from touchstone.contracts.figure import Figure
-from touchstone.present.model import Column, Plot, Table, Text
+from touchstone.present.model import Plot, Table, TableColumn, Text
 from touchstone.present.wording import Worded
 from touchstone.text import figure, inert
 
@@ -75,7 +75,7 @@ def plotted(table: Table, reference: float | None = None) -> Table:
         [*row, Plot(behind + _interval(each.figure, axis, _ROW / 2), _ROW, f"{each.point}, {each.interval}")]
         for row, each in zip(table.rows, figures, strict=True)
     ]
-    columns = [*table.columns, Column("", "plot", Plot(axis.labels(11), 14, "Axis"))]
+    columns = [*table.columns, TableColumn("", "plot", Plot(axis.labels(11), 14, "Axis"))]
     return Table(columns, rows, table.title, table.notes, [[*row, Text("")] for row in table.folded])
 
 
@@ -93,7 +93,7 @@ def with_bars(table: Table, column: int, levels: Mapping[float, str]) -> Table:
     ]
     names = "".join(label(axis.x(at), 10, level[:10], bold=True) for at, level in levels.items())
     height = 26 if levels else 14
-    columns = [*table.columns, Column("", "plot", Plot(names + axis.labels(height - 3), height, "Axis"))]
+    columns = [*table.columns, TableColumn("", "plot", Plot(names + axis.labels(height - 3), height, "Axis"))]
     rows = [[*row, plot] for row, plot in zip(table.rows, plots, strict=True)]
     return Table(columns, rows, table.title, table.notes)
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from touchstone import __version__
 from touchstone.bundle.traces import TraceFinder
 from touchstone.compare.entrants import Entrant, gathered, own_caveats
-from touchstone.compare.sides import Input
+from touchstone.compare.sides import ComparedRun
 from touchstone.contracts import limits
 from touchstone.contracts.caveats import Caveat
 from touchstone.items.reader import fetch_rows
@@ -33,7 +33,7 @@ class Page(NamedTuple):
 class _Traces:
     """Read in order of need, until the page is full."""
 
-    def __init__(self, table: ItemTable, runs: Sequence[Input]) -> None:
+    def __init__(self, table: ItemTable, runs: Sequence[ComparedRun]) -> None:
         self.turns: list[list[str]] = [["0"] * table.frame.height for _ in runs]  # each as JSON
         self.errors: list[list[str | None]] = [[None] * table.frame.height for _ in runs]
         self.kept = self.dropped = self.absent = self.cut = 0
@@ -123,7 +123,7 @@ def _absent_rows(entrant: Entrant) -> str:
     return count(absent, "row") if absent else ""
 
 
-def _level(run: Input) -> str:
+def _level(run: ComparedRun) -> str:
     return run.verification.conclusion if run.verification else UNSEALED
 
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from touchstone.bundle.record import RunRecord
 from touchstone.compare.caveats import planned_keys
 from touchstone.compare.compute import check_settings, compute_comparison
-from touchstone.compare.sides import ROLES, Input
+from touchstone.compare.sides import ROLES, ComparedRun
 from touchstone.contracts import names
 from touchstone.contracts.comparison import Comparison, ComparisonSettings
 from touchstone.contracts.comparison_kinds import AnyComparison
@@ -68,9 +68,9 @@ def read_inputs(
     figures: Mapping[str, str],
     stack: ExitStack,
     roles: Iterable[str] = ROLES,
-) -> list[Input]:
+) -> list[ComparedRun]:
     """Two packs of one run are verified and read once. The problems of all the sources are raised together."""
-    read: dict[object, Input] = {}
+    read: dict[object, ComparedRun] = {}
     inputs, problems = [], list[Problem]()
     for role, source in zip(roles, sources, strict=True):
         key = Path(source).resolve() if isinstance(source, str | PathLike) else id(source)
@@ -89,14 +89,14 @@ def read_inputs(
     return inputs
 
 
-def _from_frame(frame: Any, role: str, keys: tuple[str, ...], named: tuple[str, ...]) -> Input:
+def _from_frame(frame: Any, role: str, keys: tuple[str, ...], named: tuple[str, ...]) -> ComparedRun:
     try:
-        return Input("a frame", RunRecord(), items_from_frame(frame, keys, named))
+        return ComparedRun("a frame", RunRecord(), items_from_frame(frame, keys, named))
     except TouchstoneError as error:
         raise TouchstoneError(*(replace(each, path=role) for each in error.problems)) from None
 
 
-def _from_path(path: Path, stack: ExitStack) -> Input:
+def _from_path(path: Path, stack: ExitStack) -> ComparedRun:
     path = path.parent if path.name == names.ITEMS else path
     if path.suffix == ".jsonl" or not path.exists():
         message = (
@@ -108,7 +108,7 @@ def _from_path(path: Path, stack: ExitStack) -> Input:
     items = contents.items
     refuse_broken_seal(contents.directory, items.sha256)
     # The name alone, since the output is handed over and a full path says too much about this machine.
-    return Input(path.resolve().name, contents.record, items, contents.verification)
+    return ComparedRun(path.resolve().name, contents.record, items, contents.verification)
 
 
 def store(comparison: AnyComparison, out: Path, file: str) -> str:

@@ -107,12 +107,12 @@ class Recomputed(Contents):
             return stored
         from touchstone.compare.compute import compute_comparison
         from touchstone.compare.ranking import compute_ranking
-        from touchstone.compare.sides import Input
+        from touchstone.compare.sides import ComparedRun
         from touchstone.compare.trend import compute_trend
 
         # An input that was sealed only afterwards is taken as it was then.
         runs = [
-            Input(side.name, run.record, run.items, run.verification if side.bundle_sha256 else None)
+            ComparedRun(side.name, run.record, run.items, run.verification if side.bundle_sha256 else None)
             for (_, side), run in zip(stored.sides, given, strict=True)
         ]
         if isinstance(stored, Ranking):

@@ -11,7 +11,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from msgspec import structs
 
 from touchstone.compare.ranking import compute_ranking
-from touchstone.compare.sides import Input
+from touchstone.compare.sides import ComparedRun
 from touchstone.compare.trend import compute_trend
 from touchstone.contracts import names
 from touchstone.contracts.comparison import ComparisonSettings
@@ -63,7 +63,7 @@ def in_number_order(paths: Iterable[Path]) -> list[Path]:
 
 def _drawn(
     runs: Any,
-    compute: Callable[[list[Input]], T],
+    compute: Callable[[list[ComparedRun]], T],
     keys: tuple[str, ...],
     figures: Mapping[str, str],
     out: Path | None,

@@ -9,11 +9,11 @@ from touchstone.figures.editions import current
 from touchstone.power import answers
 from touchstone.power.looks import with_looks
 from touchstone.power.pilots import pilot_of
-from touchstone.power.request import Request, refused
+from touchstone.power.request import PowerQuestion, refused
 
 
 def sample_size(
-    request: Request, pilots: Sequence[Location], pack: str | None, metric: str | None
+    request: PowerQuestion, pilots: Sequence[Location], pack: str | None, metric: str | None
 ) -> SampleSize:
     if len(pilots) > 2:
         raise refused("There are more than two pilots.", "Give one, or a base and a candidate.")

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from touchstone.compare.entrants import Entrant, distinct
-from touchstone.compare.sides import Input, chosen_packs
+from touchstone.compare.sides import ComparedRun, chosen_packs
 from touchstone.contracts import names
 from touchstone.contracts.arguments import Location
 from touchstone.contracts.caveats import Caveat
@@ -66,7 +66,7 @@ def _destination(runs: list[Path], out: Location | None) -> Path:
     return path
 
 
-def _packs(run: Input, named: str | None) -> list[Entrant]:
+def _packs(run: ComparedRun, named: str | None) -> list[Entrant]:
     if named is not None and named not in run.packs:
         cause = f"There is no pack {named!r} with item rows."
         raise TouchstoneError.of(
@@ -83,7 +83,7 @@ def _packs(run: Input, named: str | None) -> list[Entrant]:
     return found
 
 
-def _sides(runs: list[Input], base_pack: str | None, candidate_pack: str | None) -> list[Entrant]:
+def _sides(runs: list[ComparedRun], base_pack: str | None, candidate_pack: str | None) -> list[Entrant]:
     for run, pack in zip(runs, (base_pack, candidate_pack), strict=True):
         if pack in composites_of(run.record):
             cause = f"{pack!r} is a composite, which has no items of its own."

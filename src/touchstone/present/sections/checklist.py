@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from touchstone.contracts.estimates import Estimates
 from touchstone.present.dossier import Dossier
-from touchstone.present.model import Column, Section, Table, Text, badge
+from touchstone.present.model import Section, Table, TableColumn, Text, badge
 from touchstone.text import count, listing
 
 Status = Literal["met", "not met", "not applicable"]
@@ -38,7 +38,11 @@ def practices(dossier: Dossier, estimates: Estimates) -> list[Practice]:
 
 
 def checklist(found: list[Practice]) -> Section:
-    columns = [Column("Practice", "short"), Column("What the bundle shows"), Column("Status", "short")]
+    columns = [
+        TableColumn("Practice", "short"),
+        TableColumn("What the bundle shows"),
+        TableColumn("Status", "short"),
+    ]
     note = "From the initial public draft. Lines marked as added are not NIST's. This is not a certification."
     table = Table(
         columns, [[Text(p.number), Text(p.title, p.evidence), badge(p.status)] for p in found], notes=[note]

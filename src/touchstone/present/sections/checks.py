@@ -3,7 +3,17 @@
 import shlex
 
 from touchstone.present.dossier import Dossier
-from touchstone.present.model import Badge, Block, Column, Listing, Paragraph, Section, Table, Text, badge
+from touchstone.present.model import (
+    Badge,
+    Block,
+    Listing,
+    Paragraph,
+    Section,
+    Table,
+    TableColumn,
+    Text,
+    badge,
+)
 
 UNSEALED = "Not sealed: nothing here has been verified, and the files can still change."
 
@@ -28,7 +38,7 @@ def how_to_check(dossier: Dossier) -> Section:
         verify = " --input ".join([f"touchstone verify {name}", *map(shlex.quote, runs)])
         verify += " --input SOURCE" * bool(dossier.record.imported and dossier.record.imported.recipes)
         blocks += [
-            Table([Column("Check"), Column("Result", "short")], rows),
+            Table([TableColumn("Check"), TableColumn("Result", "short")], rows),
             Paragraph(
                 "Those checks were made by whoever made this report, and anyone can write a report. Get the "
                 "author's public key, or the bundle's hash, from the author by a route that you trust. The hash "

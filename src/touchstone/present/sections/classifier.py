@@ -15,8 +15,9 @@ from touchstone.estimators.auc import Ties
 from touchstone.estimators.calibration import calibration
 from touchstone.estimators.interface import ClassNames, Column, Unfit
 from touchstone.estimators.intervals import Bools, Floats
+from touchstone.figures.expectations import expectations
 from touchstone.figures.measures import Columns
-from touchstone.figures.pack_rows import PackRows, expectations
+from touchstone.figures.pack_rows import PackRows
 from touchstone.items.table import Items
 from touchstone.present import model
 from touchstone.present.model import Block, Diagram, Section, Table, Text
@@ -101,7 +102,7 @@ class _Drawn:
         if sum(max(len(each), 6) for each in classes) > _WIDEST:
             wrong = np.argwhere(counts * ~np.eye(size, dtype=np.bool_)).tolist()
             wrong.sort(key=lambda pair: -counts[pair[0], pair[1]])
-            columns = [model.Column("Truth"), model.Column("Predicted"), model.Column("Rows", "number")]
+            columns = [model.TableColumn("Truth"), model.Column("Predicted"), model.Column("Rows", "number")]
             rows = [
                 [Text(classes[true]), Text(classes[said]), cell(true, said)]
                 for true, said in wrong[:_CONFUSIONS]
@@ -109,7 +110,7 @@ class _Drawn:
             title = f"Confusion matrix: the commonest {len(rows)} of {count(len(wrong), 'kind')} of mistake"
         else:
             heads = [f"Predicted {each}" if size == 2 else each for each in classes]
-            columns = [model.Column("Truth"), *(model.Column(each, "number") for each in heads)]
+            columns = [model.TableColumn("Truth"), *(model.Column(each, "number") for each in heads)]
             present = np.flatnonzero(counts.sum(axis=1)).tolist()
             rows = [[Text(classes[true]), *(cell(true, said) for said in range(size))] for true in present]
             title = "Confusion matrix" + ", with a column for each prediction" * (size > 2)
@@ -124,7 +125,7 @@ class _Drawn:
             [Text(cell_label({key: value})), *(Text(f"{np.count_nonzero(each & own):,}") for each in corners)]
             for value, own in groups[:_MOST_GROUPS]
         ]
-        columns = [model.Column("Cell"), *(model.Column(title, "number") for title in _CORNERS)]
+        columns = [model.TableColumn("Cell"), *(model.Column(title, "number") for title in _CORNERS)]
         notes = [f"Only the first {_MOST_GROUPS} groups are shown."] * (len(groups) > _MOST_GROUPS)
         return Table(columns, rows, self._title(f"Confusion matrix by {key}"), notes)
 
@@ -146,7 +147,11 @@ class _Drawn:
         if curves:
             which = f" (the {len(drawn)} weakest of {len(cells):,})" * (len(drawn) < len(cells))
             title = self._title(f"ROC curves by {key}{which}" if key else "ROC curve")
-            columns = [model.Column("Curve"), model.Column("AUC", "figure"), model.Column("Gini", "number")]
+            columns = [
+                model.TableColumn("Curve"),
+                model.Column("AUC", "figure"),
+                model.Column("Gini", "number"),
+            ]
             yield Table(columns, rows, title)
             caption = f"{title}. Each point is a threshold on the risk, and the dashed diagonal is chance."
             yield Diagram(roc_curves(curves), caption)

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from touchstone.contracts.estimates import ReplicateVariance
 from touchstone.contracts.figure import PackFigure
-from touchstone.present.model import Block, Column, Diagram, Row, Section, Table, Text, badge
+from touchstone.present.model import Block, Diagram, Row, Section, Table, TableColumn, Text, badge
 from touchstone.present.plots import reliability_diagram
 from touchstone.present.wording import Glossary
 from touchstone.text import cell_label, count, figure, interval, listing
@@ -37,12 +37,16 @@ def assumptions(glossary: Glossary) -> Section:
         [Text(statement, f"{finding}\nFor {listing(labels, 12)}."), badge(result)]
         for (statement, finding, result), labels in alike.items()
     ]
-    table = Table([Column("Assumption"), Column("Result", "short")], rows)
+    table = Table([TableColumn("Assumption"), TableColumn("Result", "short")], rows)
     return Section("What the methods assume", [table.cut(_MOST_ASSUMPTIONS)], in_brief=False)
 
 
-def _columns(label: str, estimate: str, *numbers: str) -> list[Column]:
-    return [Column(label), Column(estimate, "figure"), *(Column(title, "number") for title in numbers)]
+def _columns(label: str, estimate: str, *numbers: str) -> list[TableColumn]:
+    return [
+        TableColumn(label),
+        TableColumn(estimate, "figure"),
+        *(TableColumn(title, "number") for title in numbers),
+    ]
 
 
 def _row(
@@ -95,7 +99,7 @@ def _replicates(glossary: Glossary, every_k: bool) -> list[Block]:
     repeated = [each for each in glossary.estimates.replicate_variance if len(each.rates) > 1]
     titles = ("Rate by replicate", "Unstable items", "Never true", "Variance from repeats")
     stability = Table(
-        [Column("Outcome"), *(Column(title, "number") for title in titles)],
+        [TableColumn("Outcome"), *(TableColumn(title, "number") for title in titles)],
         [_stability(glossary, each) for each in repeated],
         notes=["An unstable item was true in some replicates and false in others."],
     )

@@ -7,7 +7,7 @@ from touchstone.contracts.comparison import Comparison, Difference, ItemList, Si
 from touchstone.contracts.comparison_kinds import AnyComparison
 from touchstone.contracts.scorecard import Gate
 from touchstone.present.dossier import Dossier
-from touchstone.present.model import Badge, Column, Digest, Row, Section, Table, Text, badge
+from touchstone.present.model import Badge, Digest, Row, Section, Table, TableColumn, Text, badge
 from touchstone.present.plain import Heading
 from touchstone.present.plots import KEY, plotted
 from touchstone.present.sections.subject import systems
@@ -18,7 +18,7 @@ from touchstone.text import cell_label, count, figure, listing
 _MOST = 20
 _LEADING = 3
 _IDS_ON_A_LINE = 4
-_CHANGE, _FINDING = Column("Change", "figure"), Column("Finding", "short")
+_CHANGE, _FINDING = TableColumn("Change", "figure"), TableColumn("Finding", "short")
 DIRECTIONS = {True: "higher is better", False: "lower is better", None: "direction not stated"}
 
 
@@ -90,7 +90,7 @@ def findings_table(heading: str, gate: Gate | None, differences: Iterable[Differ
         if rest := worse[_LEADING:]:
             rows.append([Text(f"{metric}, in {count(len(rest), 'more cell')}"), badge("worse"), Text("")])
     note = "These intervals allow for missing values and for the number of cells. Rates change by percentage points."
-    return Table([Column(heading), _FINDING, _CHANGE], rows, notes=[note])
+    return Table([TableColumn(heading), _FINDING, _CHANGE], rows, notes=[note])
 
 
 def differences(comparison: Comparison) -> Section:
@@ -106,11 +106,19 @@ def changed_items(comparison: Comparison, *, named: bool) -> Section:
         [Text(what, _some(ids, _MOST) if named else ""), Text(f"{ids.count:,}")]
         for what, ids in _changed(comparison).items()
     ]
-    return Section("Items that changed", [Table([Column("Change"), Column("Items", "number")], rows)])
+    return Section(
+        "Items that changed", [Table([TableColumn("Change"), TableColumn("Items", "number")], rows)]
+    )
 
 
 def _tables(comparison: Comparison, most: int, rest: str) -> list[Table]:
-    columns = [Column("Cell"), Column("Base", "number"), Column("Candidate", "number"), _CHANGE, _FINDING]
+    columns = [
+        TableColumn("Cell"),
+        TableColumn("Base", "number"),
+        TableColumn("Candidate", "number"),
+        _CHANGE,
+        _FINDING,
+    ]
     tables = []
     for metric, found in _by_metric(comparison.differences).items():
         first = found[0]

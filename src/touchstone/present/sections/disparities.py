@@ -10,7 +10,7 @@ from touchstone.contracts.estimates import Disparity, Estimates, Group
 from touchstone.contracts.scorecard import Scorecard
 from touchstone.grade.disparities import disparity
 from touchstone.grade.figure_index import FigureIndex
-from touchstone.present.model import Column, Row, Section, Table, Text
+from touchstone.present.model import Row, Section, Table, TableColumn, Text
 from touchstone.present.plots import with_bars
 from touchstone.present.wording import Glossary
 from touchstone.text import cell_label, count, figure
@@ -74,9 +74,9 @@ def _table(glossary: Glossary, found: Disparity) -> Table:
     )
     against = "the best group" if found.against is None else cell_label(found.against)
     columns = [
-        Column(" and ".join(found.keys)),
-        *(Column(title, "number") for title in ("Count", "Yes", "Rate" if rate else "Value")),
-        *(Column(title, "figure") for title in ("Impact ratio", "Difference")),
+        TableColumn(" and ".join(found.keys)),
+        *(TableColumn(title, "number") for title in ("Count", "Yes", "Rate" if rate else "Value")),
+        *(TableColumn(title, "figure") for title in ("Impact ratio", "Difference")),
     ]
     more = len(ordered) - _MOST_GROUPS
     notes = [f"Not shown: {count(more, 'group')} with higher ratios, or left out."] if more > 0 else []

@@ -11,7 +11,7 @@ from touchstone.contracts.scorecard import Scorecard
 from touchstone.items.reader import fetch_rows
 from touchstone.items.table import Items
 from touchstone.present.dossier import Dossier
-from touchstone.present.model import Block, Column, Listing, Paragraph, Section, Table, Text
+from touchstone.present.model import Block, Listing, Paragraph, Section, Table, TableColumn, Text
 from touchstone.present.wording import Glossary
 from touchstone.text import cell_label, count, figure
 
@@ -50,7 +50,7 @@ def errors(glossary: Glossary, items: Items) -> Section:
         among = f"the first {_ERRORS_READ} of " * (len(lines) > _ERRORS_READ) + count(len(lines), "row")
         commonest = [[Text(cause), Text(str(n))] for cause, n in causes.most_common(_EACH)]
         title = f"{glossary.label(pack_id, 'error')}: the commonest on {among}"
-        blocks.append(Table([Column("The pack said"), Column("Rows", "number")], commonest, title))
+        blocks.append(Table([TableColumn("The pack said"), TableColumn("Rows", "number")], commonest, title))
     return Section("Errors", blocks)
 
 

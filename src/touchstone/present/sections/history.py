@@ -3,12 +3,12 @@
 from touchstone.contracts.comparison import Difference
 from touchstone.contracts.trend import Trend, TrendRun
 from touchstone.present.charts import Step, timeline
-from touchstone.present.model import Block, Column, Diagram, Digest, Row, Section, Table, Text
+from touchstone.present.model import Block, Diagram, Digest, Row, Section, Table, TableColumn, Text
 from touchstone.present.plain import Heading
 from touchstone.present.sections.differences import DIRECTIONS, finding_badge, findings_table
 from touchstone.present.wording import Worded
 
-_CHANGE, _FINDING = Column("Since the first", "figure"), Column("Finding", "short")
+_CHANGE, _FINDING = TableColumn("Since the first", "figure"), TableColumn("Finding", "short")
 _CAPTION = (
     "Each run's figure and its 95% interval. The level dashed line is the first run's. "
     "An upright one marks a change in how the run was made, which the table names."
@@ -78,6 +78,11 @@ def _table(trend: Trend, metric: Difference, *, brief: bool) -> Table:
                 finding_badge(change) if change else Text(""),
             ]
         )
-    columns = [Column("Run"), Column("Estimate", "number" if brief else "figure"), _CHANGE, _FINDING]
+    columns = [
+        TableColumn("Run"),
+        TableColumn("Estimate", "number" if brief else "figure"),
+        _CHANGE,
+        _FINDING,
+    ]
     note = "Each finding is for that run alone. Among many runs, one in forty may be called worse by chance."
     return Table(columns, rows, f"{metric.metric} ({DIRECTIONS[metric.higher_is_better]})", [note])

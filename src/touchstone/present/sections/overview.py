@@ -1,13 +1,13 @@
 """Estimates on one screen: every cell while there are few, and the worst once there are many."""
 
 from touchstone.contracts.estimates import Estimate, Estimates
-from touchstone.present.model import Column, Digest, Row, Table, Text
+from touchstone.present.model import Digest, Row, Table, TableColumn, Text
 from touchstone.present.plain import Heading
 from touchstone.present.sections import diagnostics, disparities, results
 from touchstone.present.wording import Glossary
 from touchstone.text import cell_label, count
 
-_COLUMNS = (Column("Metric"), Column("Cell"), Column("Estimate", "figure"))
+_COLUMNS = (TableColumn("Metric"), TableColumn("Cell"), TableColumn("Estimate", "figure"))
 _METRICS = 40
 _CELLS = 10
 _DETAILS = 12

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from touchstone.contracts.estimates import Estimate
 from touchstone.contracts.scorecard import Scorecard
-from touchstone.present.model import Block, Column, Paragraph, Row, Section, Table, Text
+from touchstone.present.model import Block, Paragraph, Row, Section, Table, TableColumn, Text
 from touchstone.present.plots import KEY, plotted
 from touchstone.present.wording import Glossary
 from touchstone.text import cell_label, count
@@ -14,7 +14,7 @@ from touchstone.text import cell_label, count
 _CELLS_PLOTTED = 20
 _TABLES = 48
 _CELLS_FOLDED = 12_000
-_ESTIMATE = Column("Estimate", "figure")
+_ESTIMATE = TableColumn("Estimate", "figure")
 
 
 def overall(glossary: Glossary, title: str = "Results") -> Section:
@@ -28,7 +28,7 @@ def overall(glossary: Glossary, title: str = "Results") -> Section:
             kinds[each.is_rate, each.kind].append([label, glossary.worded(each)])
     blocks: list[Block] = []
     for (is_rate, kind), rows in sorted(kinds.items(), key=lambda entry: not entry[0][0]):
-        table = Table([Column(kind.replace("_", " ").capitalize()), _ESTIMATE], rows)
+        table = Table([TableColumn(kind.replace("_", " ").capitalize()), _ESTIMATE], rows)
         blocks.append(plotted(table) if is_rate else table)
     nothing = Paragraph("There are no figures: no unit produced a row.")
     return Section(title, blocks or [nothing], KEY if any(is_rate for is_rate, _ in kinds) else "")
@@ -86,4 +86,4 @@ def _strata_table(glossary: Glossary, cells: list[Estimate], room: int) -> Table
         which = "lowest and highest" if direction is None else "weakest"
         title += f": the {which} {len(chosen)} of {len(cells):,} cells"
     folded = rows(others) if len(others) <= room else []
-    return Table([Column("Cell"), _ESTIMATE], rows(chosen), title, folded=folded)
+    return Table([TableColumn("Cell"), _ESTIMATE], rows(chosen), title, folded=folded)

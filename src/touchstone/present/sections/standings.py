@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from touchstone.contracts.ranking import Lead, RankedSystem, Ranking
 from touchstone.figures.findings import CATALOGUE
 from touchstone.present.charts import Mark, scatter
-from touchstone.present.model import Badge, Column, Diagram, Digest, Paragraph, Row, Section, Table, Text
+from touchstone.present.model import Badge, Diagram, Digest, Paragraph, Row, Section, Table, TableColumn, Text
 from touchstone.present.plain import Heading
 from touchstone.present.plots import plotted
 from touchstone.present.wording import Worded
@@ -21,7 +21,7 @@ def ranking_digest(ranking: Ranking) -> Digest:
     yield _table(ranking, with_beaten=True)
     if name := _cost_name(ranking):
         rows: list[Row] = [[Text(each.name), _cost(each, ranking)] for each in ranking.systems]
-        yield from ("", Table([Column("System"), Column(f"Mean {name}", "figure")], rows))
+        yield from ("", Table([TableColumn("System"), TableColumn(f"Mean {name}", "figure")], rows))
     yield from ("", *_conclusions(ranking))
 
 
@@ -35,16 +35,16 @@ def standings(ranking: Ranking) -> Section:
 
 def _table(ranking: Ranking, *, with_beaten: bool = False) -> Table:
     margin, systems = ranking.settings.margin, ranking.systems
-    columns = [Column("System"), Column("Rank", "number"), Column("Estimate", "figure")]
+    columns = [TableColumn("System"), TableColumn("Rank", "number"), TableColumn("Estimate", "figure")]
     rows: list[list[Text | Badge | Worded]] = [
         [Text(each.name, _unranked(each)), Text(_ranks(each)), Worded(each, ranking.edition)]
         for each in systems
     ]
     if margin is not None:
-        columns.append(Column(f"Within {figure(margin, rate=systems[0].is_rate)} of the best", "short"))
+        columns.append(TableColumn(f"Within {figure(margin, rate=systems[0].is_rate)} of the best", "short"))
         rows = [[*row, _WITHIN[each.within_margin]] for row, each in zip(rows, systems, strict=True)]
     if with_beaten:
-        columns.append(Column("Shown to beat"))
+        columns.append(TableColumn("Shown to beat"))
         rows = [[*row, Text(_beaten(each, ranking, 3))] for row, each in zip(rows, systems, strict=True)]
     words = systems[0].definition
     notes = [
@@ -99,9 +99,9 @@ def leads(ranking: Ranking) -> Section:
         ]
         for each in pairs
     ]
-    columns = [Column("Pair"), Column("Difference", "figure"), Column("Finding", "short")]
+    columns = [TableColumn("Pair"), TableColumn("Difference", "figure"), TableColumn("Finding", "short")]
     tables = [
-        Table([Column("System"), Column("Shown to beat")], beaten),
+        Table([TableColumn("System"), TableColumn("Shown to beat")], beaten),
         plotted(Table(columns, rows, "Pair by pair", notes), reference=0),
     ]
     return Section(
@@ -143,8 +143,8 @@ def costs(ranking: Ranking) -> Section:
         ]
         for at, each in enumerate(ranking.systems, 1)
     ]
-    columns = [Column("System"), Column("Rank", "number"), Column(ranking.metric, "figure")]
-    table = Table([*columns, Column(f"Mean {name}", "figure")], rows)
+    columns = [TableColumn("System"), TableColumn("Rank", "number"), TableColumn(ranking.metric, "figure")]
+    table = Table([*columns, TableColumn(f"Mean {name}", "figure")], rows)
     corner = "top" if ranking.higher_is_better else "bottom"
     caption = f"Each number is a system in the table, with its 95% intervals. The {corner} left is better and cheaper."
     plot = [Diagram(scatter(marks, f"Mean {name}", ranking.metric), caption, wide=True)] if marks else []

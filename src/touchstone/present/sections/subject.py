@@ -8,7 +8,7 @@ from touchstone.bundle.record import RunRecord
 from touchstone.contracts.credentials import literal_credentials
 from touchstone.contracts.lock import Lock, LockedPack
 from touchstone.present.dossier import Dossier
-from touchstone.present.model import Block, Column, Section, Table, Text
+from touchstone.present.model import Block, Section, Table, TableColumn, Text
 from touchstone.present.recipes import readings, rows_left_out
 from touchstone.present.sections.verdicts import origin
 from touchstone.text import count, listing
@@ -79,7 +79,9 @@ def _packs(dossier: Dossier) -> list[str]:
 
 def _pairs(title: str, pairs: Iterator[tuple[str, str]]) -> Table:
     return Table(
-        [Column("", "short"), Column("")], [[Text("", label), Text(text)] for label, text in pairs], title
+        [TableColumn("", "short"), TableColumn("")],
+        [[Text("", label), Text(text)] for label, text in pairs],
+        title,
     )
 
 

@@ -7,13 +7,13 @@ from touchstone.contracts.card import Rule
 from touchstone.contracts.figure import Figure
 from touchstone.contracts.scorecard import Gate, Measured, Scorecard, Verdict
 from touchstone.grade.reasons import digits_for
-from touchstone.present.model import Badge, Column, Digest, Row, Section, Table, Text, badge
+from touchstone.present.model import Badge, Digest, Row, Section, Table, TableColumn, Text, badge
 from touchstone.present.plain import Heading
 from touchstone.present.plots import against_thresholds
 from touchstone.present.wording import Worded
 from touchstone.text import count, figure
 
-_COLUMNS = (Column("Indicator"), Column("Grade", "short"), Column("Value", "figure"))
+_COLUMNS = (TableColumn("Indicator"), TableColumn("Grade", "short"), TableColumn("Value", "figure"))
 _CONDITIONS = {
     "greater_equal": "estimate ≥",
     "greater_than": "estimate >",
@@ -74,8 +74,8 @@ def thresholds(scorecard: Scorecard) -> Section:
     ]
     title = f"Judged by {scorecard.audit_assessor} in {scorecard.audit_name}, and not measured"
     tables = [
-        Table([Column("Indicator and its rules"), _COLUMNS[-1], Column("", "plot")], measured),
-        Table([Column("Indicator and evidence"), _COLUMNS[1]], answered, title),
+        Table([TableColumn("Indicator and its rules"), _COLUMNS[-1], TableColumn("", "plot")], measured),
+        Table([TableColumn("Indicator and evidence"), _COLUMNS[1]], answered, title),
     ]
     return Section("Against the thresholds", tables, "A dashed line is a level's threshold." * bool(measured))
 
