@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import stat
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -123,6 +124,14 @@ def test_a_second_run_into_one_directory_is_refused(project, monkeypatch, locks)
     held = []
     assert project.run(progress=lambda _: held.append((project.out / LOCK_FILE).exists())).complete
     assert all(held) and not (project.out / LOCK_FILE).exists()
+
+
+def test_a_lock_that_outlives_its_process_by_a_moment_stops_nobody(tmp_path):
+    inherited = os.open(tmp_path, os.O_RDONLY)
+    fcntl.flock(inherited, fcntl.LOCK_EX)
+    threading.Timer(0.05, os.close, [inherited]).start()
+    with occupying(tmp_path):
+        assert (tmp_path / LOCK_FILE).exists()
 
 
 def test_a_lock_file_left_by_a_kill_stops_a_run_only_where_nothing_can_be_locked(project, monkeypatch):

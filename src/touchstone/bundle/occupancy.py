@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import os
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -12,6 +13,8 @@ from touchstone.files.atomic import PARTIAL_SUFFIX, is_sealed
 
 # With this ending, one that a kill leaves behind is no part of the run.
 LOCK_FILE = f".occupied{PARTIAL_SUFFIX}"
+# A child that a killed process was starting shares its locks until the child's own program loads.
+GRACE_SECONDS = 0.5
 
 
 @contextmanager
@@ -56,13 +59,17 @@ def _open(path: Path, flags: int, held: ExitStack) -> int:
 
 def _lock(descriptor: int, directory: Path) -> bool:
     """False if the file system cannot."""
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        if error.errno in (errno.EWOULDBLOCK, errno.EACCES):  # SMB gives the second
-            raise _occupied(directory) from None
-        return False
-    return True
+    deadline = time.monotonic() + GRACE_SECONDS
+    while True:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+        except OSError as error:
+            if error.errno not in (errno.EWOULDBLOCK, errno.EACCES):  # SMB gives the second
+                return False
+        if time.monotonic() > deadline:
+            raise _occupied(directory)
+        time.sleep(0.02)
 
 
 def _occupied(directory: Path) -> TouchstoneError:
