@@ -66,7 +66,7 @@ indicators:
             "interval_condition_without_interval",
         ),
         (
-            {"name": "c", "source": "cost", "statistic": "p95"},
+            {"name": "c", "source": "cost", "statistic": "total"},
             rules(AT_MOST, 9),
             "interval_condition_without_interval",
         ),

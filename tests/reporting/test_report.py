@@ -70,7 +70,7 @@ def test_a_character_that_no_font_has_gives_a_pdf_and_a_warning(tmp_path):
     (tmp_path / "rows/items.jsonl").write_text(
         json.dumps({"item_id": "\U000e4321", "outcome": {"correct": False}})
     )
-    done = api.report(tmp_path / "rows", tmp_path / "r.pdf")
+    done = api.report(tmp_path / "rows", tmp_path / "r.pdf", examples=True)
     assert [each.code for each in done.warnings] == ["font_missing"]
 
 
