@@ -102,7 +102,11 @@ class _Drawn:
         if sum(max(len(each), 6) for each in classes) > _WIDEST:
             wrong = np.argwhere(counts * ~np.eye(size, dtype=np.bool_)).tolist()
             wrong.sort(key=lambda pair: -counts[pair[0], pair[1]])
-            columns = [model.TableColumn("Truth"), model.Column("Predicted"), model.Column("Rows", "number")]
+            columns = [
+                model.TableColumn("Truth"),
+                model.TableColumn("Predicted"),
+                model.TableColumn("Rows", "number"),
+            ]
             rows = [
                 [Text(classes[true]), Text(classes[said]), cell(true, said)]
                 for true, said in wrong[:_CONFUSIONS]
@@ -110,7 +114,7 @@ class _Drawn:
             title = f"Confusion matrix: the commonest {len(rows)} of {count(len(wrong), 'kind')} of mistake"
         else:
             heads = [f"Predicted {each}" if size == 2 else each for each in classes]
-            columns = [model.TableColumn("Truth"), *(model.Column(each, "number") for each in heads)]
+            columns = [model.TableColumn("Truth"), *(model.TableColumn(each, "number") for each in heads)]
             present = np.flatnonzero(counts.sum(axis=1)).tolist()
             rows = [[Text(classes[true]), *(cell(true, said) for said in range(size))] for true in present]
             title = "Confusion matrix" + ", with a column for each prediction" * (size > 2)
@@ -125,7 +129,7 @@ class _Drawn:
             [Text(cell_label({key: value})), *(Text(f"{np.count_nonzero(each & own):,}") for each in corners)]
             for value, own in groups[:_MOST_GROUPS]
         ]
-        columns = [model.TableColumn("Cell"), *(model.Column(title, "number") for title in _CORNERS)]
+        columns = [model.TableColumn("Cell"), *(model.TableColumn(title, "number") for title in _CORNERS)]
         notes = [f"Only the first {_MOST_GROUPS} groups are shown."] * (len(groups) > _MOST_GROUPS)
         return Table(columns, rows, self._title(f"Confusion matrix by {key}"), notes)
 
@@ -149,8 +153,8 @@ class _Drawn:
             title = self._title(f"ROC curves by {key}{which}" if key else "ROC curve")
             columns = [
                 model.TableColumn("Curve"),
-                model.Column("AUC", "figure"),
-                model.Column("Gini", "number"),
+                model.TableColumn("AUC", "figure"),
+                model.TableColumn("Gini", "number"),
             ]
             yield Table(columns, rows, title)
             caption = f"{title}. Each point is a threshold on the risk, and the dashed diagonal is chance."
