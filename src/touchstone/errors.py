@@ -78,3 +78,7 @@ def raise_errors(problems: Iterable[Problem]) -> list[Problem]:
     if any(problem.severity == "error" for problem in found):
         raise TouchstoneError(*found)
     return found
+
+
+def in_file_order(problems: list[Problem]) -> list[Problem]:
+    return sorted(dict.fromkeys(problems), key=lambda problem: problem.line or 0)

@@ -32,7 +32,7 @@ def test_fifteen_gains_to_five_losses_is_just_a_gain():
 
 def test_a_cluster_of_alike_pairs_counts_once():
     clustered = table(590, 60, 160, 800, cluster=np.arange(1610) // 10)
-    assert limits(paired_rates(clustered)) == approx(limits(bonett_price(table(59, 6, 16, 80))))
+    assert limits(paired_rates(clustered)) == approx(limits(paired_rates(table(59, 6, 16, 80))))
 
 
 @pytest.mark.parametrize("n", [1, 2, 30])

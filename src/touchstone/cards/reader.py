@@ -7,7 +7,7 @@ from pathlib import Path
 from touchstone.cards.checks import card_mistakes
 from touchstone.cards.references import CardMistake
 from touchstone.contracts.card import Audit, ScoreCard
-from touchstone.errors import Problem
+from touchstone.errors import in_file_order
 from touchstone.files.yaml_documents import Document, parse_yaml
 from touchstone.text import suggestion
 
@@ -23,10 +23,6 @@ def read_audit(text: str, path: Path | str, card: ScoreCard) -> Document[Audit]:
     document = parse_yaml(text, Audit, path)
     found = [document.problem(*mistake.parts) for mistake in _audit_mistakes(document.value, card)]
     return replace(document, problems=in_file_order([*document.problems, *found]))
-
-
-def in_file_order(problems: list[Problem]) -> list[Problem]:
-    return sorted(dict.fromkeys(problems), key=lambda problem: problem.line or 0)
 
 
 def _audit_mistakes(audit: Audit, card: ScoreCard) -> Iterator[CardMistake]:

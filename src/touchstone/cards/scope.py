@@ -1,19 +1,21 @@
 """What a card asks of a run, and whether a lock can give it, before anything is spent."""
 
 from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING
 
 from touchstone.cards import references
 from touchstone.cards.ceilings import tier_ceiling
 from touchstone.cards.expressions import ExpressionError
-from touchstone.cards.reader import in_file_order
 from touchstone.cards.references import CardMistake, Range, Use
 from touchstone.contracts.card import ScoreCard
 from touchstone.contracts.estimates import TRIES
 from touchstone.contracts.lock import Lock, LockedPack
-from touchstone.errors import Problem
-from touchstone.files.yaml_documents import Document
+from touchstone.errors import Problem, in_file_order
 from touchstone.files.yaml_problems import At
 from touchstone.text import closest, normal_form, suggestion
+
+if TYPE_CHECKING:
+    from touchstone.files.yaml_documents import Document
 
 UNSET = "(unset)"
 
@@ -41,7 +43,7 @@ def _uses_of_run(card: ScoreCard, tier: str | None, packs: Collection[str] = ())
             yield from use.sides
 
 
-def check_against_lock(document: Document[ScoreCard], lock: Lock) -> list[Problem]:
+def check_against_lock(document: "Document[ScoreCard]", lock: Lock) -> list[Problem]:
     card, problems = document.value, []
     packs = {pack.id: pack for pack in lock.packs}
     for position in range(len(card.indicators)):

@@ -8,14 +8,14 @@ import msgspec
 
 from touchstone import __version__
 from touchstone.bundle.record import RunRecord
-from touchstone.cards.reader import in_file_order, read_audit, read_card
+from touchstone.cards.reader import read_audit, read_card
 from touchstone.contracts import names
 from touchstone.contracts.card import ScoreCard
 from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.estimates import Estimates
 from touchstone.contracts.prior import Prior
 from touchstone.contracts.scorecard import Scorecard
-from touchstone.errors import raise_errors
+from touchstone.errors import in_file_order, raise_errors
 from touchstone.files.digest import sha256_bytes
 from touchstone.grade.figure_index import FigureIndex
 from touchstone.grade.gate import check_requirement, gate
