@@ -64,6 +64,16 @@ def test_the_card_and_the_audit_are_kept_so_that_the_grade_verifies(made):
     assert verify(run).ok
 
 
+def test_a_clause_reaches_every_kind_of_verdict(made):
+    cited = [each | {"clause": "29 CFR 1607.4(D)"} for each in (indicator(), QUESTION, CHANGE)]
+    run = made("run", rows(98, 100))
+    grade(run, made("c.yaml", card(*cited, indicator(id="bare"))), audit=made("a.yaml", AUDIT))
+    stored = json.loads((run / "scorecard.json").read_text())["indicators"]
+    assert [each["clause"] for each in stored] == ["29 CFR 1607.4(D)"] * 3 + [None]
+    seal(run)
+    assert verify(run).ok
+
+
 def test_refusals_write_nothing(made, tmp_path):
     run, text = made("run", rows(98, 100)), made("c.yaml", card())
 

@@ -89,6 +89,7 @@ class Metric(Ref, frozen=True, kw_only=True):
 class Indicator(Model, frozen=True, kw_only=True):
     id: Id
     name: str | None = None
+    clause: Name | None = None  # the law, standard or contract term that it serves, in the author's words
     each_pack: bool = False  # a verdict for every pack of the run
     metric: Metric
     assessment: tuple[Rule, ...] = ()

@@ -62,6 +62,7 @@ class Measured(Model, frozen=True, kw_only=True):
 class Verdict(Model, frozen=True, kw_only=True):
     id: str
     name: str | None = None
+    clause: str | None = None
     verdict: Literal["graded", "indeterminate", "ungraded"]
     level: str | None = None
     rule: Rule | None = None

@@ -18,6 +18,7 @@ def ungraded(indicator: Indicator, cause: UngradedCause, reason: str) -> Verdict
     return Verdict(
         id=indicator.id,
         name=indicator.name,
+        clause=indicator.clause,
         verdict="ungraded",
         ungraded_cause=cause,
         reason=reason,
@@ -38,7 +39,7 @@ class Scale:
         return {level: rank for rank, level in enumerate(self.card.levels)}
 
     def audited(self, indicator: Indicator, response: Response, ceiling: Ceiling | None) -> Verdict:
-        found = Verdict(id=indicator.id, name=indicator.name, verdict="graded", reason="", audit=response)
+        found = structs.replace(ungraded(indicator, "unanswered", ""), audit=response)
         clause = f"the assessor gave {response.level}, which no data in the run confirms"
         return self._concluded(found, [response.level], ceiling, [clause], certain=True)
 
