@@ -8,7 +8,7 @@ LIMITS = {name: value for name, value in vars(limits).items() if name.isupper() 
 
 
 def test_the_manual_states_every_limit_as_it_is():
-    stated = re.findall(r"\| ([\d,]+) ?(\w*) \| `(\w+)` \|", (ROOT / "docs/limits.md").read_text())
+    stated = re.findall(r": ([\d,]+) ?(\w*) \(`(\w+)`\)", (ROOT / "docs/limits.md").read_text())
     assert {name: int(number.replace(",", "")) * UNITS[unit] for number, unit, name in stated} == LIMITS
 
 
