@@ -10,7 +10,7 @@ from tests.support.bundles import codes, edit_json, refusal, reseal
 from tests.support.command import envelope
 from tests.support.comparing import passes
 from tests.support.rows import write_rows
-from touchstone.workflows.many_runs import in_number_order
+from touchstone.cli.commands.trend import in_number_order
 
 GATE = {"require": "no-worse", "margin": 0.02}
 

@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal
 
-from touchstone.contracts.arguments import Location, Ranges, optional_path
-from touchstone.contracts.comparison import Comparison, ComparisonSettings
-from touchstone.contracts.definitions import Definitions, by_name
+from touchstone.contracts.arguments import Location, Ranges
+from touchstone.contracts.comparison import Comparison
+from touchstone.contracts.definitions import Definitions
 from touchstone.errors import warn_caller
-from touchstone.figures.choices import by_metric, normal_names
 from touchstone.workflows.compare import compare_in_full
 
 if TYPE_CHECKING:
@@ -38,20 +37,22 @@ def compare(
     the plans froze. `metrics` picks what `require` gates, by default every outcome and score; a gate
     that is not met is a result, in `.gate`.
     """
-    settings = ComparisonSettings(
-        by=normal_names(by or ()),
+    done = compare_in_full(
+        base,
+        candidate,
+        out,
+        by=by,
         base_pack=base_pack,
         candidate_pack=candidate_pack,
-        metrics=normal_names(metrics),
+        metrics=metrics,
         margin=margin,
         require=require,
-        higher_is_better=normal_names(higher_is_better),
-        lower_is_better=normal_names(lower_is_better),
-        optional=normal_names(optional),
-        figures=by_name(figures),
-        ranges=by_metric(ranges),
+        higher_is_better=higher_is_better,
+        lower_is_better=lower_is_better,
+        optional=optional,
+        figures=figures,
+        ranges=ranges,
         unpaired=unpaired,
     )
-    done = compare_in_full(base, candidate, settings, optional_path(out))
     warn_caller(done.warnings)
-    return done.comparison
+    return done.document

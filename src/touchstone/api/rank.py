@@ -3,14 +3,12 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from touchstone.contracts.arguments import Location, Ranges, optional_path
-from touchstone.contracts.comparison import ComparisonSettings
-from touchstone.contracts.definitions import Definitions, by_name
-from touchstone.contracts.ranking import Ranking, RankingSettings
+from touchstone.contracts.arguments import Location, Ranges
+from touchstone.contracts.definitions import Definitions
+from touchstone.contracts.ranking import Ranking
 from touchstone.contracts.trend import Trend
 from touchstone.errors import warn_caller
-from touchstone.figures.choices import by_metric, normal_names
-from touchstone.workflows.many_runs import rank_in_full, trend_in_full
+from touchstone.workflows.compare import rank_in_full, trend_in_full
 
 if TYPE_CHECKING:
     from touchstone.contracts.arguments import Frame
@@ -38,19 +36,20 @@ def rank(
     `out` is a new directory, which gets ranking.json and is sealed. With `margin`, each system's
     `within_margin` says whether it is shown to be that close to the best.
     """
-    settings = RankingSettings(
+    done = rank_in_full(
+        runs,
+        out,
         metric=metric,
-        packs=normal_names(packs),
+        packs=packs,
         cost=cost,
         margin=margin,
-        higher_is_better=normal_names(higher_is_better),
-        lower_is_better=normal_names(lower_is_better),
-        optional=normal_names(optional),
-        figures=by_name(figures),
-        ranges=by_metric(ranges),
+        higher_is_better=higher_is_better,
+        lower_is_better=lower_is_better,
+        optional=optional,
+        figures=figures,
+        ranges=ranges,
         unpaired=unpaired,
     )
-    done = rank_in_full(runs, settings, optional_path(out))
     warn_caller(done.warnings)
     return done.document
 
@@ -75,20 +74,20 @@ def trend(
 
     `out` is a new directory, which gets trend.json and is sealed.
     """
-    settings = ComparisonSettings(
-        by=normal_names(by),
-        base_pack=pack,
-        candidate_pack=pack,
-        metrics=normal_names(metrics),
+    done = trend_in_full(
+        runs,
+        out,
+        pack,
+        by=by,
+        metrics=metrics,
         margin=margin,
         require=require,
-        higher_is_better=normal_names(higher_is_better),
-        lower_is_better=normal_names(lower_is_better),
-        optional=normal_names(optional),
-        figures=by_name(figures),
-        ranges=by_metric(ranges),
+        higher_is_better=higher_is_better,
+        lower_is_better=lower_is_better,
+        optional=optional,
+        figures=figures,
+        ranges=ranges,
         unpaired=unpaired,
     )
-    done = trend_in_full(runs, settings, optional_path(out))
     warn_caller(done.warnings)
     return done.document

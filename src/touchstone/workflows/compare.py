@@ -1,65 +1,112 @@
-"""A candidate against a base: runs, bundles, archives or frames."""
+"""`compare`, `rank` and `trend`: each reads runs, bundles, archives or frames, and may seal what it finds."""
 
-from collections.abc import Iterable, Mapping
+import dataclasses
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
 from touchstone.bundle.record import RunRecord
 from touchstone.compare.caveats import planned_keys
 from touchstone.compare.compute import check_settings, compute_comparison
+from touchstone.compare.ranking import compute_ranking
 from touchstone.compare.sides import ROLES, ComparedRun
+from touchstone.compare.trend import compute_trend
 from touchstone.contracts import names
+from touchstone.contracts.arguments import Location
 from touchstone.contracts.comparison import Comparison, ComparisonSettings
 from touchstone.contracts.comparison_kinds import AnyComparison
+from touchstone.contracts.definitions import by_name
+from touchstone.contracts.ranking import Ranking, RankingSettings
+from touchstone.contracts.trend import Trend
 from touchstone.errors import Problem, TouchstoneError
-from touchstone.figures.choices import normal_names
+from touchstone.figures.choices import by_metric, normal_names
 from touchstone.figures.derived_columns import named_columns
 from touchstone.figures.estimates_store import refuse_broken_seal
 from touchstone.files.atomic import refuse_sealed
 from touchstone.files.json_documents import write_json
 from touchstone.items.frames import items_from_frame
+from touchstone.text import normal_form
 from touchstone.workflows.seal import SealOptions, seal_directory
 from touchstone.workflows.verify import opened
 
+T = TypeVar("T", Comparison, Ranking, Trend)
+S = TypeVar("S", ComparisonSettings, RankingSettings)
 
-class Compared(NamedTuple):
-    comparison: Comparison
+
+class Compared(NamedTuple, Generic[T]):
+    document: T
     sha256: str | None  # of the sealed output
     warnings: list[Problem]
 
 
-def compare_in_full(base: Any, candidate: Any, settings: ComparisonSettings, out: Path | None) -> Compared:
-    """The comparison, with the hash of its sealed output and what deserves a warning."""
-    if settings.margin is not None:
-        settings = replace(settings, margin=float(settings.margin))
+def compare_in_full(base: Any, candidate: Any, out: Location | None, **given: Any) -> Compared[Comparison]:
+    settings = _settings(ComparisonSettings, given)
     check_settings(settings)
-    if out is not None:
-        check_destination(out)
+    _check_destination(out)
     with ExitStack() as stack:
-        chosen = normal_names(settings.by)
-        inputs = read_inputs((base, candidate), chosen, settings.figures, stack)
-        keys = chosen or planned_keys(inputs)
+        inputs = read_inputs((base, candidate), settings.by, settings.figures, stack)
+        keys = settings.by or planned_keys(inputs)
         try:
             comparison = compute_comparison(inputs[0], inputs[1], replace(settings, by=keys))
         except TouchstoneError as error:
             hints = dict.fromkeys(each for side in inputs for each in side.items.passed_over)
             raise TouchstoneError(*error.problems, *hints) from None
-    said = {caveat.code for caveat in comparison.caveats}
-    warnings = dict.fromkeys(each for side in inputs for each in side.items.warnings if each.code not in said)
-    return Compared(
-        comparison, None if out is None else store(comparison, out, names.COMPARISON), list(warnings)
-    )
+    return _finished(comparison, inputs, out, names.COMPARISON)
 
 
-def check_destination(out: Path) -> None:
-    refuse_sealed(out)
+def rank_in_full(runs: Any, out: Location | None, **given: Any) -> Compared[Ranking]:
+    settings = _settings(RankingSettings, given)
+    _check_destination(out)
+    with ExitStack() as stack:
+        inputs = _named_inputs(runs, (), settings.figures, stack)
+        ranking = compute_ranking(inputs, settings)
+    return _finished(ranking, inputs, out, names.RANKING)
+
+
+def trend_in_full(runs: Any, out: Location | None, pack: str | None, **given: Any) -> Compared[Trend]:
+    settings = _settings(ComparisonSettings, given | {"base_pack": pack, "candidate_pack": pack})
+    _check_destination(out)
+    with ExitStack() as stack:
+        inputs = _named_inputs(runs, settings.by, settings.figures, stack)
+        trend = compute_trend(inputs, settings)
+    return _finished(trend, inputs, out, names.TREND)
+
+
+def _settings(kind: type[S], given: Mapping[str, Any]) -> S:
+    """Keywords as they are stored: names spelled as in the rows, and no number of NumPy's, which JSON lacks."""
+    lists = ("by", "metrics", "packs", "higher_is_better", "lower_is_better", "optional")
+    stored_form: dict[str, Callable[[Any], Any]] = dict.fromkeys(lists, normal_names)
+    stored_form |= {"metric": normal_form, "margin": float, "figures": by_name, "ranges": by_metric}
+    stated = ((key, value) for key, value in given.items() if value is not None)
+    return kind(**{key: stored_form[key](value) if key in stored_form else value for key, value in stated})
+
+
+def _check_destination(given: Location | None) -> None:
+    if given is None:
+        return
+    refuse_sealed(out := Path(given))
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         message = "A comparison is sealed in a directory of its own, and this one is in use."
         raise TouchstoneError.of("compare_error", message, "Choose a new directory with -o.", path=out)
+
+
+def _named_inputs(
+    runs: Any, keys: tuple[str, ...], figures: Mapping[str, str], stack: ExitStack
+) -> list[ComparedRun]:
+    """A mapping names the runs. Otherwise a run keeps its own name, and frames are numbered."""
+    if isinstance(runs, str | PathLike) or hasattr(runs, "columns"):
+        runs = [runs]
+    named = isinstance(runs, Mapping)
+    sources = list(runs.values() if named else runs)
+    labels = list(map(str, runs)) if named else [f"frame {at + 1}" for at in range(len(sources))]
+    return [
+        dataclasses.replace(each, name=label) if named or each.record.directory is None else each
+        for label, each in zip(labels, read_inputs(sources, keys, figures, stack, labels), strict=True)
+    ]
 
 
 def read_inputs(
@@ -111,7 +158,13 @@ def _from_path(path: Path, stack: ExitStack) -> ComparedRun:
     return ComparedRun(path.resolve().name, contents.record, items, contents.verification)
 
 
-def store(comparison: AnyComparison, out: Path, file: str) -> str:
+def _finished(document: T, inputs: Iterable[ComparedRun], out: Location | None, file: str) -> Compared[T]:
+    said = {caveat.code for caveat in document.caveats}
+    warnings = dict.fromkeys(each for run in inputs for each in run.items.warnings if each.code not in said)
+    return Compared(document, None if out is None else _store(document, Path(out), file), list(warnings))
+
+
+def _store(comparison: AnyComparison, out: Path, file: str) -> str:
     write_json(out / file, comparison)
     try:
         return seal_directory(out, SealOptions()).sha256

@@ -65,15 +65,11 @@ def check_margin(choices: dict[str, Any]) -> None:
 def command(base: Path, candidate: Path, out: Path | None, **choices: Any) -> Outcome:
     """Compare CANDIDATE with BASE, item by item. Each is a run, a bundle or an archive."""
     check_margin(choices)
-    from touchstone.contracts.comparison import ComparisonSettings
-    from touchstone.contracts.definitions import by_name
-    from touchstone.figures.choices import by_metric
     from touchstone.present.plain import caveat_lines, lines
     from touchstone.present.sections.differences import comparison_digest, inputs_line
     from touchstone.workflows.compare import compare_in_full
 
-    choices |= {"figures": by_name(choices["figures"]), "ranges": by_metric(choices["ranges"])}
-    comparison, sha256, warnings = compare_in_full(base, candidate, ComparisonSettings(**choices), out)
+    comparison, sha256, warnings = compare_in_full(base, candidate, out, **choices)
     result = {
         "path": out and out / names.COMPARISON,
         "sha256": sha256,

@@ -22,16 +22,12 @@ from touchstone.contracts import names
 @framed
 def command(runs: tuple[Path, ...], out: Path | None, **choices: Any) -> Outcome:
     """Rank every pack of the RUNs as a system, item by item."""
-    from touchstone.contracts.definitions import by_name
-    from touchstone.contracts.ranking import RankingSettings
-    from touchstone.figures.choices import by_metric
     from touchstone.present.plain import caveat_lines, lines
     from touchstone.present.sections.differences import runs_line
     from touchstone.present.sections.standings import ranking_digest
-    from touchstone.workflows.many_runs import rank_in_full
+    from touchstone.workflows.compare import rank_in_full
 
-    choices |= {"figures": by_name(choices["figures"]), "ranges": by_metric(choices["ranges"])}
-    ranking, sha256, warnings = rank_in_full(runs, RankingSettings(**choices), out)
+    ranking, sha256, warnings = rank_in_full(runs, out, **choices)
     result = {
         "path": out and out / names.RANKING,
         "sha256": sha256,

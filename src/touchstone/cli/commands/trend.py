@@ -1,3 +1,5 @@
+import re
+from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -9,6 +11,17 @@ from touchstone.cli.frame import DIRECTORY, EXISTING, Outcome, framed
 from touchstone.contracts import names
 
 
+def in_number_order(paths: Iterable[Path]) -> list[Path]:
+    """A shell puts night-10 before night-9, which would gate the wrong night. Any other order is the user's own."""
+    given = list(paths)
+    parts = [re.split(r"([0-9]+)", str(path)) for path in given]
+    # Some locales sort as if there were no punctuation.
+    spellings = ([str(path) for path in given], [re.sub(r"[\W_]", "", str(path)) for path in given])
+    if len({tuple(each[::2]) for each in parts}) > 1 or not any(each == sorted(each) for each in spellings):
+        return given
+    return [path for _, path in sorted(zip(([*map(int, each[1::2])] for each in parts), given, strict=True))]
+
+
 @click.command("trend")
 @click.argument("runs", type=EXISTING, nargs=-1, required=True, metavar="RUN...")
 @click.option("-o", "--out", type=DIRECTORY, help="A new directory for the sealed trend.")
@@ -16,20 +29,15 @@ from touchstone.contracts import names
 @gate_options
 @metric_options
 @framed
-def command(runs: tuple[Path, ...], out: Path | None, pack: str | None, **choices: Any) -> Outcome:
+def command(runs: tuple[Path, ...], out: Path | None, **choices: Any) -> Outcome:
     """Hold each later RUN against the first, and gate the last. Give the oldest first."""
     check_margin(choices)
-    from touchstone.contracts.comparison import ComparisonSettings
-    from touchstone.contracts.definitions import by_name
-    from touchstone.figures.choices import by_metric, normal_names
     from touchstone.present.plain import caveat_lines, lines
     from touchstone.present.sections.differences import runs_line
     from touchstone.present.sections.history import trend_digest
-    from touchstone.workflows.many_runs import in_number_order, trend_in_full
+    from touchstone.workflows.compare import trend_in_full
 
-    choices |= {"figures": by_name(choices["figures"]), "ranges": by_metric(choices["ranges"])}
-    choices |= {"by": normal_names(choices["by"]), "base_pack": pack, "candidate_pack": pack}
-    trend, sha256, warnings = trend_in_full(in_number_order(runs), ComparisonSettings(**choices), out)
+    trend, sha256, warnings = trend_in_full(in_number_order(runs), out, **choices)
     result = {
         "path": out and out / names.TREND,
         "sha256": sha256,
