@@ -33,10 +33,16 @@ def test_the_core_names_no_code_for_rows_or_statistics():
     assert [name for name in names if re.match(others, name)] == []
 
 
+def cited(name):
+    functions = ast.parse((SOURCE / "verify" / name).read_text()).body
+    openings = (ast.get_docstring(each) or "" for each in functions if isinstance(each, ast.FunctionDef))
+    found = [re.match(r"(\d+)(?: and (\d+))?[.,]", opening) for opening in openings]
+    return list(dict.fromkeys(int(number) for match in found if match for number in match.groups() if number))
+
+
 def test_the_format_pages_checks_are_cited_in_their_order():
     page = (ROOT / "docs/bundle-format.md").read_text().split("\n## Consistent\n")[1].split("\n## ")[0]
-    functions = ast.parse((SOURCE / "verify/consistency.py").read_text()).body
-    openings = (ast.get_docstring(each) or "" for each in functions if isinstance(each, ast.FunctionDef))
-    cited = [re.match(r"(\d+)(?: and (\d+))?[.,]", opening) for opening in openings]
-    numbers = [number for match in cited if match for number in match.groups() if number]
-    assert list(dict.fromkeys(numbers)) == re.findall(r"^(\d+)\. ", page, re.MULTILINE)
+    by_file = [cited(name) for name in ("consistency.py", "stale_analysis.py", "ledger_entries.py")]
+    assert by_file == [sorted(numbers) for numbers in by_file]
+    everywhere = sorted(number for numbers in by_file for number in numbers)
+    assert everywhere == list(map(int, re.findall(r"^(\d+)\. ", page, re.MULTILINE)))

@@ -18,7 +18,7 @@ from touchstone.files.json_documents import canonical_json
 from touchstone.run.pins import PackCopies
 from touchstone.run.secret_search import Search
 from touchstone.run.secrets import PLACEHOLDER_HINT, Secrets
-from touchstone.verify.consistency import sequence_problems
+from touchstone.verify.ledger_entries import sequence_problems
 
 
 def opening_entry(

@@ -1,6 +1,6 @@
 """What a directory says of itself: its kind, the files that it may hold, and its stored documents."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -19,10 +19,11 @@ from touchstone.contracts.prior import Prior
 from touchstone.contracts.scorecard import Scorecard
 from touchstone.contracts.verification import Kind, Verification
 from touchstone.errors import TouchstoneError
-from touchstone.files.digest import sha256_file
+from touchstone.files.digest import FileEntry, sha256_file
 from touchstone.files.json_documents import read_json
 
 T = TypeVar("T")
+Files = Mapping[str, FileEntry]  # every file that the manifest lists, by path
 
 _ANALYSIS = {
     names.ITEMS,

@@ -9,8 +9,9 @@ from touchstone.contracts import names
 from touchstone.errors import Problem
 from touchstone.files.digest import FileEntry, sha256_entries
 from touchstone.text import count, listing
-from touchstone.verify import consistency
-from touchstone.verify.contents import Contents
+from touchstone.verify import consistency, ledger_entries
+from touchstone.verify.contents import Contents, Files
+from touchstone.verify.stale_analysis import stale_analysis
 
 
 def unfit(contents: Contents, links: Sequence[str], *, allow_incomplete: bool) -> Iterator[Problem]:
@@ -59,17 +60,17 @@ def unfit(contents: Contents, links: Sequence[str], *, allow_incomplete: bool) -
         )
 
 
-def damage(contents: Contents, files: consistency.Files) -> Iterator[Problem]:
+def damage(contents: Contents, files: Files) -> Iterator[Problem]:
     """The checks of `verify` that show a file to have changed, and then any confidential copy."""
     record = contents.record
     if record.chained and record.lock:
-        yield from list(consistency.sequence_problems(record, record.lock)) or (
+        yield from list(ledger_entries.sequence_problems(record, record.lock)) or (
             *consistency.changed_attempts(record, contents.directory, files),
             *consistency.changed_inputs(record.lock, files),
             *consistency.misstated_environment(record, record.lock),
-            *consistency.unended_ledger(contents.directory),
+            *ledger_entries.unended_ledger(contents.directory),
         )
-    yield from consistency.stale_analysis(contents, files)
+    yield from stale_analysis(contents, files)
     yield from consistency.changed_rows(record, files)
     yield from _confidential_copies(contents, files.values())
 
