@@ -12,6 +12,7 @@ from tests.support.command import ROOT
 from touchstone.estimators.rates import wilson
 
 PAGE = (ROOT / "docs/methods.md").read_text(encoding="utf-8")
+RESULTS = (ROOT / "studies/coverage_study/results.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("study", STUDIES, ids=lambda study: study.name)
@@ -19,7 +20,14 @@ def test_a_sample_of_each_study_is_rarely_awarded_and_is_published(study):
     settings = generator(study.name).choice(study.settings, 3)
     shares = [study.simulate(generator(each), 50, **each) for each in settings]
     assert study.exception or fmean(share or 0 for each in shares for share in each) < 6
-    assert f"| {study.name} | {len(study.settings)} | {study.runs or 'exact'} |" in PAGE
+    assert f"| {study.name} | {len(study.settings)} | {study.runs or 'exact'} |" in RESULTS
+
+
+def test_the_manual_gives_the_worst_share_of_every_exception():
+    lines = {line.split(" | ")[0][2:]: line.split(" | ") for line in RESULTS.splitlines()}
+    worst = [lines[study.name][4] for study in STUDIES if study.exception]
+    stated = PAGE.partition("### Exceptions")[2].partition("\n## ")[0]
+    assert sorted(re.findall(r"(\d+\.\d)%", stated)) == sorted(worst)
 
 
 def test_the_study_fails_on_limits_that_do_not_hold():
