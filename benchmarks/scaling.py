@@ -9,11 +9,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.scaling_inputs import write_project
+from benchmarks.rows import bare_parse, untidy
 from benchmarks.timing import TOUCHSTONE, measure
 
 SIZES = (1_000, 100_000, 1_000_000)
-PARSE = "import polars; polars.read_ndjson('run/items.jsonl', infer_schema_length=1000)"
 # In order: a command's arguments, the same as a call, and what must be removed before each.
 STEPS = [
     ("freeze plan.yaml -o lock", "freeze('plan.yaml', 'lock')", "lock"),
@@ -36,7 +35,7 @@ def remove(path):
 def timings(rows, scratch):
     """By command: its timing, and the script's."""
     for seed, directory in enumerate((scratch, scratch / "other")):
-        write_project(directory, rows, seed)
+        shutil.copytree(untidy(rows, seed).parent, directory, dirs_exist_ok=True)
     other = [TOUCHSTONE, "evaluate", "plan.yaml", "-o", "run"]
     subprocess.run(other, cwd=scratch / "other", check=True, capture_output=True)
     found = {}
@@ -54,7 +53,7 @@ def timings(rows, scratch):
             )
             for argv in sides
         ]
-    return found, measure([sys.executable, "-c", PARSE], cwd=scratch, repeats=2)
+    return found, measure(bare_parse(scratch / "run"), repeats=2)
 
 
 def main():

@@ -1,7 +1,4 @@
-.PHONY: bench-sealing bundle-fixtures
-
-bench-sealing: $(SETUP)
-	$(BIN)/python -m benchmarks.sealing
+.PHONY: bundle-fixtures
 
 # Only for a format that has not been released: a released format's fixtures never change.
 bundle-fixtures: $(SETUP)

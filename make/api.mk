@@ -1,4 +1,0 @@
-.PHONY: bench-api
-
-bench-api: $(SETUP)
-	$(BIN)/python -m benchmarks.api

@@ -1,4 +1,0 @@
-.PHONY: bench-grading
-
-bench-grading: $(SETUP)
-	$(BIN)/python -m benchmarks.grading

@@ -1,4 +1,0 @@
-.PHONY: bench-importing
-
-bench-importing: $(SETUP)
-	$(BIN)/python -m benchmarks.importing

@@ -1,4 +1,0 @@
-.PHONY: bench-planning
-
-bench-planning: $(SETUP)
-	$(BIN)/python -m benchmarks.planning $(CASES)

@@ -1,4 +1,0 @@
-.PHONY: bench-start
-
-bench-start: $(SETUP)
-	$(BIN)/python -m benchmarks.starting
