@@ -133,7 +133,8 @@ class Check:
                 if self.edition > 1:
                     with self.trying(what := f"{what}, deciding"):
                         self.undisturbed(name)
-                        found = pack.deciding(name, cell) if rate["n"] or rate["missing"] else None
+                        found = pack.deciding(name, cell)
+                        found = found if rate["n"] or rate["missing"] else dict.fromkeys(found)
                         self.compare("deciding", what, found, stored["deciding"])
         for stored in self.estimates["extremes"]:
             name, which, keys = stored["metric"], stored["which"], stored["keys"]
