@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 from html.parser import HTMLParser
@@ -8,7 +9,7 @@ from markdown_it import MarkdownIt
 
 import touchstone as api
 from tests.support.command import envelope, shared, touchstone
-from tests.support.grading import write_rows
+from tests.support.grading import AT_LEAST, card, indicator, rules, write_rows
 
 SHOWN = ["<script>alert(1)</script>", '#read("x")', "=1+1", "[2Jwiped", "Türkçe", "Yorùbá", "中文", "a|b"]
 
@@ -288,3 +289,58 @@ def test_at_least_zero_is_a_catch_all_for_a_share_and_a_real_bar_for_a_change(de
         1,
         1,
     ]
+
+
+@pytest.fixture
+def hiring(tmp_path):
+    """An import whose ids, clusters and error texts are people's names."""
+    rows = (
+        f"Quill{n},{'Zork' if n % 2 else 'zork'}{n // 4},{n % 3 > 0},{f'Quill{n} timed out' * (n == 7)}"
+        for n in range(120)
+    )
+    (tmp_path / "hiring.csv").write_text("\n".join(["id,family,selected,error", *rows]))
+    options = ["--outcome", "selected", "--cluster", "family", "--error", "error"]
+    touchstone("import", "hiring.csv", "-o", "run", *options, cwd=tmp_path)
+    return tmp_path / "run"
+
+
+def test_no_caveat_error_or_notebook_names_a_person(hiring, tmp_path):
+    done = api.evaluate(hiring)
+    assert "spellings_merged" in {each.code for each in done.caveats}
+    rows = [json.loads(line) for line in (hiring / "items.jsonl").read_text().splitlines()]
+    rows = [row | {"cluster": f"{'Zork' if n % 2 else 'zork'}{n // 4}"} for n, row in enumerate(rows)]
+    rows = [row | {"outcome": {"selected": True}} for row in rows[8:]]
+    other = write_rows(
+        tmp_path / "other", [*rows, {"item_id": "Quill7", "pack_id": "hiring", "error": "Quill7 timed out"}]
+    )
+    change = api.compare(hiring, other, out=tmp_path / "change")
+    shown = [api.report(each).path.read_text() for each in (hiring, other, tmp_path / "change")]
+    assert "Timed out" in shown[1] and "selected rose" in repr(change)
+    for text in (*shown, repr(done), done._repr_html_(), repr(change), change._repr_html_()):
+        assert not re.search("quill|zork", text, re.IGNORECASE)
+    assert "Quill7 timed out" in written(other, tmp_path / "r.html")
+
+
+def test_an_import_has_a_title_a_date_its_methods_and_a_checklist_only_if_asked(hiring, tmp_path):
+    text = Page(api.evaluate(hiring).report.read_text()).text
+    assert "Evaluation of hiring.csv" in text and "Not recorded" not in text and "NIST" not in text
+    assert re.search(r"Report made\d\d? \w+ 20\d\d", text)
+    methods = text.rpartition("Definitions and methods")[2]
+    [figure] = json.loads((hiring / "estimates.json").read_text())["estimates"]
+    assert figure["definition"] in methods and figure["method"] in methods
+    assert envelope("report", hiring)["problems"] == []
+    assert "practices as not met" in touchstone("report", hiring, "-c", "nist-ai-800-2").stdout
+    assert "NIST AI 800-2 checklist" in (tmp_path / "run.html").read_text()
+
+
+def test_clauses_are_tabulated_with_every_grade_and_the_verdict_prints_first(hiring, tmp_path):
+    indicators = [
+        indicator("selected", rules(AT_LEAST, 0.3), id="easy", clause="Article 10(2)"),
+        indicator("selected", rules(AT_LEAST, 0.99), id="hard"),
+    ]
+    (tmp_path / "card.yaml").write_text(card(*indicators))
+    flags = ["-s", tmp_path / "card.yaml", "--report", tmp_path / "r.md", "--require", "A"]
+    assert touchstone("evaluate", hiring, *flags, expect=3).stdout.startswith("Required A: not met")
+    table = (tmp_path / "r.md").read_text().partition("Clauses cited")[2].partition("</details>")[0]
+    assert "| Article 10(2) | easy | **A** |" in table.replace("\\", "")
+    assert "| None cited | hard | **" in table and "no finding of compliance" in table

@@ -6,6 +6,7 @@ from pathlib import Path
 from touchstone.backends.interface import Permissions
 from touchstone.contracts.arguments import Location, Ranges
 from touchstone.contracts.definitions import Definitions
+from touchstone.present.options import ReportOptions
 from touchstone.run.progress import Progress
 from touchstone.run.run_session import Options
 from touchstone.workflows.evaluate import Evaluation, Steps, evaluate_source
@@ -43,6 +44,9 @@ def evaluate(
     archive: bool = False,
     report: Location | None = None,
     examples: bool = False,
+    cover: Location | None = None,
+    suppress_below: int = 0,
+    conformance: str | None = None,
     progress: Callable[[Progress], object] | None = None,
 ) -> Evaluation:
     """From a plan to a sealed, verified bundle in `out`, with its report beside it.
@@ -81,6 +85,6 @@ def evaluate(
         grade=GradeOptions(score_card, audit, prior, require),
         seal=SealOptions(allow_incomplete, sign, timestamp, archive),
         report=report,
-        examples=examples,
+        report_options=ReportOptions.of(examples, cover, suppress_below, conformance),
     )
     return evaluate_source(Path(source), out, steps)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from touchstone.contracts.arguments import Location, Locations
+from touchstone.present.options import ReportOptions
 from touchstone.verify.authenticity import Trust
 from touchstone.workflows.report import Reported, report_on
 
@@ -13,6 +14,9 @@ def report(
     *,
     sign: Location | None = None,
     examples: bool = False,
+    cover: Location | None = None,
+    suppress_below: int = 0,
+    conformance: str | None = None,
     expect: str | None = None,
     signers: Location | None = None,
     identity: str | None = None,
@@ -22,9 +26,9 @@ def report(
     """Verify a bundle, an archive or a comparison, and write its report beside it.
 
     The suffix of `out` chooses the format: .html, .pdf or .md. `sign` is an SSH key, and its signature
-    of the file goes beside it. `examples` lists some failing items with their traces. The other
-    keywords are those of `verify`.
+    of the file goes beside it. `examples` lists some failing items with their traces, `cover` is a file of the
+    author's own words, and `suppress_below` keeps the figures of smaller groups out of print.
+    `conformance="nist-ai-800-2"` adds that checklist to any run. The other keywords are those of `verify`.
     """
-    return report_on(
-        Path(bundle), out, sign, Trust.of(expect, signers, identity, tsa_cert), inputs, examples=examples
-    )
+    options = ReportOptions.of(examples, cover, suppress_below, conformance)
+    return report_on(Path(bundle), out, sign, Trust.of(expect, signers, identity, tsa_cert), inputs, options)

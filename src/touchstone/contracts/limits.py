@@ -54,6 +54,12 @@ TABLE_CELLS = 500_000_000
 WORKBOOK_CELLS = 50_000_000  # up to a sheet's last row and column
 UNWRITTEN_CELLS = 30_000_000  # left off the ends of a CSV file's rows; they still take memory
 
+# A report's cover.
+COVER_BYTES = 256 * KIB
+COVER_LINE = 200  # characters
+COVER_PASSAGE = 10_000
+LOGO_BYTES = 8 * MIB
+
 # The page that `view` writes.
 VIEW_VALUES = 20_000_000  # rows times columns
 VIEW_TRACES_BYTES = 32 * MIB

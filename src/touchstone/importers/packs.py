@@ -177,10 +177,10 @@ def _fit_to_keep(column: pl.Series, pack: Pack, request: Request) -> pl.Series:
     column, respelled = one_spelling(column, request.stratum_values.get(key, ()))
     if respelled:
         pairs = ", ".join(f"{one[:60]!r} as {other[:60]!r}" for one, other in sorted(respelled.items())[:5])
-        apart = "" if column.name == "cluster" else " To keep them apart, list both with --stratum-values."
-        pack.note(
-            "spellings_merged", f"has values of {key!r} spelt in several ways, and reads {pairs}.{apart}"
-        )
+        reading = f"reads {pairs}. To keep them apart, list both with --stratum-values."
+        if column.name == "cluster":  # a cluster may be a person, and a caveat goes into every report
+            reading = f"reads {len(respelled):,} of the spellings as another."
+        pack.note("spellings_merged", f"has values of {key!r} spelt in several ways, and {reading}")
     return column
 
 

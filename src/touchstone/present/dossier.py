@@ -1,6 +1,6 @@
 """What a report is made from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from touchstone.bundle.record import RunRecord
@@ -10,6 +10,7 @@ from touchstone.contracts.comparison_kinds import AnyComparison
 from touchstone.contracts.estimates import Estimate, Estimates
 from touchstone.contracts.scorecard import Scorecard
 from touchstone.contracts.verification import Verification
+from touchstone.present.options import ReportOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +24,7 @@ class Dossier:
     comparison: AnyComparison | None = None
     compared: tuple[RunRecord | None, ...] = ()  # of each of its runs, where that was given
     caveats: tuple[Caveat, ...] = ()
-    examples: bool = False  # items may be people, so none is named or quoted unless this is set
+    options: ReportOptions = field(default_factory=ReportOptions)
 
     @property
     def sides(self) -> list[tuple[str, Side]]:

@@ -147,9 +147,22 @@ class Section(Struct, frozen=True):
         )
 
 
+class Cover(Struct, frozen=True, kw_only=True):
+    title: str = ""
+    system: str = ""
+    period: str = ""
+    author: str = ""
+    date: str = ""
+    scope: str = ""
+    opinion: str = ""
+    sign_off: str = ""
+    logo: str = ""  # a PNG, in base 64
+
+
 class Report(Struct, frozen=True, kw_only=True):
     kind: str
     title: str
+    cover: Cover | None
     facts: list[tuple[str, str]]
     caveats: list[str]
     verdicts: Section

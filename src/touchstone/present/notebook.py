@@ -38,7 +38,7 @@ def _digest(result: Tabular, most: int) -> Digest:
     elif isinstance(result, Scorecard):
         yield from scorecard_digest(result)
     elif isinstance(result, Comparison):
-        yield from comparison_digest(result, most, "to_polars() and to_pandas() give them all")
+        yield from comparison_digest(result, most, "to_polars() and to_pandas() give them all", named=False)
     elif isinstance(result, Ranking):
         yield from ranking_digest(result)
     elif isinstance(result, Trend):

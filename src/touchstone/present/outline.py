@@ -1,5 +1,7 @@
 """The report's parts, in the order that a reader needs them."""
 
+from datetime import UTC, datetime
+
 from touchstone import __version__
 from touchstone.contracts.comparison_kinds import AnyComparison
 from touchstone.contracts.estimates import Estimates
@@ -15,6 +17,7 @@ from touchstone.present.sections import (
     disparities,
     examples,
     history,
+    methods,
     results,
     standings,
     subject,
@@ -30,31 +33,37 @@ _MOST_ROWS = 400
 def run_report(
     dossier: Dossier, estimates: Estimates, items: Items | None, practices: list[Practice]
 ) -> Report:
-    lock, scorecard = dossier.record.lock, dossier.scorecard
+    scorecard = dossier.scorecard
     glossary = Glossary(estimates)
+    graded = list(disparities.graded(estimates, scorecard)) if scorecard else []
     lead = verdicts.verdicts(scorecard) if scorecard else results.overall(glossary, "Results, not graded")
     sections = [
-        *([verdicts.thresholds(scorecard), results.overall(glossary)] if scorecard else []),
-        disparities.disparities(glossary, scorecard),
-        *([examples.errors(glossary, items)] if items else []),
+        *([verdicts.clauses(scorecard), verdicts.thresholds(scorecard)] if scorecard else []),
+        disparities.disparities(glossary, graded),
+        *([results.overall(glossary)] if scorecard else []),
+        *([examples.errors(glossary, items, quoted=dossier.options.examples)] if items else []),
         *([classifier(glossary, dossier.record, items)] if items else []),
         *diagnostics.further_figures(glossary, _MOST_ROWS, every_k=True),
         results.strata(glossary, scorecard),
         *([examples.failing_items(glossary, dossier, items)] if items else []),
+        methods.methods(methods.used(estimates, scorecard, graded)),
         diagnostics.assumptions(glossary),
         checklist(practices),
         subject.setup(dossier.record),
     ]
-    title = lock.plan_name if lock else dossier.name
-    return _report(dossier, "Evaluation report", title, subject.facts(dossier), lead, sections)
+    return _report(
+        dossier, "Evaluation report", subject.title(dossier), subject.facts(dossier), lead, sections
+    )
 
 
 def comparison_report(dossier: Dossier, comparison: AnyComparison) -> Report:
     runs = ("Runs", differences.runs_by_level(comparison))
+    figures = comparison.systems if isinstance(comparison, Ranking) else comparison.differences
+    defined = methods.methods((each.kind, each) for each in figures)
     if isinstance(comparison, Ranking):
         title = f"{len(comparison.systems):,} systems by {comparison.metric}"
         facts = [("Ranked by", standings.ranked_by(comparison)), runs]
-        parts = [standings.leads(comparison), standings.costs(comparison)]
+        parts = [standings.leads(comparison), standings.costs(comparison), defined]
         return _report(dossier, "Ranking report", title, facts, standings.standings(comparison), parts)
     if isinstance(comparison, Trend):
         first, last = (comparison.runs[at].side.name for at in (0, -1))
@@ -65,12 +74,13 @@ def comparison_report(dossier: Dossier, comparison: AnyComparison) -> Report:
             f"{first} to {last}",
             facts,
             history.latest(comparison),
-            history.series(comparison),
+            [*history.series(comparison), defined],
         )
     title = differences.title(comparison)
     sections = [
         differences.differences(comparison),
-        differences.changed_items(comparison, named=dossier.examples),
+        differences.changed_items(comparison, named=dossier.options.examples),
+        defined,
     ]
     return _report(
         dossier,
@@ -90,14 +100,15 @@ def _report(
     lead: Section,
     sections: list[Section],
 ) -> Report:
-    verification = dossier.verification
+    verification, today = dossier.verification, datetime.now(UTC)
     bundle = f" from the bundle {verification.sha256}" if verification else ""
     if verification and verification.signer:
         facts = [*facts, ("Signed by", verification.signer)]
     return Report(
         kind=kind,
         title=title,
-        facts=facts,
+        cover=dossier.options.cover,
+        facts=[*facts, ("Report made", f"{today.day} {today:%B %Y}")],
         caveats=[caveat.message for caveat in dossier.caveats],
         verdicts=lead,
         sections=[section for section in (*sections, checks.how_to_check(dossier)) if section.blocks],

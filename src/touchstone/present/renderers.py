@@ -1,6 +1,8 @@
 """A report as HTML, PDF or Markdown. In each of them, text from a bundle stays text."""
 
+import math
 import re
+from base64 import b64decode
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -31,19 +33,20 @@ def html(report: Report) -> Rendered:
 
 def markdown(report: Report) -> Rendered:
     short, parts = template("report.md", escaped=False), _plain(report)
-    # Tables are cut shorter until it fits; the verdicts go last, and the caveats never.
-    for rows, verdicts in ((25, 200), (5, 200), (0, 100), (0, 20)):
-        text = short.render(parts, most_rows=rows, most_verdicts=verdicts)
-        if len(text) <= _LONGEST_MARKDOWN:
+    # Tables are cut shorter until it fits; the verdicts go last, never for the cover's sake, and the caveats never.
+    for rows, verdicts in ((25, 200), (5, 200), (0, 200), (0, 100), (0, 20)):
+        counted = parts if rows else parts | {"cover": None}
+        if len(short.render(counted, most_rows=rows, most_verdicts=verdicts)) <= _LONGEST_MARKDOWN:
             break
-    return Rendered(text.encode())
+    return Rendered(short.render(parts, most_rows=rows, most_verdicts=verdicts).encode())
 
 
 def pdf(report: Report) -> Rendered:
     import typst
 
     # As data, the report's text is never read as Typst markup.
-    inputs = {"report": msgspec.json.encode(_plain(report)).decode()}
+    parts = _plain(report) | {"logo": list(b64decode(report.cover.logo)) if report.cover else []}
+    inputs = {"report": msgspec.json.encode(parts).decode()}
     source = (TEMPLATES / "report.typ").read_bytes()
     try:
         return Rendered(typst.compile(source, sys_inputs=inputs, pdf_standards="a-2b"))
@@ -63,12 +66,16 @@ def _plain(report: Report) -> Any:
     return _tamed(msgspec.to_builtins(report, enc_hook=lambda worded: Text(*worded.stacked())))
 
 
-def _tamed(value: Any) -> Any:
+def _tamed(value: Any, longest: float = _LONGEST_TEXT) -> Any:
     if isinstance(value, str):
-        clipped = value if len(value) <= _LONGEST_TEXT else value[:_LONGEST_TEXT] + "…"
+        clipped = value if len(value) <= longest else value[:_LONGEST_TEXT] + "…"
         return clipped if clipped.isprintable() else "\n".join(map(inert, clipped.split("\n")))
     if isinstance(value, dict):
-        return {key: child if key == "markup" else _tamed(child) for key, child in value.items()}
+        # A cover has limits of its own, and what its author signs is never cut.
+        return {
+            key: child if key == "markup" else _tamed(child, math.inf if key == "cover" else longest)
+            for key, child in value.items()
+        }
     return list(map(_tamed, value)) if isinstance(value, list | tuple) else value
 
 

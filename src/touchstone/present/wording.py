@@ -10,6 +10,24 @@ from touchstone.text import count, figure, interval
 # What stands beside the point, where each has a column of its own.
 DETAILS = ("95% interval", "items", "missing", "allowing for missing", "deciding limits", "note")
 
+# A classifier's figures, for a reader who does not know their names.
+_MEANINGS = {
+    "the rate of truth == predicted": "the share of cases that were predicted rightly",
+    "the rate of predicted": "the share of cases that were predicted yes",
+    "the rate of truth, given predicted": "of the cases predicted yes, the share that were truly yes",
+    "the rate of predicted, given truth": "of the cases that were truly yes, the share predicted yes",
+    "the rate of predicted, given not truth": "of the cases that were truly no, the share predicted yes",
+    "the rate of not predicted, given truth": "of the cases that were truly yes, the share predicted no",
+    "the F1 score of predicted against truth": "the harmonic mean of precision and recall",
+    "the balanced accuracy of predicted against truth": "the mean of the accuracies on true yes and on true no",
+    "the Matthews correlation of predicted with truth": "the Matthews correlation of prediction with truth",
+    "the AUC of risk for truth": "the chance that a true yes has a higher risk than a true no",
+}
+
+
+def meaning(definition: str) -> str:
+    return _MEANINGS.get(definition, definition)
+
 
 class Worded:
     """`ends` replaces the interval with one that allows for the missing values already."""

@@ -8,6 +8,7 @@ from touchstone.authoring.scaffold import project_files, write_new_files
 from touchstone.backends.interface import Permissions
 from touchstone.backends.local.bubblewrap import is_usable
 from touchstone.contracts.arguments import Location
+from touchstone.present.options import ReportOptions
 from touchstone.run.run_session import Options
 from touchstone.workflows.evaluate import Evaluation, Steps, evaluate_source
 
@@ -18,7 +19,11 @@ def demo(out: Location | None = None) -> Evaluation:
         write_new_files(Path(project), project_files())
         permissions = Permissions(uncontained=not is_usable())
         run = Options(backend=None, jobs=None, permissions=permissions, plan_dir=None, progress=None)
-        return evaluate_source(Path(project) / "plan.yaml", out or _unused_name(), Steps(run, examples=True))
+        return evaluate_source(
+            Path(project) / "plan.yaml",
+            out or _unused_name(),
+            Steps(run, report_options=ReportOptions(examples=True)),
+        )
 
 
 def _unused_name() -> Path:

@@ -31,6 +31,7 @@ from touchstone.grade.gate import check_requirement
 from touchstone.plan.continuation import continued_budgets
 from touchstone.plan.freeze import pin_plan, write_lock
 from touchstone.present.destinations import report_path
+from touchstone.present.options import ReportOptions
 from touchstone.run.failures import resume_command
 from touchstone.run.run_lock import RunResult, run_units
 from touchstone.run.run_session import Options
@@ -51,7 +52,7 @@ class Steps(NamedTuple):
     grade: GradeOptions = GradeOptions()
     seal: SealOptions = SealOptions()
     report: Location | None = None
-    examples: bool = False  # in the report
+    report_options: ReportOptions = ReportOptions()
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -110,8 +111,8 @@ def _report_only(directory: Path, steps: Steps) -> Evaluation:
             contents,
             Path(sealed.archive or directory).resolve().name,
             report_file,
+            steps.report_options,
             sign,
-            examples=steps.examples,
         )
         assert reported.verification and contents.estimates
         return Evaluation(
@@ -178,7 +179,7 @@ def _evaluate(source: Path, out: Location | None, steps: Steps) -> Evaluation:
         scorecard = grade_run(directory, steps.grade) if grading.has_card else None
     if left_open:
         with opened(directory) as contents:
-            write_report(contents, directory.resolve().name, report_file, examples=steps.examples)
+            write_report(contents, directory.resolve().name, report_file, steps.report_options)
         # `run` has said so too, with a remedy for its own command.
         causes = (each for each in problems if each.code != "run_incomplete")
         # A budget has its own advice, without which resuming would ask nothing.
@@ -190,8 +191,8 @@ def _evaluate(source: Path, out: Location | None, steps: Steps) -> Evaluation:
             contents,
             Path(sealed.archive or directory).resolve().name,
             report_file,
+            steps.report_options,
             sign,
-            examples=steps.examples,
         )
     assert reported.verification
     return Evaluation(

@@ -11,9 +11,10 @@ from touchstone.errors import Problem
 from touchstone.files.atomic import write_bytes
 from touchstone.present.destinations import report_path
 from touchstone.present.dossier import Dossier
+from touchstone.present.options import ReportOptions
 from touchstone.present.outline import comparison_report, run_report
 from touchstone.present.renderers import RENDERERS
-from touchstone.present.sections.checklist import Practice, practices
+from touchstone.present.sections.checklist import Practice, applies, practices
 from touchstone.verify.authenticity import Trust
 from touchstone.workflows.derivation import Recomputed
 from touchstone.workflows.signed_reports import refuse_signed, write_signed
@@ -28,6 +29,7 @@ class Reported(NamedTuple):
     caveats: tuple[Caveat, ...]
     warnings: tuple[Problem, ...]
     signature: Path | None
+    checklist: bool  # whether the report prints the practices
 
     def __repr__(self) -> str:
         shown = f"caveats={len(self.caveats)}, warnings={len(self.warnings)}"
@@ -40,30 +42,29 @@ def report_on(
     sign: Location | None,
     trust: Trust,
     inputs: Locations,
-    *,
-    examples: bool,
+    options: ReportOptions,
 ) -> Reported:
     destination = report_path(bundle, out)
     if sign is None:
         refuse_signed(destination)
     with opened(bundle, trust, inputs) as contents:
-        return write_report(contents, bundle.resolve().name, destination, sign, examples=examples)
+        return write_report(contents, bundle.resolve().name, destination, options, sign)
 
 
 def write_report(
     contents: Recomputed,
     name: str,
     destination: Path,
+    options: ReportOptions,
     sign: Location | None = None,
-    *,
-    examples: bool = False,
 ) -> Reported:
-    dossier = _dossier(contents, name, None if sign is None else destination.name, examples)
+    dossier = _dossier(contents, name, None if sign is None else destination.name, options)
     found: list[Practice] = []
+    checklist = options.checklist or applies(contents.record)
     if dossier.estimates:
         items = contents.items if (contents.directory / names.ITEMS).is_file() else None
         found = practices(dossier, dossier.estimates)
-        model = run_report(dossier, dossier.estimates, items, found)
+        model = run_report(dossier, dossier.estimates, items, found if checklist else [])
     else:
         assert dossier.comparison
         model = comparison_report(dossier, dossier.comparison)
@@ -75,16 +76,23 @@ def write_report(
         signature = write_signed(destination, rendered.content, Path(sign))
     warnings = (*(contents.verification.problems if contents.verification else ()), *rendered.warnings)
     return Reported(
-        destination, contents.verification, model.conclusion, found, dossier.caveats, warnings, signature
+        destination,
+        contents.verification,
+        model.conclusion,
+        found,
+        dossier.caveats,
+        warnings,
+        signature,
+        checklist,
     )
 
 
-def _dossier(contents: Recomputed, name: str, signed_as: str | None, examples: bool) -> Dossier:
+def _dossier(contents: Recomputed, name: str, signed_as: str | None, options: ReportOptions) -> Dossier:
     """Figures and their wording are the recomputed ones, so an edited sentence in a file never reaches a reader."""
     parts = (contents.comparison, contents.scorecard or contents.estimates, contents.verification)
     return Dossier(
         name=name,
-        examples=examples,
+        options=options,
         signed_as=signed_as,
         verification=contents.verification,
         record=contents.record,

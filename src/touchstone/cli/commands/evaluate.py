@@ -6,7 +6,7 @@ import click
 from touchstone.cli.commands.bundle import sealing_options
 from touchstone.cli.commands.estimate import estimating_options
 from touchstone.cli.commands.grade import grading_options
-from touchstone.cli.commands.report import examples_option
+from touchstone.cli.commands.report import reporting_options
 from touchstone.cli.commands.run import run_options
 from touchstone.cli.frame import DIRECTORY, EXISTING, FILE, Outcome, framed
 
@@ -20,7 +20,7 @@ from touchstone.cli.frame import DIRECTORY, EXISTING, FILE, Outcome, framed
     help="The directory that becomes the bundle. Needed with a plan or a sealed bundle.",
 )
 @click.option("--report", type=FILE, help="A .html, .pdf or .md file outside the bundle. Default: DIR.html.")
-@examples_option
+@reporting_options
 @grading_options
 @estimating_options
 @run_options

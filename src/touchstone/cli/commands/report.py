@@ -4,12 +4,33 @@ from typing import Any
 import click
 
 from touchstone.cli.commands.verify import verifying_options
-from touchstone.cli.frame import EXISTING, EXISTING_FILE, FILE, Outcome, framed
+from touchstone.cli.frame import EXISTING, EXISTING_FILE, FILE, Outcome, framed, shared
 from touchstone.cli.terminal import Heading, caveat_lines
 from touchstone.errors import warning
 
-examples_option = click.option(
-    "--examples", is_flag=True, help="List some failing items, with their traces, in the report."
+_CHECKLIST = "nist-ai-800-2"
+reporting_options = shared(
+    click.option(
+        "--cover", type=EXISTING_FILE, help="Your title, scope, opinion, sign-off and logo, for the report."
+    ),
+    click.option(
+        "--suppress-below",
+        type=click.IntRange(0),
+        default=0,
+        metavar="N",
+        help="Print no figure of a group with fewer than N items in the report. Grades still count it.",
+    ),
+    click.option(
+        "--examples",
+        is_flag=True,
+        help="Name some failing items, and quote traces and errors, in the report.",
+    ),
+    click.option(
+        "-c",
+        "--conformance",
+        type=click.Choice([_CHECKLIST]),
+        help="Add this checklist to the report. A language model's has it already.",
+    ),
 )
 
 
@@ -19,19 +40,12 @@ examples_option = click.option(
     "-o", "--out", type=FILE, help="A .html, .pdf or .md file outside the bundle. Default: BUNDLE.html."
 )
 @click.option(
-    "-c",
-    "--conformance",
-    type=click.Choice(["nist-ai-800-2"]),
-    default="nist-ai-800-2",
-    help="The checklist to hold the bundle against.",
-)
-@click.option(
     "--sign", type=EXISTING_FILE, metavar="KEY", help="Sign the report with this SSH key, into FILE.sig."
 )
-@examples_option
+@reporting_options
 @verifying_options
 @framed
-def command(bundle: Path, out: Path | None, conformance: str, **options: Any) -> Outcome:
+def command(bundle: Path, out: Path | None, **options: Any) -> Outcome:
     """Verify a bundle, an archive or a comparison, and write its report."""
     from touchstone.api.report import report
 
@@ -40,7 +54,7 @@ def command(bundle: Path, out: Path | None, conformance: str, **options: Any) ->
     result = {
         "path": done.path,
         "signature": done.signature,
-        "profile": conformance,
+        "profile": _CHECKLIST,
         "met": sum(each.status == "met" for each in done.practices),
         "not_met": len(unmet),
         "verified": done.verification is not None,
@@ -51,9 +65,10 @@ def command(bundle: Path, out: Path | None, conformance: str, **options: Any) ->
     findings = [
         warning("practice_not_met", f"Not met: {each.title}. {each.evidence}", subject=each.code)
         for each in unmet
+        if done.checklist
     ]
     lines = [f"Wrote {path}" for path in (done.path, done.signature) if path]
-    if unmet:
+    if findings:
         lines.append(f"Its checklist has {len(unmet)} of {len(done.practices)} practices as not met.")
     lines += [*caveat_lines(done.caveats), "", Heading(done.conclusion)]
     return Outcome(result, lines, done.warnings, findings=findings)

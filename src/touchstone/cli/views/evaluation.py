@@ -49,14 +49,14 @@ def _figures(evaluation: Evaluation) -> Iterator[str]:
 
 
 def _lines(evaluation: Evaluation) -> Iterator[str]:
-    if evaluation.run:
-        yield from (*run_lines(evaluation.run), "")
-    yield from (*_figures(evaluation), "")
     if evaluation.scorecard:
         yield from lines(scorecard_digest(evaluation.scorecard))
     else:
         yield "Not graded: there is no score card."
-    yield from (*caveat_lines(evaluation.caveats), "", *seal_lines(evaluation.sealed))
+    yield from (*caveat_lines(evaluation.caveats), "")
+    if evaluation.run:
+        yield from (*run_lines(evaluation.run), "")
+    yield from (*_figures(evaluation), "", *seal_lines(evaluation.sealed))
     yield evaluation.verification.conclusion
     if evaluation.report_signature:
         yield "Whoever has your public key reaches authentic, with `touchstone verify --signers`."

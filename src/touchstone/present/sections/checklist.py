@@ -1,7 +1,9 @@
 """The reporting practices of NIST AI 800-2 (initial public draft), each met only by what the bundle holds."""
 
+import re
 from typing import Literal, NamedTuple
 
+from touchstone.bundle.record import RunRecord
 from touchstone.contracts.estimates import Estimates
 from touchstone.present.dossier import Dossier
 from touchstone.present.model import Section, Table, TableColumn, Text, badge
@@ -9,6 +11,7 @@ from touchstone.text import count, listing
 
 Status = Literal["met", "not met", "not applicable"]
 _Judgement = tuple[Status, str]
+_LANGUAGE_MODEL = re.compile(r"llm|chat|language.model|text.generat", re.IGNORECASE)
 
 
 class Practice(NamedTuple):
@@ -17,6 +20,13 @@ class Practice(NamedTuple):
     title: str
     status: Status
     evidence: str
+
+
+def applies(record: RunRecord) -> bool:
+    """The practices are for evaluations of language models, which is what every tool with a log format tests."""
+    types = (system.type for system in record.lock.systems.values()) if record.lock else ()
+    sources = record.imported.sources if record.imported else ()
+    return any(map(_LANGUAGE_MODEL.search, types)) or any(each.producer != "a table" for each in sources)
 
 
 def practices(dossier: Dossier, estimates: Estimates) -> list[Practice]:

@@ -23,20 +23,24 @@ DIRECTIONS = {True: "higher is better", False: "lower is better", None: "directi
 
 
 def comparison_digest(
-    comparison: Comparison, most: int = 30, rest: str = "comparison.json and --json hold them all"
+    comparison: Comparison,
+    most: int = 30,
+    rest: str = "comparison.json and --json hold them all",
+    *,
+    named: bool = True,
 ) -> Digest:
+    if gate := comparison.gate:
+        yield from (Heading(f"Gate ({gate.requirement}): {gate.result.replace('_', ' ')}"), gate.reason, "")
     yield f"Base:      {_described(comparison.base)}"
     yield f"Candidate: {_described(comparison.candidate)}"
     for table in _tables(comparison, most, rest):
         yield from ("", Heading(table.title), table)
     changed = [
-        f"{what}: {count(items.count, 'item')}: {_some(items, _IDS_ON_A_LINE)}"
+        f"{what}: {count(items.count, 'item')}" + f": {_some(items, _IDS_ON_A_LINE)}" * named
         for what, items in _changed(comparison).items()
     ]
     if notes := changed + _multiplicity(comparison):
         yield from ("", *notes)
-    if gate := comparison.gate:
-        yield from ("", Heading(f"Gate ({gate.requirement}): {gate.result.replace('_', ' ')}"), gate.reason)
 
 
 def inputs_line(comparison: Comparison) -> str:

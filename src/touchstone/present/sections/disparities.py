@@ -1,11 +1,11 @@
 """Each group's count, rate, impact ratio and difference, as a bias audit publishes them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec import structs
 
 from touchstone.cards.references import Use
-from touchstone.contracts.card import Indicator, Metric
+from touchstone.contracts.card import DISPARITIES, Indicator, Metric
 from touchstone.contracts.estimates import Disparity, Estimates, Group
 from touchstone.contracts.scorecard import Scorecard
 from touchstone.grade.disparities import disparity
@@ -19,9 +19,12 @@ _MOST_GROUPS = 60
 _LEGEND = "Each plot shows the impact ratio. A dashed line is a level's threshold in the score card."
 
 
-def disparities(glossary: Glossary, scorecard: Scorecard | None = None, *, plots: bool = True) -> Section:
+Graded = Sequence[tuple[Disparity, dict[float, str]]]  # each with the levels at its thresholds
+
+
+def disparities(glossary: Glossary, of_card: Graded = (), *, plots: bool = True) -> Section:
     """Those that the card grades, with its thresholds, and then those that were only asked for."""
-    found = list(_graded(glossary.estimates, scorecard)) if scorecard else []
+    found = [(each, bars) for each, bars in of_card if each.groups]
     found += [
         (each, {}) for each in glossary.estimates.disparities if all(each != other for other, _ in found)
     ]
@@ -34,11 +37,11 @@ def disparities(glossary: Glossary, scorecard: Scorecard | None = None, *, plots
     )
 
 
-def _graded(estimates: Estimates, scorecard: Scorecard) -> Iterator[tuple[Disparity, dict[float, str]]]:
+def graded(estimates: Estimates, scorecard: Scorecard) -> Iterator[tuple[Disparity, dict[float, str]]]:
     index = None
     for verdict in scorecard.indicators:
         for each in verdict.measured:
-            if each.ref.source == "impact_ratio" and each.ref.bundle == "this":
+            if each.ref.source in DISPARITIES and each.ref.bundle == "this":
                 index = index or FigureIndex(estimates)
                 use = Use((), Indicator(id=verdict.id, metric=Metric()), each.ref)
                 rules = () if verdict.expression else reversed(verdict.rules)

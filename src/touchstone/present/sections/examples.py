@@ -1,5 +1,6 @@
 """A few failing items, with the traces that the pack kept of them."""
 
+import re
 from collections import Counter, defaultdict
 from typing import Any
 
@@ -28,16 +29,25 @@ _ON_THE_RATE = (
     "pass_all_k",
     "paired_difference",
 )
-LEFT_OUT = (
-    "This report names no item and quotes no trace, as they may identify people. `--examples` adds some."
-)
+# An error's text may quote an item, so by default only its kind is printed.
+_KINDS = {
+    "Timed out": re.compile(r"time[d ]*out", re.IGNORECASE),
+    "Rate limit": re.compile(r"rate.?limit|HTTP 429", re.IGNORECASE),
+    "Server error": re.compile(r"HTTP 5\d\d|overloaded|server error", re.IGNORECASE),
+    "No connection": re.compile(r"connect", re.IGNORECASE),
+    "The judge failed": re.compile(r"\bjudge", re.IGNORECASE),
+    "Blocked by a filter": re.compile(r"filter|blocked", re.IGNORECASE),
+    "Cut off": re.compile(r"cut (off|short)|max_tokens", re.IGNORECASE),
+    "Nothing was observed": re.compile(r"nothing was observed"),
+}
+_UNQUOTED = "An error's own words may identify a person, so only its kind is given. `--examples` quotes them."
 _UNDIRECTED = (
     "Where nothing says which value of an outcome is the failure, both are shown. "
     "Declare it in the pack's manifest, or import with --higher-is-better or --lower-is-better."
 )
 
 
-def errors(glossary: Glossary, items: Items) -> Section:
+def errors(glossary: Glossary, items: Items, *, quoted: bool) -> Section:
     """Why values are missing. It has no traces, so it can go into a pull request."""
     failed = {pack_id: items.of_pack(pack_id).frame.filter("error")["line"].sort() for pack_id in items.packs}
     sampled = [(pack_id, lines) for pack_id, lines in failed.items() if len(lines)][:_GROUPS]
@@ -46,19 +56,23 @@ def errors(glossary: Glossary, items: Items) -> Section:
     rows = fetch_rows(items.path, [line for _, lines in sampled for line in lines.head(_ERRORS_READ)])
     blocks: list[Block] = []
     for pack_id, lines in sampled:
-        causes = Counter(str(rows[line]["error"])[:_ERROR_LENGTH] for line in lines.head(_ERRORS_READ))
+        said = (str(rows[line]["error"])[:_ERROR_LENGTH] for line in lines.head(_ERRORS_READ))
+        causes = Counter(said if quoted else map(_kind, said))
         among = f"the first {_ERRORS_READ} of " * (len(lines) > _ERRORS_READ) + count(len(lines), "row")
         commonest = [[Text(cause), Text(str(n))] for cause, n in causes.most_common(_EACH)]
         title = f"{glossary.label(pack_id, 'error')}: the commonest on {among}"
-        blocks.append(Table([TableColumn("The pack said"), TableColumn("Rows", "number")], commonest, title))
+        columns = [TableColumn("The pack said" if quoted else "Kind"), TableColumn("Rows", "number")]
+        blocks.append(Table(columns, commonest, title, [] if quoted else [_UNQUOTED]))
     return Section("Errors", blocks)
 
 
+def _kind(error: str) -> str:
+    return next((kind for kind, pattern in _KINDS.items() if pattern.search(error)), "Other")
+
+
 def failing_items(glossary: Glossary, dossier: Dossier, items: Items) -> Section:
-    if items.path is None:
+    if items.path is None or not dossier.options.examples:
         return Section("Failing items", [])
-    if not dossier.examples:
-        return Section("Items", [Paragraph(LEFT_OUT)], in_brief=False)
     wanted = {
         pack_id: _good_values(glossary, dossier.scorecard, items.of_pack(pack_id), pack_id)
         for pack_id in items.packs

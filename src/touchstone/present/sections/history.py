@@ -16,17 +16,17 @@ _CAPTION = (
 
 
 def trend_digest(trend: Trend) -> Digest:
-    yield f"{len(trend.runs):,} runs, each against {trend.runs[0].side.name}"
-    for metric in _metrics(trend):
-        table = _table(trend, metric, brief=True)
-        yield from ("", Heading(table.title), table)
     if gate := trend.gate:
         outcome = gate.result.replace("_", " ")
         yield from (
-            "",
             Heading(f"Gate on {trend.runs[-1].side.name} ({gate.requirement}): {outcome}"),
             gate.reason,
+            "",
         )
+    yield f"{len(trend.runs):,} runs, each against {trend.runs[0].side.name}"
+    for metric in _metrics(trend):
+        table = _table(trend, metric)
+        yield from ("", Heading(table.title), table)
 
 
 def latest(trend: Trend) -> Section:
@@ -39,7 +39,7 @@ def series(trend: Trend) -> list[Section]:
     sections = []
     for metric in _metrics(trend):
         steps = [Step(run.side.name, _own(run, metric, trend), bool(run.changed)) for run in trend.runs]
-        table = _table(trend, metric, brief=False)
+        table = _table(trend, metric)
         drawn = any(step.figure and step.figure.figure.point is not None for step in steps)
         plot: list[Block] = [Diagram(timeline(steps, metric.metric), _CAPTION, wide=True)] if drawn else []
         sections.append(Section(table.title, [*plot, Table(table.columns, table.rows, notes=table.notes)]))
@@ -60,8 +60,7 @@ def _own(run: TrendRun, metric: Difference, trend: Trend) -> Worded | None:
     return next((Worded(each, trend.edition) for each in run.figures if each.metric == metric.metric), None)
 
 
-def _table(trend: Trend, metric: Difference, *, brief: bool) -> Table:
-    """`brief` leaves each run's own interval out, since a line of text has room for one."""
+def _table(trend: Trend, metric: Difference) -> Table:
     rows: list[Row] = []
     for run in trend.runs:
         own = _own(run, metric, trend)
@@ -73,14 +72,14 @@ def _table(trend: Trend, metric: Difference, *, brief: bool) -> Table:
         rows.append(
             [
                 Text(run.side.name, "; ".join(notes)),
-                Text("") if own is None else Text(own.point) if brief else own,
+                own or Text(""),
                 Worded(change, trend.edition, signed=True) if change else Text(""),
                 finding_badge(change) if change else Text(""),
             ]
         )
     columns = [
         TableColumn("Run"),
-        TableColumn("Estimate", "number" if brief else "figure"),
+        TableColumn("Estimate", "figure"),
         _CHANGE,
         _FINDING,
     ]

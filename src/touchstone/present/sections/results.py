@@ -7,7 +7,7 @@ from touchstone.contracts.estimates import Estimate
 from touchstone.contracts.scorecard import Scorecard
 from touchstone.present.model import Block, Paragraph, Row, Section, Table, TableColumn, Text
 from touchstone.present.plots import KEY, plotted
-from touchstone.present.wording import Glossary
+from touchstone.present.wording import Glossary, meaning
 from touchstone.text import cell_label, count
 
 # These keep a report on thousands of cells readable, and a few megabytes at most.
@@ -22,9 +22,8 @@ def overall(glossary: Glossary, title: str = "Results") -> Section:
     kinds: defaultdict[tuple[bool, str], list[Row]] = defaultdict(list)
     for each in glossary.estimates.estimates:
         if not each.stratum:
-            label = Text(
-                glossary.label(each.pack_id, each.metric), glossary.definition(each.pack_id, each.metric)
-            )
+            words = meaning(glossary.definition(each.pack_id, each.metric))
+            label = Text(glossary.label(each.pack_id, each.metric), words)
             kinds[each.is_rate, each.kind].append([label, glossary.worded(each)])
     blocks: list[Block] = []
     for (is_rate, kind), rows in sorted(kinds.items(), key=lambda entry: not entry[0][0]):

@@ -18,11 +18,11 @@ _WITHIN = {True: Badge("Yes", "good"), False: Badge("No", "bad"), None: Badge("N
 
 def ranking_digest(ranking: Ranking) -> Digest:
     yield Heading(f"{count(len(ranking.systems), 'system')} by {ranked_by(ranking)}")
+    yield from (*_conclusions(ranking), "")
     yield _table(ranking, with_beaten=True)
     if name := _cost_name(ranking):
         rows: list[Row] = [[Text(each.name), _cost(each, ranking)] for each in ranking.systems]
         yield from ("", Table([TableColumn("System"), TableColumn(f"Mean {name}", "figure")], rows))
-    yield from ("", *_conclusions(ranking))
 
 
 def ranked_by(ranking: Ranking) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from touchstone.bundle.record import RunRecord
+from touchstone.contracts import names
 from touchstone.contracts.credentials import literal_credentials
 from touchstone.contracts.lock import Lock, LockedPack
 from touchstone.present.dossier import Dossier
@@ -16,10 +17,25 @@ from touchstone.text import count, listing
 _NAMED = 4
 
 
+def title(dossier: Dossier) -> str:
+    record = dossier.record
+    if record.lock:
+        return record.lock.plan_name
+    subject = systems(record) or _sources(record) or dossier.name.removesuffix(names.ARCHIVE_SUFFIX)
+    return (
+        f"{dossier.scorecard.score_card_name}: {subject}" if dossier.scorecard else f"Evaluation of {subject}"
+    )
+
+
+def _sources(record: RunRecord) -> str:
+    return _some([each.name for each in record.imported.sources]) if record.imported else ""
+
+
 def facts(dossier: Dossier) -> list[tuple[str, str]]:
     """For the first screen."""
     record, card = dossier.record, dossier.scorecard
-    found = {"Tested": systems(record) or "Not recorded", "With": _some(_packs(dossier))}
+    unnamed = f"The system whose results are in {_sources(record) or dossier.name}"
+    found = {"Tested": systems(record) or unnamed, "With": _some(_packs(dossier))}
     if record.ledger:
         tier = f", access tier {record.lock.access_tier}" if record.lock else ""
         found["Run"] = f"{record.ledger[0].utc.replace('T', ' ').replace('Z', ' UTC')}{tier}"

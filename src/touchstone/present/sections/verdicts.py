@@ -32,6 +32,11 @@ def origin(scorecard: Scorecard) -> str:
 
 
 def scorecard_digest(scorecard: Scorecard) -> Digest:
+    if gate := scorecard.gate:
+        yield from (
+            Heading(f"Required {gate.requirement}: {gate.result.replace('_', ' ')}. {gate.reason}"),
+            "",
+        )
     yield Heading(f"Grades: {scorecard.score_card_name} ({origin(scorecard)})")
     yield from (f"{_levels(scorecard)} Access tier: {scorecard.access_tier or 'unknown'}.", "")
     rows: list[Row] = []
@@ -40,11 +45,6 @@ def scorecard_digest(scorecard: Scorecard) -> Digest:
             Text(each.id, f"{each.name}: {each.reason}" if each.name else each.reason), each, scorecard
         )
     yield Table(_COLUMNS, rows)
-    if gate := scorecard.gate:
-        yield from (
-            "",
-            Heading(f"Required {gate.requirement}: {gate.result.replace('_', ' ')}. {gate.reason}"),
-        )
 
 
 def verdicts(scorecard: Scorecard) -> Section:
@@ -62,6 +62,22 @@ def gate_rows(gate: Gate | None) -> list[Row]:
     return (
         [[Text(f"Required: {gate.requirement}", gate.reason), badge(gate.result), Text("")]] if gate else []
     )
+
+
+def clauses(scorecard: Scorecard) -> Section:
+    cited: dict[str, list[Row]] = {}
+    for each in scorecard.indicators:
+        clause = each.clause or "None cited"
+        row = [Text(clause), Text(each.name or each.id), _grade(each, scorecard.levels)]
+        cited.setdefault(clause, []).append(row)
+    # An indicator that cites nothing is listed too, or leaving out a clause would leave out a failure.
+    rows = [row for each in cited.values() for row in each] * any(
+        each.clause for each in scorecard.indicators
+    )
+    note = (
+        "The score card's author chose these clauses. A grade is a test result, and no finding of compliance."
+    )
+    return Section("Clauses cited", [Table([TableColumn("Clause"), *_COLUMNS[:2]], rows, notes=[note])])
 
 
 def thresholds(scorecard: Scorecard) -> Section:

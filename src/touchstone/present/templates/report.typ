@@ -5,7 +5,19 @@
 #let fonts = ("Noto Sans", "Helvetica Neue", "Segoe UI", "DejaVu Sans", "Libertinus Serif")
 #let quiet(body) = text(size: 8pt, weight: "regular", fill: soft, body)
 
-#set document(title: report.title)
+#let cover = report.cover
+#let own-title = cover != none and cover.title != ""
+#let own = block.with(width: 100%, fill: rgb("#eef2f7"), stroke: (left: 3pt + ink), inset: 10pt, clip: true)
+#let labelled(pairs, ..more) = grid(
+  columns: (24mm, 1fr),
+  column-gutter: 10pt,
+  row-gutter: 7pt,
+  align: horizon,
+  ..pairs.map(((label, fact)) => (quiet(upper(label)), fact)).flatten(),
+  ..more,
+)
+
+#set document(title: if own-title { cover.title } else { report.title })
 #set text(font: fonts, size: 9.5pt, fill: rgb("#1c2530"), lang: "en")
 #set par(leading: 0.55em)
 #set page(
@@ -13,7 +25,7 @@
   margin: (x: 19mm, top: 18mm, bottom: 22mm),
   footer: context grid(
     columns: (1fr, auto),
-    text(size: 7pt, fill: soft, report.footer), quiet(counter(page).display("1 of 1", both: true)),
+    text(size: 7pt, fill: soft, report.footer), quiet[Page #counter(page).display("1 of 1", both: true)],
   ),
 )
 #show heading.where(level: 1): it => block(above: 20pt, below: 8pt, sticky: true, text(size: 13pt, fill: ink, it.body))
@@ -41,8 +53,8 @@
 }
 
 // A short table is not split between pages. It is measured, since text that overflowed would be lost.
-#let short-whole(rows, body) = if rows > 3 { body } else {
-  context block(breakable: measure(body, width: 172mm).height > 80mm, body)
+#let short-whole(rows, body, most: 80mm) = if rows > 3 { body } else {
+  context block(breakable: measure(body, width: 172mm).height > most, body)
 }
 
 #let blocks(list) = for b in list {
@@ -73,16 +85,23 @@
   }
 }
 
+#if cover != none {
+  let said = ("system", "period", "author", "date").map(name => (name, cover.at(name))).filter(pair => pair.at(1) != "")
+  let words = block(width: if report.logo == () { 164mm } else { 124mm }, {
+    quiet("IN THE AUTHOR'S WORDS")
+    if own-title { block(above: 8pt, below: 12pt, text(size: 17pt, weight: "bold", fill: ink, cover.title)) }
+    labelled(said)
+  })
+  // However much is typed here, the caveats and the verdicts start on the first page.
+  own(below: 14pt, grid(
+    columns: (1fr, auto),
+    context scale(calc.min(1, 60mm / measure(words).height) * 100%, reflow: true, words),
+    if report.logo != () { box(width: 36mm, height: 16mm, align(right, image(bytes(report.logo), fit: "contain", alt: "The author's logo"))) },
+  ))
+}
 #quiet(upper(report.kind))
-#block(above: 8pt, below: 12pt, text(size: 20pt, weight: "bold", fill: ink, report.title))
-#grid(
-  columns: (auto, 1fr),
-  column-gutter: 12pt,
-  row-gutter: 7pt,
-  align: horizon,
-  ..report.facts.map(((label, fact)) => (quiet(upper(label)), fact)).flatten(),
-  badge(report.level), quiet(report.conclusion),
-)
+#block(above: 8pt, below: 12pt, text(size: if own-title { 13pt } else { 20pt }, weight: "bold", fill: ink, report.title))
+#labelled(report.facts, badge(report.level), quiet(report.conclusion))
 #line(length: 100%, stroke: 1.5pt + ink)
 
 #block(width: 100%, fill: rgb("#fdf6e3"), stroke: (left: 3pt + rgb("#9a6700")), inset: 10pt, {
@@ -96,7 +115,23 @@
   blocks(section.blocks)
 }
 
-#for section in (report.verdicts, ..report.sections.slice(0, -1)) { part(section) }
+#part(report.verdicts)
+#let statement = if cover == none { () } else {
+  (("Scope", cover.scope), ("Opinion", cover.opinion), ("Sign-off", cover.sign_off)).filter(pair => pair.at(1) != "")
+}
+#if statement != () {
+  short-whole(0, {
+    heading("The author's statement")
+    block(sticky: true, quiet("These are the author's own words. Touchstone has not checked them, and they change no verdict."))
+    own(for (label, words) in statement {
+      block(sticky: true, below: 6pt, strong(label))
+      for paragraph in words.split("\n\n") { par(paragraph) }
+    })
+  }, most: 200mm)
+}
+#set outline.entry(fill: line(length: 100%, stroke: rule))
+#block(breakable: false, above: 20pt, outline(depth: 1))
+#for section in report.sections.slice(0, -1) { part(section) }
 // The conclusion never stands alone on a page.
 #block(breakable: false, above: 20pt, {
   part(report.sections.last())
