@@ -45,7 +45,7 @@ indicators:
         (13, "threshold_out_of_range"),
     ]
     assert found[1].remedy == "Did you mean 'B'?"
-    assert found[-1].remedy == "If you mean 5%, write 0.05."
+    assert found[-1].remedy == "If you mean 5%, write the percent sign."
 
 
 @pytest.mark.parametrize(

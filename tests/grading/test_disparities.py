@@ -176,8 +176,8 @@ def test_equalised_odds_is_the_larger_gap():
 @pytest.mark.parametrize(
     ("metric", "threshold", "cause"),
     [
-        (RATIO, 80, "write 0.8"),
-        (RATIO | {"reference": "b"}, 80, "write 0.8"),
+        (RATIO, 80, "write the percent sign"),
+        (RATIO | {"reference": "b"}, 80, "write the percent sign"),
         (RATIO | {"reference": "z"}, 0.8, "not among the groups"),
         (RATIO | {"exclude": ["z"]}, 0.8, "No group is 'z'"),
         (RATIO | {"exclude": ["a"]}, 0.8, "fewer than two groups"),

@@ -65,7 +65,7 @@ def test_an_optional_metric_excuses_neither_an_error_nor_a_declared_cell_without
 def test_an_error_of_unknown_stratum_says_how_to_place_it_and_then_costs_little():
     records, failed = rows(490, 500, "en") + rows(490, 500, "yo"), {"item_id": "x", "error": "timeout"}
     unplaced = verdict([*records, failed], WORST)
-    assert unplaced.level is None and "it needs the language of every missing value" in unplaced.reason
+    assert unplaced.level is None and "It needs the language of every missing value" in unplaced.reason
     assert verdict([*records, failed | {"stratum": {"language": "yo"}}], WORST).level == "A"
     declared = record(lock({"strata": {"language": ["en", "yo"]}}))
     assert verdict([*records, failed], WORST, run=declared).level == "A"
@@ -80,7 +80,7 @@ def test_labels_that_were_not_drawn_at_random_settle_no_plain_comparison_either(
     gold = "item_id,correct\n" + "".join(f"q{n},true\n" for n in range(100))
     metric = {"source": "judge_corrected", "name": "correct"}
     found = verdict(rows(200, 400), metric, rules("greater_equal", 0.9), gold=gold)
-    assert found.verdict == "indeterminate" and "it needs labels drawn at random." in found.reason
+    assert found.verdict == "indeterminate" and "It needs labels drawn at random." in found.reason
 
 
 @pytest.mark.parametrize(("k", "chance"), [(1, 0.8), (4, 0.2), (5, 0)])
@@ -104,7 +104,7 @@ def test_leaving_the_stratum_off_every_row_does_not_hide_the_worst_one(condition
     records, run = rows(990, 1000, "en") + rows(0, 29, "yo"), record(lock({"strata": {"language": None}}))
     assert verdict(records, WORST, rules(condition, 0.9), run).label == "ungraded"
     found = verdict([each | {"stratum": {}} for each in records], WORST, rules(condition, 0.9), run)
-    assert found.level is None and "it needs rows that state their language." in found.reason
+    assert found.level is None and "It needs rows that state their language." in found.reason
 
 
 @pytest.mark.parametrize("condition", ["greater_equal", "greater_equal_ci_lower"])

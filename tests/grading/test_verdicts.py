@@ -49,9 +49,9 @@ def test_each_condition(passes, assessment, label):
 
 def test_the_reason_gives_the_figure_its_range_and_the_rules():
     assert verdict(rows(95, 100), run=record(lock({"items": 100}))).reason == (
-        "correct is 95.0% (95% interval 88.8% to 97.8%), which meets the 70.0% needed for B but leaves "
-        "the 90.0% needed for A in doubt; a fresh run with about 260 items would probably settle it; "
-        "topping up this run until it passes would award too often."
+        "correct is 95.0% (95% interval 88.8% to 97.8%). That meets the 70% needed for B. It is not settled "
+        "whether it meets the 90% needed for A. A fresh run with about 260 items would probably settle it; "
+        "adding items to this run instead would make a pass by luck too likely."
     )
 
 
@@ -71,7 +71,7 @@ def test_the_items_that_a_verdict_asks_for_do_settle_it(passes, label):
 def test_it_says_when_no_number_of_items_would_do(records, threshold):
     found = verdict(records, assessment=rules(AT_LEAST, threshold))
     assert (found.verdict, found.more_items) == ("indeterminate", None)
-    assert "no number of items would settle it" in found.reason
+    assert "No number of items would settle it" in found.reason
 
 
 @pytest.mark.parametrize(
@@ -226,4 +226,5 @@ def test_a_card_other_than_the_frozen_one_is_labelled(frozen, labels):
 def test_an_open_rule_is_not_explained_by_meeting_the_worst_level():
     assessment = [*rules(AT_LEAST, 0.9), {"level": "C", "condition": "less_than", "threshold": 0.9}]
     found = verdict(rows(88, 100), assessment=assessment)
-    assert found.between == ("A", "C") and "for C" not in found.reason and "for A in doubt" in found.reason
+    assert found.between == ("A", "C") and "for C" not in found.reason
+    assert "not settled whether that meets the 90% needed for A" in found.reason

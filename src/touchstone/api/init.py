@@ -7,9 +7,12 @@ from touchstone.authoring.scaffold import EXAMPLE, pack_files, start_project, wr
 from touchstone.contracts.arguments import Location
 
 
-def init(directory: Location = ".", **chat: Any) -> list[Path]:
-    """Write a working plan, score card and pack. Nothing is overwritten. `chat` takes the command's options."""
-    return start_project(Path(directory), **chat).files
+def init(directory: Location = ".", *, card: str | None = None, **chat: Any) -> list[Path]:
+    """Write a working plan, score card and pack, or only the starter card that `card` names.
+
+    Nothing is overwritten. `chat` takes the command's other options.
+    """
+    return start_project(Path(directory), card=card, **chat).files
 
 
 def init_pack(directory: Location, *, template: str = EXAMPLE) -> list[Path]:

@@ -11,6 +11,7 @@ from touchstone.errors import Problem, TouchstoneError
 from touchstone.files.atomic import write_bytes
 from touchstone.files.pins import pinned_files
 from touchstone.files.shipped_packs import shipped_pack
+from touchstone.text import suggestion
 
 EXAMPLE = "example_pack"
 _HERE = Path(__file__).parent
@@ -25,6 +26,7 @@ class Started(NamedTuple):
 def start_project(
     directory: Path,
     *,
+    card: str | None = None,
     chat: str | None = None,
     model: str | None = None,
     questions: Location | None = None,
@@ -37,7 +39,10 @@ def start_project(
     """`marking` holds the other fields of a ChatProject."""
     judging = (judge_chat, judge_key_env, marking.get("rubric"), marking.get("scale"))
     if not any((chat, model, questions, key_env, judge_model, *judging, *marking.values())):
-        return Started(write_new_files(directory, project_files()))
+        return Started(write_new_files(directory, _starter_card(card) if card else project_files()))
+    if card:
+        remedy = "Run `init` once with --card and once with the rest, and name the card in the plan."
+        raise TouchstoneError.of("usage", "--card writes a card alone.", remedy)
     if not (chat and model and questions):
         remedy = "For example: --chat http://127.0.0.1:11434/v1 --model llama3.2 --questions questions.csv"
         raise TouchstoneError.of("usage", "--chat, --model and --questions go together.", remedy)
@@ -63,6 +68,13 @@ def pack_files(template: str, name: str) -> dict[str, bytes]:
 def project_files() -> dict[str, bytes]:
     pack = {f"packs/{EXAMPLE}/{name}": content for name, content in _contents(shipped_pack(EXAMPLE)).items()}
     return _contents(_HERE / "starter") | pack
+
+
+def _starter_card(name: str) -> dict[str, bytes]:
+    cards = {path.stem: path for path in (_HERE / "starter_cards").iterdir()}
+    if name not in cards:
+        raise TouchstoneError.of("usage", f"There is no starter card {name!r}.", suggestion(name, cards))
+    return {cards[name].name: cards[name].read_bytes()}
 
 
 def write_new_files(directory: Path, files: Mapping[str, bytes]) -> list[Path]:

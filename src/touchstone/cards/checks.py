@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from touchstone.cards import expressions
-from touchstone.cards.references import CardMistake, Use, rules_direction, threshold_mistakes, uses_of
+from touchstone.cards.bars import bar_mistakes
+from touchstone.cards.references import CardMistake, Use, rules_direction, uses_of
 from touchstone.contracts.card import DISPARITIES, Indicator, Metric, Ref, Rule, ScoreCard
 from touchstone.files.yaml_problems import At
-from touchstone.text import repeated, suggestion
+from touchstone.text import closest, repeated, suggestion
 
 # The keys that mean something only to some sources.
 _SOURCES_OF = {
@@ -41,11 +42,14 @@ def card_mistakes(card: ScoreCard) -> Iterator[CardMistake]:
         yield CardMistake(("indicators", position, "id"), _ERROR, cause, "Give each its own.")
     for at, level in _levels_used(card):
         if level not in ranks:
-            yield CardMistake(at, _ERROR, f"{level!r} is not among `levels`.", suggestion(level, ranks))
+            remedy = suggestion(level, ranks)
+            if not closest(level, ranks):
+                remedy += " Or list your own at the top of the card, best first, like `levels: [A, B, C]`."
+            yield CardMistake(at, _ERROR, f"{level!r} is not among `levels`.", remedy)
     for position, indicator in enumerate(card.indicators):
         at = ("indicators", position)
         yield from _shape_mistakes(indicator, at)
-        yield from _order_mistakes(indicator.assessment, ranks, at)
+        yield from _order_mistakes(indicator, ranks, at)
         for use in uses_of(indicator, position):
             yield from _reference_mistakes(use)
             yield from _rule_mistakes(use)
@@ -58,6 +62,8 @@ def _levels_used(card: ScoreCard) -> Iterator[tuple[At, str]]:
     for position, indicator in enumerate(card.indicators):
         for number, rule in enumerate(indicator.assessment):
             yield ("indicators", position, "assessment", number, "level"), rule.level
+        if indicator.otherwise is not None:
+            yield ("indicators", position, "otherwise"), indicator.otherwise
         for tier, level in (indicator.tier_ceilings or {}).items():
             if level is not None:
                 yield ("indicators", position, "tier_ceilings", tier), level
@@ -80,11 +86,12 @@ def _shape_mistakes(indicator: Indicator, at: At) -> Iterator[CardMistake]:
         yield CardMistake((*at, "each_pack"), _ERROR, cause, "Remove `each_pack`, or a `pack_id`.")
     if is_audit and not metric.question:
         yield CardMistake((*at, "metric"), _ERROR, "An audit indicator asks a question.", "Add `question:`.")
-    if is_audit and indicator.assessment:
+    if is_audit and (indicator.assessment or indicator.otherwise):
         cause = "An audit indicator gets its level from the assessor, not from rules."
-        yield CardMistake((*at, "assessment"), _ERROR, cause, "Remove `assessment`.")
+        key = "assessment" if indicator.assessment else "otherwise"
+        yield CardMistake((*at, key), _ERROR, cause, "Remove this.")
     if not is_audit and not indicator.assessment:
-        remedy = "Add `assessment:` with a level, a condition and a threshold."
+        remedy = "Add a bar, like `at_least: 80%` or `at_most: 5%`."
         yield CardMistake((*at, "assessment"), _ERROR, f"{indicator.id!r} has no rules.", remedy)
 
 
@@ -107,9 +114,15 @@ def _expression_mistakes(metric: Metric, at: At) -> Iterator[CardMistake]:
         yield CardMistake((*at, "expression"), _ERROR, "The expression reads no figure.", "Add `values:`.")
 
 
-def _order_mistakes(rules: tuple[Rule, ...], ranks: dict[str, int], at: At) -> Iterator[CardMistake]:
+def _order_mistakes(indicator: Indicator, ranks: dict[str, int], at: At) -> Iterator[CardMistake]:
     """The first rule that holds gives the level, so the order decides the grade."""
-    known = [(number, rule) for number, rule in enumerate(rules) if rule.level in ranks]
+    known = [(number, rule) for number, rule in enumerate(indicator.assessment) if rule.level in ranks]
+    # Else missing values could leave the rule for a bad level open, and so earn a better one.
+    if any(ranks[rule.level] >= ranks.get(indicator.otherwise or "", len(ranks)) for _, rule in known):
+        cause = f"`otherwise` gives {indicator.otherwise!r}, which is no worse than a level that has a rule."
+        yield CardMistake(
+            (*at, "otherwise"), "rules_out_of_order", cause, "Name a worse level, or remove it."
+        )
     for (_, earlier), (number, rule) in pairwise(known):
         if ranks[rule.level] < ranks[earlier.level]:
             cause = f"The rule for {rule.level!r} comes after the one for the worse level {earlier.level!r}."
@@ -164,15 +177,15 @@ def _reference_mistakes(use: Use) -> Iterator[CardMistake]:
 
 def _rule_mistakes(use: Use) -> Iterator[CardMistake]:
     ref = use.ref
-    yield from threshold_mistakes(use, None)
+    yield from bar_mistakes(use, None)
     if ref.source == "replicate_variance" or ref.statistic in ("total", "max"):
         for number, rule in enumerate(use.indicator.assessment):
             if rule.needs_interval:
                 yield CardMistake(
                     (*use.at[:2], "assessment", number, "condition"),
                     "interval_condition_without_interval",
-                    f"{rule.condition} needs an interval, and {ref.statistic or ref.source} has none.",
-                    "Use a condition on the figure itself, such as less_equal.",
+                    f"This rule needs an interval, and {ref.statistic or ref.source} has none.",
+                    "Under `assessment`, write `{level: ..., condition: less_equal, threshold: ...}`.",
                 )
     if ref.source == "worst_stratum" and use.variable is None and ref.higher_is_better is not None:
         wanted = 1 if ref.higher_is_better else -1

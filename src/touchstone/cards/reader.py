@@ -1,20 +1,35 @@
 """A score card, and the audit responses to it, from their text."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from touchstone.cards.checks import card_mistakes
+from touchstone.cards.plain_forms import Expansion
 from touchstone.cards.references import CardMistake
-from touchstone.contracts.card import Audit, ScoreCard
-from touchstone.errors import in_file_order
+from touchstone.contracts.card import Audit, ScoreCard, WrittenCard
+from touchstone.errors import Problem, TouchstoneError, in_file_order
 from touchstone.files.yaml_documents import Document, parse_yaml
+from touchstone.files.yaml_problems import At, Severity
 from touchstone.text import suggestion
+
+
+@dataclass(frozen=True)
+class _CardDocument(Document[ScoreCard]):
+    places: dict[At, At]
+
+    def problem(self, at: At, code: str, message: str, remedy: str, severity: Severity = "error") -> Problem:
+        return super().problem(self.places.get(at, at), code, message, remedy, severity)
 
 
 def read_card(text: str, path: Path | str) -> Document[ScoreCard]:
     """The card's own mistakes are in `.problems`; only one that cannot be read at all raises."""
-    document = parse_yaml(text, ScoreCard, path)
+    written = parse_yaml(text, WrittenCard, path)
+    full = Expansion(written.value, written.text_at)
+    if full.mistakes:  # with a rule unread, further checks would find errors that are not there
+        found = [written.problem(*mistake.parts) for mistake in full.mistakes]
+        raise TouchstoneError(*in_file_order([*written.problems, *found]))
+    document = _CardDocument(full.card, written.problems, written.root, written.reporter, full.places)
     found = [document.problem(*mistake.parts) for mistake in card_mistakes(document.value)]
     return replace(document, problems=in_file_order([*document.problems, *found]))
 

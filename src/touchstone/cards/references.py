@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from touchstone.cards import expressions
 from touchstone.contracts.card import Indicator, Ref, ScoreCard
 from touchstone.files.yaml_problems import At
-from touchstone.text import figure, listing, normal_form, suggestion
+from touchstone.text import listing, normal_form, suggestion
 
 Parts = tuple[At, str, str, str]
 Range = tuple[float, float]
@@ -194,19 +194,3 @@ def range_of(ref: Ref, metric_range: Range | None) -> Range | None:
         return None
     width = metric_range[1] - metric_range[0]
     return {"largest_gap": (0, width), "paired_difference": (-width, width)}.get(ref.source, metric_range)
-
-
-def threshold_mistakes(use: Use, metric_range: Range | None) -> Iterator[CardMistake]:
-    possible = None if use.variable else range_of(use.ref, metric_range)
-    for number, rule in enumerate(use.indicator.assessment):
-        if possible and not possible[0] <= rule.threshold <= possible[1]:
-            percentage = (possible[1] == 1 or use.ref.source == "impact_ratio") and abs(rule.threshold) <= 100
-            yield CardMistake(
-                (*use.at[:2], "assessment", number, "threshold"),
-                "threshold_out_of_range",
-                f"The threshold is {figure(rule.threshold, digits=12)}, but this figure lies between "
-                f"{figure(possible[0])} and {figure(possible[1])}.",
-                f"If you mean {rule.threshold:g}%, write {rule.threshold / 100:g}."
-                if percentage
-                else "Give a threshold in that range.",
-            )

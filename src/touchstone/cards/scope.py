@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
 from touchstone.cards import references
+from touchstone.cards.bars import bar_mistakes
 from touchstone.cards.ceilings import tier_ceiling
 from touchstone.cards.expressions import ExpressionError
 from touchstone.cards.references import CardMistake, Range, Use
@@ -53,10 +54,7 @@ def check_against_lock(document: "Document[ScoreCard]", lock: Lock) -> list[Prob
             problems.append(document.problem(*mistake.parts))
     for use in _uses_of_run(card, lock.access_tier, packs):
         if use.name in lock.analysis.composites and use.ref.pack_id in (None, use.name):
-            problems += [
-                document.problem(*each.parts)
-                for each in references.threshold_mistakes(use, references.UNIT_RANGE)
-            ]
+            problems += [document.problem(*each.parts) for each in bar_mistakes(use, references.UNIT_RANGE)]
             continue
         try:
             pack = packs[references.pack_of(use, packs) or ""]
@@ -77,7 +75,7 @@ def _mistakes(use: Use, pack: LockedPack, lock: Lock) -> Iterator[CardMistake]:
         yield use.mistake("source", "metric_not_found", cause, "Read its summary by `name` alone.")
         return
     yield from _stratum_mistakes(use, pack)
-    yield from references.threshold_mistakes(use, _declared_range(use, pack))
+    yield from bar_mistakes(use, _declared_range(use, pack))
     calibrated = ref.source == "calibration" or use.name.startswith("confident_and_wrong(")
     if calibrated and use.name not in (pack.calibrates, f"confident_and_wrong({pack.calibrates})"):
         claim = f"is about {pack.calibrates!r}" if pack.calibrates else "is about no declared outcome"
@@ -128,7 +126,7 @@ def _doubts(use: Use, pack: LockedPack) -> Iterator[CardMistake]:
         yield use.mistake("name", "metric_undeclared", cause, suggestion(use.name, known))
     if not pack.emits_items and any(rule.needs_interval for rule in use.indicator.assessment):
         cause = f"The pack {pack.id!r} reports summaries only, so a rule on an interval stays indeterminate."
-        remedy = "Use a condition on the figure itself, such as greater_equal."
+        remedy = "Under `assessment`, write `{level: ..., condition: greater_equal, threshold: ...}`."
         yield use.mistake("name", "interval_condition_without_interval", cause, remedy)
     if use.name in pack.metrics and pack.metrics[use.name].optional and not use.ref.optional:
         cause = (

@@ -33,6 +33,11 @@ Positive = Annotated[int, Meta(ge=1, le=LARGEST_COUNT)]
 Count = Annotated[int, Meta(ge=0, le=LARGEST_COUNT)]
 Looks = Annotated[int, Meta(ge=1, le=LOOKS)]
 Amount = Annotated[float, Meta(ge=0, le=1e18)]
+# A number that YAML may also give as a percentage, such as 80% for 0.8.
+OR_PERCENT = Meta(
+    extra={"percent": True},
+    extra_json_schema={"pattern": r"^[-+]?(\d+\.?\d*|\.\d+)\s*%$"},
+)
 Repeats = Annotated[int, Meta(ge=0, le=UNITS)]
 
 # A value of None stands for the rows that lack the key.

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from touchstone.contracts.base import Cell, Id, Model, Name, Positive
+from touchstone.contracts.base import OR_PERCENT, Cell, Id, Model, Name, Positive
 
 RuleCondition = Literal[
     "greater_equal",
@@ -32,6 +32,9 @@ Source = Literal[
     "pass_all_k",
     "audit",
 ]
+Threshold = Annotated[float, OR_PERCENT]
+# How a rule's number was written: under `condition`, under `at_least` or `at_most`, or anywhere as a percentage.
+Form = Literal["condition", "plain", "percent"]
 DISPARITIES = ("impact_ratio", "equalised_odds")
 MOST_EXCLUDED = 0.2  # of the items: the largest share below which a disparity may leave a group out
 
@@ -67,7 +70,7 @@ class Ref(Model, frozen=True, kw_only=True):
     k: Positive | None = None  # tries, for pass_at_k and pass_all_k
     reference: Cell | Name | None = None  # the group that an impact ratio is taken against
     exclude: tuple[Name, ...] = ()  # the stratum values that a disparity leaves out
-    exclude_below: Annotated[float, Meta(ge=0, le=MOST_EXCLUDED)] = 0.0  # and the groups with a smaller share
+    exclude_below: Annotated[float, Meta(ge=0, le=MOST_EXCLUDED), OR_PERCENT] = 0.0  # and smaller groups
 
     @property
     def reads_cells(self) -> bool:
@@ -86,22 +89,57 @@ class Metric(Ref, frozen=True, kw_only=True):
     question: str | None = None
 
 
-class Indicator(Model, frozen=True, kw_only=True):
-    id: Id
+class WrittenRule(Model, frozen=True, kw_only=True):
+    """A level with `at_least`, with `at_most`, or with a `condition` and its `threshold`."""
+
+    level: Name
+    at_least: Threshold | None = None
+    at_most: Threshold | None = None
+    condition: RuleCondition | None = None
+    threshold: Threshold | None = None
+    description: str | None = None
+
+
+class _AnyIndicator(Model, frozen=True, kw_only=True):
     name: str | None = None
     clause: Name | None = None  # the law, standard or contract term that it serves, in the author's words
     each_pack: bool = False  # a verdict for every pack of the run
-    metric: Metric
-    assessment: tuple[Rule, ...] = ()
+    otherwise: Name | None = None  # the level where no rule holds
     tier_ceilings: dict[str, str | None] | None = None
 
 
-class ScoreCard(Model, frozen=True, kw_only=True):
-    score_card_name: Name
-    levels: Annotated[tuple[Name, ...], Meta(min_length=2)]
+class WrittenIndicator(_AnyIndicator, frozen=True, kw_only=True):
+    """A figure with `at_least`, `at_most` or `assessment`. A lone bar is for the best level."""
+
+    id: Id | None = None
+    metric: Name | Metric
+    at_least: Threshold | dict[str, Threshold] | None = None
+    at_most: Threshold | dict[str, Threshold] | None = None
+    assessment: tuple[WrittenRule, ...] = ()
+
+
+class Indicator(_AnyIndicator, frozen=True, kw_only=True):
+    id: str
+    metric: Metric
+    assessment: tuple[Rule, ...] = ()
+    forms: tuple[Form, ...] = ()  # of each rule
+
+
+class _AnyCard(Model, frozen=True, kw_only=True):
+    score_card_name: Name = "Score card"
+    levels: Annotated[tuple[Name, ...], Meta(min_length=2)] = ("pass", "fail")
     tier_ceilings: dict[str, str] = {}
     summary_only_ceiling: str | None = None
-    indicators: Annotated[tuple[Indicator, ...], Meta(min_length=1)]
+
+
+class WrittenCard(_AnyCard, frozen=True, kw_only=True):
+    indicators: Annotated[tuple[WrittenIndicator, ...], Meta(min_length=1)]
+
+
+class ScoreCard(_AnyCard, frozen=True, kw_only=True):
+    """What everything but the card's reader sees: no defaults left open, and every bar a rule."""
+
+    indicators: tuple[Indicator, ...]
 
 
 class Response(Model, frozen=True, kw_only=True):

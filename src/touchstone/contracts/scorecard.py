@@ -77,6 +77,7 @@ class Verdict(Model, frozen=True, kw_only=True):
     high: float | None = None
     is_rate: bool = False
     rules: tuple[Rule, ...] = ()
+    otherwise: str | None = None  # the level where none of the rules holds
     more_items: int | None = None  # about how many would settle an indeterminate verdict
     expression: str | None = None
     audit: Response | None = None

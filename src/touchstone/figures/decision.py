@@ -35,7 +35,7 @@ NO_BOUND = (
     "a few rare values could carry the mean, and nothing bounds them: "
     "declare its range, in the manifest or with `--range NAME LOW HIGH`, or use a quantile"
 )
-NO_TOPPING_UP = "topping up this run until it passes would award too often"
+NO_TOPPING_UP = "adding items to this run instead would make a pass by luck too likely"
 
 
 class Bar(NamedTuple):

@@ -38,6 +38,11 @@ class Document(Generic[T]):
         value = _Reader(self.reporter).read(self._find(at)[1], _type_info(kind), at)
         return (None if value is _UNREADABLE else value), list(self.reporter.errors)[before:]
 
+    def text_at(self, at: At) -> str:
+        """A single value as it was typed."""
+        node = self._find(at)[1]
+        return node.text if isinstance(node, Scalar) else ""
+
     def doubtful_words(self, at: At) -> Iterator[Problem]:
         """Warnings for a free-form value, where nothing says whether `no` means false or Norwegian."""
         for place, scalar in _scalars(self._find(at)[1], at):
@@ -119,8 +124,10 @@ class _Reader:
                 if not isinstance(node, Sequence) or len(node.items) != len(kinds):
                     raise Mismatch(f"a list of {len(kinds)} values")
                 return self._items(node.items, kinds, at)
-        schema = kind.extra_json_schema if isinstance(kind, inspect.Metadata) else None
-        return typed_value(node, _bare(kind), (schema or {}).get("description"))
+        notes = (
+            (kind.extra_json_schema or {}) | (kind.extra or {}) if isinstance(kind, inspect.Metadata) else {}
+        )
+        return typed_value(node, _bare(kind), notes.get("description"), percent="percent" in notes)
 
     def _free(self, node: Node, anything: inspect.Type, at: At) -> Any:
         if isinstance(node, Scalar):

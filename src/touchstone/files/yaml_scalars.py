@@ -56,7 +56,7 @@ def free_value(node: Scalar) -> object:
     return CASED_LITERALS.get(text, text)
 
 
-def typed_value(node: Node, kind: inspect.Type, described: str | None) -> Any:
+def typed_value(node: Node, kind: inspect.Type, described: str | None, *, percent: bool = False) -> Any:
     """`described` says in words what a pattern on the field accepts."""
     text = node.text if isinstance(node, Scalar) and (node.text or not node.plain) else None
     match kind:
@@ -70,7 +70,7 @@ def typed_value(node: Node, kind: inspect.Type, described: str | None) -> Any:
                 raise Mismatch("true or false")
             return value
         case inspect.IntType() | inspect.FloatType():
-            return _number(text or "", kind)
+            return _number(text or "", kind, percent)
         case inspect.LiteralType(values=values):
             words = {str(value): value for value in values}
             if text not in words:
@@ -79,16 +79,20 @@ def typed_value(node: Node, kind: inspect.Type, described: str | None) -> Any:
     raise NotImplementedError(kind)
 
 
-def _number(text: str, kind: inspect.IntType | inspect.FloatType) -> float:
+def _number(text: str, kind: inspect.IntType | inspect.FloatType, percent: bool) -> float:
     whole = isinstance(kind, inspect.IntType)
     bounds = {"of at least": kind.ge, "above": kind.gt, "of at most": kind.le}
     limits = " and ".join(f"{word} {bound:g}" for word, bound in bounds.items() if bound is not None)
     expected = f"{'a whole number' if whole else 'a finite number'} {limits}".strip()
     digits = text.strip().replace("_", "")
+    hundredths = percent and digits.endswith("%")
+    digits = digits[:-1].rstrip() if hundredths else digits
     if len(digits) > _LONGEST_NUMBER or not _NUMBER.fullmatch(digits):
         spelling = "Write it with a decimal point, and no separator, unit or percent sign."
+        if percent:
+            raise Mismatch(expected, "Write it like 80%, 92.5% or 0.8, with no comma, word or other sign.")
         raise Mismatch(expected, spelling if any(map(str.isdigit, text)) else None)
-    number = Decimal(digits)
+    number = Decimal(digits).scaleb(-2) if hundredths else Decimal(digits)
     if (
         not math.isfinite(float(number))
         or (whole and number != int(number))
@@ -96,5 +100,7 @@ def _number(text: str, kind: inspect.IntType | inspect.FloatType) -> float:
         or (kind.gt is not None and float(number) <= kind.gt)
         or (kind.le is not None and number > kind.le)
     ):
+        if percent and kind.le is not None:
+            raise Mismatch(f"a share of at most {kind.le:.0%}", "Write it with a percent sign, like 2%.")
         raise Mismatch(expected)
     return int(number) if whole else float(number)

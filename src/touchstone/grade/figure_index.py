@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
-from touchstone.cards import references
+from touchstone.cards import bars, references
 from touchstone.cards.references import CardMistake, Range, Use
 from touchstone.cards.scope import UNSET
 from touchstone.contracts.base import Cell
@@ -114,6 +114,13 @@ class FigureIndex:
     def metric_range(self, use: Use) -> Range | None:
         key = (self.pack(use), use.name)
         return self.facts[key].range if key in self.facts else None
+
+    def is_share(self, use: Use) -> bool:
+        """With no range to tell, a ratio is taken for one, and so is a figure that is at most 1 overall."""
+        if (declared := bars.is_share(use, self.metric_range(use))) is not None:
+            return declared
+        overall = self._groups.get((self.pack(use), use.name, ()), ())
+        return all(each.kind == "ratio" or abs(each.point or 0) <= 1 for each in overall)
 
     def group(self, use: Use) -> list[Estimate]:
         """All the cells that have the keys which `use` asks for."""

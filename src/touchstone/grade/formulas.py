@@ -8,6 +8,7 @@ from itertools import combinations
 from statistics import NormalDist
 
 from touchstone.cards.expressions import parse
+from touchstone.cards.references import Range
 from touchstone.figures.decision import UNKNOWN, Known, Span
 from touchstone.grade.arithmetic import Spans, evaluate
 from touchstone.grade.evidence import Basis, Evidence
@@ -64,6 +65,12 @@ def combine(expression: str, parts: Mapping[str, Evidence], independent: Indepen
         obstacle=next((part.obstacle for part in each if part.obstacle), None),
         needs=next((part.needs for part in each if part.needs), None),
     )
+
+
+def possible_results(expression: str, ranges: Mapping[str, Range | None]) -> Range | None:
+    known = {name: Spans(*[Span(*each or UNKNOWN)] * 2) for name, each in ranges.items()}
+    span = evaluate(parse(expression), known).own
+    return None if None in span.ends else span
 
 
 def interval_of(expression: str, parts: Mapping[str, Evidence], independent: Independent = _never) -> Span:

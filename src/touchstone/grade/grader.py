@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from msgspec.structs import replace
 
 from touchstone.cards import references
+from touchstone.cards.bars import bar_mistakes, misfits
 from touchstone.cards.ceilings import tier_ceiling
 from touchstone.cards.references import CardMistake, Parts, Use
 from touchstone.contracts import limits
@@ -14,7 +15,7 @@ from touchstone.contracts.scorecard import UngradedCause, Verdict
 from touchstone.grade import disparities, reasons, sources
 from touchstone.grade.evidence import Evidence
 from touchstone.grade.figure_index import FigureIndex, cell_key
-from touchstone.grade.formulas import combine
+from touchstone.grade.formulas import combine, possible_results
 from touchstone.grade.linear_forms import Independent
 from touchstone.grade.pack_pairs import PackPairs
 from touchstone.grade.strata import CellEvidence
@@ -105,9 +106,12 @@ class Grader:
         for use in uses:
             try:
                 parts[use.variable or ""] = self._read(use)
-                mistakes += references.threshold_mistakes(use, self._runs[use.ref.bundle].metric_range(use))
+                index = self._runs[use.ref.bundle]
+                mistakes += bar_mistakes(use, index.metric_range(use), index.is_share(use))
             except CardMistake as mistake:
                 mistakes.append(mistake)
+        if indicator.metric.expression is not None and not mistakes:
+            mistakes += self._expression_misfits(indicator.metric.expression, uses)
         if mistakes:
             self.mistakes |= dict.fromkeys(each.parts for each in mistakes)
             raise mistakes[-1]
@@ -122,6 +126,15 @@ class Grader:
                 "With the figures of this run, the expression divides by zero.",
                 "Say what it is then, as in `a / b if b > 0 else 0`.",
             ) from None
+
+    def _expression_misfits(self, expression: str, uses: list[Use]) -> Iterator[CardMistake]:
+        """A percentage suits an expression of shares, and a ratio of anything."""
+        runs = [(use, self._runs[use.ref.bundle]) for use in uses]
+        ranges = {
+            use.variable or "": references.range_of(use.ref, run.metric_range(use)) for use, run in runs
+        }
+        shares = all(run.is_share(use) for use, run in runs)
+        return misfits(uses[0], possible_results(expression, ranges), shares or "/" in expression)
 
     def _independent(self, uses: list[Use]) -> Independent:
         """Two runs may well share their items, so only cells of this one can be independent."""

@@ -74,7 +74,7 @@ def _fresh_run(rule: Rule, evidence: Evidence, point: Span, *, in_favour: bool) 
     fresh = f"a fresh run with about {size}{place}"
     if in_favour or evidence.noisy:
         return Outlook(amount, f"{fresh} would probably settle it; {NO_TOPPING_UP}")
-    return Outlook(amount, "the estimate falls short of that, so more items are unlikely to earn it")
+    return Outlook(amount, "the estimate misses that bar, so more items are unlikely to earn it")
 
 
 def _withheld(rule: Rule, evidence: Evidence) -> str | None:

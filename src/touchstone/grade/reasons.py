@@ -23,9 +23,25 @@ _BARS = {
 }
 
 
-def explain(evidence: Evidence, *, failed: Rule | None, open_rule: Rule | None, held: Rule | None) -> str:
+def catch_all(level: str) -> Rule:
+    """An `otherwise`, as a rule that any figure meets."""
+    return Rule(level=level, condition="greater_equal", threshold=-math.inf)
+
+
+def sentences(clauses: Sequence[str]) -> str:
+    """The first may start with a metric's name, which keeps its spelling."""
+    first, *rest = clauses
+    first = f"T{first[1:]}" if first.startswith("the ") else first
+    return " ".join(f"{each}." for each in (first, *(each[0].upper() + each[1:] for each in rest)))
+
+
+def explain(
+    evidence: Evidence, *, failed: Rule | None, open_rule: Rule | None, held: Rule | None, worst: str
+) -> list[str]:
     """`failed` is the last rule that failed before the others were reached."""
-    rules = [rule for rule in (held, open_rule or failed) if rule]
+    short_of = open_rule or failed
+    met = None if held is None or _says_nothing(held, short_of, worst, evidence) else held
+    rules = [rule for rule in (met, short_of) if rule]
     by_interval = any(rule.needs_interval for rule in rules) or (evidence.noisy and open_rule is not None)
     span = (evidence.shown or evidence.interval) if by_interval else evidence.point
     as_shown = replace(evidence, interval=evidence.shown or evidence.interval, assured=None)
@@ -37,17 +53,29 @@ def explain(evidence: Evidence, *, failed: Rule | None, open_rule: Rule | None, 
     spell = partial(figure, rate=evidence.is_rate, digits=digits)
 
     def bar(rule: Rule) -> str:
-        return f"{_BARS[rule.condition].format(spell(rule.threshold))} for {rule.level}"
+        level = "a pass" if rule.level.lower() == "pass" else rule.level
+        return f"{_BARS[rule.condition].format(spell(rule.threshold).replace('.0%', '%'))} for {level}"
 
-    findings = [f"meets {bar(held)}"] if held else []
-    if open_rule:
-        findings.append(f"leaves {bar(open_rule)} in doubt")
+    findings = [f"that meets {bar(met)}"] if met else []
+    if open_rule and math.isinf(open_rule.threshold):
+        findings.append(f"{open_rule.level} is the best level left")
+    elif open_rule:
+        findings.append(f"it is not settled whether {'it' if met else 'that'} meets {bar(open_rule)}")
     elif failed:
-        findings.append(f"misses {bar(failed)}" if held else f"misses {bar(failed)}, and so earns no level")
+        findings.append(
+            f"{'it' if met else 'that'} misses {bar(failed)}" + ", and so earns no level" * (not held)
+        )
     value = "unknown" if evidence.value is None else spell(evidence.value)
     exact = f"the exact limits, {_between(evidence.interval, spell)}, decide" * differs
     notes = "; ".join(filter(None, (evidence.aside, _certainty(evidence, span, by_interval, spell), exact)))
-    return f"{evidence.subject} is {value}{notes and f' ({notes})'}, which {' but '.join(findings)}"
+    return [f"{evidence.subject} is {value}{notes and f' ({notes})'}", *findings]
+
+
+def _says_nothing(held: Rule, short_of: Rule | None, worst: str, evidence: Evidence) -> bool:
+    """It only catches what is left, so the bar that was not met is the news."""
+    any_share = (held.condition, held.threshold) in (("greater_equal", 0), ("less_equal", 1))
+    catches = held.level == worst or (any_share and evidence.is_proportion)
+    return math.isinf(held.threshold) or (short_of is not None and catches)
 
 
 def capping(ceiling: Ceiling, tier: str | None) -> str:

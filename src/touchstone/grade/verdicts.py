@@ -23,6 +23,7 @@ def ungraded(indicator: Indicator, cause: UngradedCause, reason: str) -> Verdict
         ungraded_cause=cause,
         reason=reason,
         rules=indicator.assessment,
+        otherwise=indicator.otherwise,
         expression=indicator.metric.expression,
     )
 
@@ -46,6 +47,13 @@ class Scale:
     def computed(self, indicator: Indicator, evidence: Evidence, by_tier: Ceiling | None) -> Verdict:
         ceiling = binding_ceiling(self.card, by_tier, summary_only=evidence.summary_only)
         failed, unsettled, held = _scan(indicator.assessment, evidence)
+        if held is None and indicator.otherwise:
+            rest = reasons.catch_all(indicator.otherwise)
+            # A finding that keeps every rule from being awarded leaves only the worst level.
+            if evidence.blockers and rest.level != self.card.levels[-1]:
+                unsettled.append(rest)
+            else:
+                held = rest
         floor = self._capped(held.level, ceiling) if held else None
         # An open rule matters only if it could lift the grade, and of those that give the same, the easiest.
         lifting = [rule for rule in unsettled if self._capped(rule.level, ceiling) != floor]
@@ -53,9 +61,10 @@ class Scale:
         open_rule = next((r for r in reversed(lifting) if self._capped(r.level, ceiling) == best), None)
         low, high = (evidence.shown or evidence.interval).ends
         prospect = outlook(open_rule, evidence) if open_rule else None
+        deciding = lifting[0] if lifting else held
         found = structs.replace(
             ungraded(indicator, "no_rule_holds", ""),
-            rule=lifting[0] if lifting else held,
+            rule=deciding if deciding in indicator.assessment else None,
             value=evidence.value,
             low=low,
             high=high,
@@ -63,11 +72,13 @@ class Scale:
             measured=evidence.measured,
             more_items=prospect.more_items if prospect else None,
         )
-        # While a better level is open, that the worst one is met says nothing.
-        met = None if open_rule and held and held.level == self.card.levels[-1] else held
-        clauses = [
-            reasons.explain(evidence, failed=None if unsettled else failed, open_rule=open_rule, held=met)
-        ]
+        clauses = reasons.explain(
+            evidence,
+            failed=None if unsettled else failed,
+            open_rule=open_rule,
+            held=held,
+            worst=self.card.levels[-1],
+        )
         clauses += [prospect.clause] if prospect else []
         levels = [rule.level for rule in (*unsettled[:1], held) if rule]
         found = self._concluded(found, levels, ceiling, clauses, certain=not lifting)
@@ -87,8 +98,7 @@ class Scale:
             found = structs.replace(found, ceiling=ceiling.level, ceiling_reason=ceiling.reason)
         if certain and len(set(levels)) == 1:
             found = structs.replace(found, uncapped_level=levels[0])
-        reason = "; ".join(clauses) + "."
-        found = structs.replace(found, reason=f"T{reason[1:]}" if reason.startswith("the ") else reason)
+        found = structs.replace(found, reason=reasons.sentences(clauses))
         if not levels:
             return found
         if certain:

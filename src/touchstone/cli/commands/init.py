@@ -11,6 +11,9 @@ from touchstone.text import count
 
 @click.command("init")
 @click.argument("directory", type=DIRECTORY, default=".")
+@click.option(
+    "--card", metavar="NAME", help="Write only a starter card: four-fifths, classifier or chat-release."
+)
 @click.option("--chat", metavar="URL", help="Question the OpenAI-compatible server at this address.")
 @click.option("--model", metavar="NAME", help="The model, as that server names it.")
 @click.option("--questions", type=EXISTING_FILE, help="Questions and answers, in JSON Lines or any table.")
@@ -40,4 +43,6 @@ def command(directory: Path, **chat: Any) -> Outcome:
     lines += [
         f"Put the key in {name}: export {name}=..." for name in started.secrets if not os.environ.get(name)
     ]
+    if chat["card"]:
+        step = "open it in a text editor. Its first lines say what it needs and how to use it."
     return Outcome({"path": directory, "files": started.files}, [*lines, f"Next: {step}"])
