@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from touchstone.contracts.arguments import Location
+from touchstone.contracts.arguments import Location, Names
 from touchstone.contracts.seal import Sealed
 from touchstone.workflows.seal import SealOptions, seal_directory
 
@@ -15,10 +15,19 @@ def seal(
     timestamp: str | None = None,
     archive: bool = False,
     out: Location | None = None,
+    withhold: Names = (),
 ) -> Sealed:
     """Seal a run, after which nothing writes into it. If any step fails, nothing is written.
 
     `sign` is an SSH key and `timestamp` the URL of an RFC 3161 authority. With either, or `archive`,
     the bundle may be sealed already. With `out`, a copy of the run's own files is sealed there instead.
+
+    With `withhold`, which is "traces", "inputs" or both, a sealed directory or archive is copied to `out`
+    without those files. The copy has the same hash and signature, and is an archive if `out` ends in .zip.
     """
-    return seal_directory(Path(directory), SealOptions(allow_incomplete, sign, timestamp, archive), out)
+    options = SealOptions(allow_incomplete, sign, timestamp, archive)
+    if withhold in ((), [], None):
+        return seal_directory(Path(directory), options, out)
+    from touchstone.workflows.withhold import withhold_from
+
+    return withhold_from(Path(directory), withhold, options, out)

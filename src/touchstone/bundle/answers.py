@@ -17,6 +17,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from touchstone.bundle.harvest import cost_totals, dangling, harvests
+from touchstone.bundle.withheld import NOTHING, Withheld
 from touchstone.contracts import limits, names
 from touchstone.contracts.ledger import Answers, Harvest
 from touchstone.contracts.lock import Unit
@@ -111,8 +112,8 @@ def copy_lines(path: Path, lines: Collection[int]) -> Iterator[bytes]:
 class History:
     """A unit's attempts, taken in order."""
 
-    def __init__(self, unit: Unit, share: pl.Series | None) -> None:
-        self._unit, self._share = unit, share
+    def __init__(self, unit: Unit, share: pl.Series | None, withheld: Withheld = NOTHING) -> None:
+        self._unit, self._share, self._withheld = unit, share, withheld
         self._attempts: list[AttemptRows] = []
 
     @property
@@ -142,7 +143,7 @@ class History:
             checked = checked or check_frame(rows.drop("attempt", strict=False), (), self._unit, last.path)
             [harvest] = harvests(checked._replace(trace_refs=None), [(last.path.parent, rows.height)])
             lost = (
-                dangling(set(part["trace_ref"].to_list()), attempt.path.parent)
+                dangling(set(part["trace_ref"].to_list()), attempt.path.parent, self._withheld)
                 for attempt, part in zip(attempts, parts, strict=True)
                 if "trace_ref" in part.columns
             )

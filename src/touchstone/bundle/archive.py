@@ -25,13 +25,18 @@ _FINDER_METADATA = "__MACOSX/"
 
 
 def write_archive(
-    stream: BinaryIO, directory: Path, manifest: bytes, paths: Iterable[str], detached: Mapping[str, bytes]
+    stream: BinaryIO,
+    directory: Path,
+    own: Mapping[str, bytes],
+    paths: Iterable[str],
+    detached: Mapping[str, bytes],
 ) -> None:
-    """`detached` is by suffix. No time, owner or mode is kept."""
+    """`own` has the manifest and any WITHHELD.json. `detached` is by suffix. No time, owner or mode is kept."""
     with ZipFile(stream, "w") as archive:
         for suffix, content in sorted(detached.items()):
             archive.writestr(_member(_ROOT + suffix, len(content)), content)
-        archive.writestr(_member(f"{_ROOT}/{names.MANIFEST}", len(manifest)), manifest)
+        for name, content in sorted(own.items()):
+            archive.writestr(_member(f"{_ROOT}/{name}", len(content)), content)
         for path in paths:
             member = _member(f"{_ROOT}/{path}", (directory / path).stat().st_size)
             with (directory / path).open("rb") as source, archive.open(member, "w") as target:
@@ -45,12 +50,19 @@ def _member(name: str, size: int) -> ZipInfo:
     return member
 
 
-def archives(path: Path, manifest: bytes) -> bool:
-    """Whether `path` is an archive of this same bundle, which is safe to replace."""
+def archives(path: Path, own: Mapping[str, bytes]) -> bool:
+    """Whether `path` is an archive of this same bundle that withholds the same, which is safe to replace."""
     try:
-        with ZipFile(path) as archive, archive.open(f"{_ROOT}/{names.MANIFEST}") as member:
-            return member.read(len(manifest) + 1) == manifest
-    except (KeyError, *_DAMAGE):
+        with ZipFile(path) as archive:
+            for name in (names.MANIFEST, names.WITHHELD):
+                if f"{_ROOT}/{name}" in archive.namelist():
+                    with archive.open(f"{_ROOT}/{name}") as member:
+                        if member.read(len(own.get(name, b"")) + 1) != own.get(name):
+                            return False
+                elif name in own:
+                    return False
+            return True
+    except _DAMAGE:
         return False
 
 

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from touchstone.bundle.roster import check_roster
 from touchstone.bundle.summary import read_summary
+from touchstone.bundle.withheld import NOTHING, Withheld
 from touchstone.contracts import names
 from touchstone.contracts.ledger import Harvest
 from touchstone.contracts.lock import Unit
@@ -30,7 +31,7 @@ class Examined(NamedTuple):
     items: Items | None  # None for a summary
 
 
-def examine(unit: Unit, directory: Path) -> Examined:
+def examine(unit: Unit, directory: Path, withheld: Withheld = NOTHING) -> Examined:
     """Raises if the files are not those of a finished unit."""
     if unit.listing:
         listed = check_roster(directory, unit.pack).items
@@ -42,11 +43,13 @@ def examine(unit: Unit, directory: Path) -> Examined:
         remedy = "It must write one JSON object for each item to /output/items.jsonl."
         raise TouchstoneError.of("no_rows", "The pack wrote no items.jsonl.", remedy)
     rows = check_unit(directory / names.ITEMS, unit)
-    [found] = harvests(rows, [(directory, len(rows.items))])
+    [found] = harvests(rows, [(directory, len(rows.items))], withheld)
     return Examined(found, rows.items)
 
 
-def harvests(rows: CheckedRows, units: Sequence[tuple[Path, int]]) -> list[Harvest]:
+def harvests(
+    rows: CheckedRows, units: Sequence[tuple[Path, int]], withheld: Withheld = NOTHING
+) -> list[Harvest]:
     """`units` gives the directory and the number of rows of each unit in `rows`, in order."""
     frame, sizes = rows.items.frame, [size for _, size in units]
     spans = [slice(*ends) for ends in pairwise(np.cumsum([0, *sizes]).tolist())]
@@ -57,7 +60,9 @@ def harvests(rows: CheckedRows, units: Sequence[tuple[Path, int]]) -> list[Harve
             rows_costed=costed,
             cost=cost,
             observations_sha256=observations,
-            dangling_traces=0 if traces is None else dangling(set(traces[span].to_list()), directory),
+            dangling_traces=0
+            if traces is None
+            else dangling(set(traces[span].to_list()), directory, withheld),
         )
         for (directory, size), span, (costed, cost), observations in zip(
             units, spans, _costs(frame, spans), _observations_sha256(frame, spans), strict=True
@@ -124,9 +129,9 @@ def _id_ranks(frame: pl.DataFrame) -> NDArray[np.uint32]:
     return ranks.take(item)
 
 
-def dangling(references: set[str | None], directory: Path) -> int:
+def dangling(references: set[str | None], directory: Path, withheld: Withheld) -> int:
     """How many name no file of the unit. A `#fragment` may point into the file."""
-    files = set(walk(directory).regular)
+    files = {*walk(directory).regular, *(entry.path for entry in withheld.of_attempt(directory))}
 
     def resolves(reference: str) -> bool:
         path = reference.removeprefix("/output/")

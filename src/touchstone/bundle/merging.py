@@ -28,7 +28,7 @@ class Merge:
     def standings(self, unit: Unit) -> list[Standing]:
         """After each of the unit's attempts."""
         if unit.run_id not in self._standings:
-            history = History(unit, share_of(self._record, unit))
+            history = History(unit, share_of(self._record, unit), self._record.withheld)
             self._standings[unit.run_id] = [history.add(folder) for folder in self.folders(unit)]
         return self._standings[unit.run_id]
 

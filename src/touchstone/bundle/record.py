@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from touchstone.bundle.manifest import BundleManifest
+from touchstone.bundle.withheld import NOTHING, Withheld
 from touchstone.contracts import names
 from touchstone.contracts.emitted import Emitted
 from touchstone.contracts.environment import Environment
@@ -39,6 +40,7 @@ class RunRecord:
     environment: Environment | None = None
     imported: ImportRecord | None = None
     parent: BundleManifest | None = None  # of the bundle that this one was derived from
+    withheld: Withheld = NOTHING
     summaries: dict[str, dict[str, float]] = field(default_factory=dict)  # result.json by run id
     emitted: dict[str, list[Emitted]] = field(
         default_factory=dict

@@ -10,6 +10,7 @@ from touchstone.bundle.ledger import read_ledger
 from touchstone.bundle.manifest import BundleManifest
 from touchstone.bundle.record import FIRST_OWN_LOCK_FORMAT, RunRecord
 from touchstone.bundle.summary import read_summary
+from touchstone.bundle.withheld import read_withheld
 from touchstone.contracts import limits, names
 from touchstone.contracts.emitted import BROKE_OFF, Emitted
 from touchstone.contracts.environment import Environment
@@ -33,6 +34,7 @@ def read_record(directory: Path) -> RunRecord:
         environment=read_json_if_present(directory / names.ENVIRONMENT, Environment),
         imported=read_json_if_present(directory / names.IMPORT, ImportRecord),
         parent=read_json_if_present(directory / names.PARENT, BundleManifest),
+        withheld=read_withheld(directory),
     )
     if (directory / names.LEDGER).exists():
         if lock is None:

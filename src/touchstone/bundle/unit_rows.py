@@ -65,7 +65,7 @@ def _accounts(
             elif job.listing:
                 yield Harvest(rows=len(roster_of(record, job.pack))), None
             else:
-                yield known[0] if known else examine(job, folder).harvest, None
+                yield known[0] if known else examine(job, folder, record.withheld).harvest, None
         return
     share = share_of(record, job)
     if known and (share is None or known[1]["item_id"].is_in(share.implode()).all()):
@@ -106,7 +106,8 @@ def _from_merged(record: RunRecord, files: _Files, path: Path) -> tuple[Items, l
         return None
     if (sha256, counts) != (rows.items.sha256, stated):
         return None
-    return rows.items, harvests(rows, [(file.parent, stated[unit.run_id]) for unit, file in files])
+    units = [(file.parent, stated[unit.run_id]) for unit, file in files]
+    return rows.items, harvests(rows, units, record.withheld)
 
 
 def _merge(files: _Files) -> tuple[str, dict[str, int]]:

@@ -24,6 +24,7 @@ COMPARISON = "comparison.json"
 RANKING = "ranking.json"
 TREND = "trend.json"
 MANIFEST = "MANIFEST.json"
+WITHHELD = "WITHHELD.json"  # in a copy that leaves files out
 
 PACK_MANIFEST = "manifest.yaml"
 

@@ -23,6 +23,7 @@ class Verification(Tabular, frozen=True, kw_only=True):
     kind: Kind | None = None  # None unless the bundle is intact
     from_run: bool = False  # every row that it draws on is tied to the ledger of a sealed run
     files: int
+    withheld: tuple[str, ...] = ()  # the kinds of file that this copy leaves out
     sha256: str | None
     plan_sha256: str | None = None  # to hold against a plan that was agreed beforehand
     checks: tuple[Check, ...]

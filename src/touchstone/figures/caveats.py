@@ -15,7 +15,7 @@ from touchstone.estimators.clusters import to_clusters
 from touchstone.estimators.interface import Labels
 from touchstone.figures.findings import CATALOGUE
 from touchstone.figures.pack_rows import PackRows
-from touchstone.files.digest import directory_sha256, sha256_bytes
+from touchstone.files.digest import sha256_bytes
 from touchstone.files.json_documents import canonical_json
 from touchstone.items.table import Items
 from touchstone.text import cell_label, count, listing
@@ -36,7 +36,7 @@ def source_caveats(items: Items, record: RunRecord) -> Iterator[Caveat]:
             yield Caveat("rows_altered", f"The summary of {run_id} has been changed since the run wrote it.")
     for run_id in map(names.listing_id, record.listed if record.directory else ()):
         if (
-            directory_sha256(Path(record.directory or "", names.unit_directory(run_id)))
+            record.withheld.attempt_sha256(Path(record.directory or "", names.unit_directory(run_id)))
             != record.ends[run_id][-1].output_sha256
         ):
             yield Caveat("rows_altered", f"{run_id} has been changed since the run wrote it.")

@@ -215,6 +215,7 @@ _("runs_out_of_order", {2: QUALIFIES}, "the run that a trend gates is not the la
 _("frozen_card_not_graded", _INFORMS, "the plan froze a score card, and the bundle holds no grade")
 _("grade_superseded", _INFORMS, "the current edition would not award a grade or gate that an earlier one did")
 _("files_unchecked", _INFORMS, "only the hashes of some files were checked")
+_("files_withheld", _INFORMS, "this copy leaves out traces or inputs", "To read them, ask for the full bundle.")
 _("plan_stamped_late", _INFORMS, "the lock was stamped after the run began")
 
 # A caveat with one of these codes only sums up flags. It bears on the flagged figures, not on the whole pack.

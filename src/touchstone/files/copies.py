@@ -1,8 +1,26 @@
 """Copying many files."""
 
 import shutil
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+
+from touchstone.errors import TouchstoneError
+from touchstone.files.atomic import refuse_sealed
+
+
+@contextmanager
+def new_directory(out: Path) -> Iterator[None]:
+    """`out` is absent or empty, and is removed again unless the block ends well."""
+    refuse_sealed(out)
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        cause = "This is not an empty directory."
+        raise TouchstoneError.of("directory_not_empty", cause, "Choose a new one with -o.", path=out)
+    try:
+        yield
+    except BaseException:
+        shutil.rmtree(out, ignore_errors=True)
+        raise
 
 
 def make_folders(root: Path, paths: Iterable[str]) -> None:

@@ -4,6 +4,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from touchstone.bundle.withheld import read_withheld
 from touchstone.contracts import names
 from touchstone.contracts.lock import PinnedPath
 from touchstone.contracts.manifest import Manifest
@@ -58,9 +59,8 @@ class Sources:
         run = self.plan_directory / relative
         if not (run / names.LEDGER).is_file():
             return None
-        return sha256_entries(
-            file_entries(run, [path for path in walk(run).regular if path != names.MANIFEST])
-        )
+        present = file_entries(run, [path for path in walk(run).regular if path != names.MANIFEST])
+        return sha256_entries(read_withheld(run).restored(present))
 
     def _find_image(self, pack: PlannedPack) -> FoundPack:
         from touchstone.backends.images import pin_image

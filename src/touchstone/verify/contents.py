@@ -115,6 +115,7 @@ class Contents:
         planned = self.kind == "import" and self.record.lock
         files = _FILES[self.kind] or {self.comparison_file}
         files = files | _RUN - {names.ENVIRONMENT, names.LEDGER} if planned else files
+        files = files | {names.WITHHELD} if self.record.withheld else files
         return [path for path in paths if path not in files and not _within(path, allowed)]
 
     @cached_property

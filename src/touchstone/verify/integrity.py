@@ -1,4 +1,4 @@
-"""Intact: the manifest can be read, and the files are those that it lists."""
+"""Intact: the manifest can be read, and the files are those that it lists, less any that a copy withholds."""
 
 import tempfile
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from touchstone.bundle.manifest import BundleManifest, decode_manifest
+from touchstone.bundle.withheld import Withheld, read_withheld
 from touchstone.contracts import limits, names
 from touchstone.errors import Problem, TouchstoneError
 from touchstone.files.atomic import beside
@@ -24,6 +25,7 @@ class Seal:
     manifest: BundleManifest
     content: bytes  # the manifest's bytes, which a signature or a timestamp covers
     places: tuple[Path, ...]  # beside which those may lie
+    withheld: Withheld
 
     @property
     def files(self) -> dict[str, FileEntry]:
@@ -48,28 +50,30 @@ def open_seal(source: Path, stack: ExitStack) -> Seal:
     if (directory / names.MANIFEST).is_symlink():
         raise TouchstoneError.of("symlink", "This is a link.", GET_IT_AGAIN, path=names.MANIFEST)
     content = read_bytes(directory / names.MANIFEST, limits.JSON_BYTES)
-    return Seal(directory, decode_manifest(content), content, tuple(places))
+    manifest = decode_manifest(content)
+    return Seal(directory, manifest, content, tuple(places), read_withheld(directory, manifest))
 
 
 def integrity(seal: Seal, tree: Tree) -> LevelResult:
-    problems = chain(listing_problems(seal.manifest, tree), _changed_files(seal, tree))
-    return LevelResult.unless(
-        problems, f"{count(len(seal.manifest.files), 'file')}, each as the manifest lists it."
-    )
+    shown = f"{count(len(seal.manifest.files) - len(seal.withheld.files), 'file')}, each as the manifest lists it."
+    shown += f" Withheld: {seal.withheld}." * bool(seal.withheld)
+    return LevelResult.unless(chain(listing_problems(seal, tree), _changed_files(seal, tree)), shown)
 
 
-def listing_problems(manifest: BundleManifest, tree: Tree) -> Iterator[Problem]:
+def listing_problems(seal: Seal, tree: Tree) -> Iterator[Problem]:
     """What can be seen without reading a file."""
-    if sha256_entries(manifest.files) != manifest.sha256:
+    if sha256_entries(seal.manifest.files) != seal.manifest.sha256:
         yield _problem(
             "bundle_hash_mismatch", "The bundle hash is not the hash of the files listed.", names.MANIFEST
         )
-    listed, present = {entry.path for entry in manifest.files}, set(tree.regular)
+    listed, present = set(seal.withheld.held(seal.files)), set(tree.regular)
     for path in sorted(listed - present - set(tree.irregular)):
         yield _problem("file_missing", "The manifest lists this file, and it is not there.", path)
     for path in tree.irregular:
         yield _problem("symlink", "This is a link or a special file, and a bundle holds neither.", path)
-    for path in sorted(present - listed - {names.MANIFEST}):
+    for path in sorted(present & seal.withheld.files.keys()):
+        yield _problem("file_not_withheld", "The copy says that it withholds this file, and holds it.", path)
+    for path in sorted(present - listed - {names.MANIFEST, *seal.withheld.files}):
         remedy = "Remove it if you added it. Otherwise get the bundle again from its author."
         yield Problem("file_not_recorded", "The manifest does not list this file.", remedy, path=path)
 

@@ -8,6 +8,7 @@ from typing import Literal, Self
 from msgspec.structs import replace
 
 from touchstone.bundle import provenance
+from touchstone.bundle.withheld import Withheld
 from touchstone.contracts import names
 from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.verification import LEVELS, Check, Level, Verification
@@ -116,6 +117,10 @@ def _qualifications(contents: Contents) -> Iterator[str]:
     if contents.kind in _QUALIFICATIONS:
         yield _QUALIFICATIONS[contents.kind]
     yield from (f"Nothing ties the {role}'s rows to a run." for role in _not_from_runs(contents))
+    for each in (each for each in (contents, *contents.inputs) if each.record.withheld):
+        yield f"{'This copy' if each is contents else each.name} withholds {each.record.withheld}."
+        if "traces" in each.record.withheld.kinds and each.record.emitted:
+            yield "Its rows were made from logs, and could not be checked against them."
     if contents.record.unfinished_packs:
         yield "The run is incomplete."
     if any(caveat.code == "card_replaced_after_run" for caveat in contents.stored_caveats):
@@ -143,3 +148,9 @@ def own_caveats(contents: Contents) -> Iterator[Caveat]:
             f"Nothing was checked but the hash of {count(len(extra), 'further file')}: {listing(extra, 5)}."
         )
         yield Caveat("files_unchecked", message)
+    yield from withheld_caveats(contents.record.withheld)
+
+
+def withheld_caveats(withheld: Withheld) -> list[Caveat]:
+    message = f"This copy withholds {withheld}. No figure reads them, and the manifest lists their hashes."
+    return [Caveat("files_withheld", message)] * bool(withheld)

@@ -56,7 +56,7 @@ def examine(seal: Seal, contents: Contents, derived: Derivation, trust: Trust) -
     tree, files = walk(seal.directory), seal.manifest.files
     # A large bundle is read while it is hashed. What that finds is thrown away unless it proves intact.
     overlap = sum(entry.size for entry in files) > _WORTH_OVERLAPPING and not any(
-        listing_problems(seal.manifest, tree)
+        listing_problems(seal, tree)
     )
     with ThreadPoolExecutor(1) as pool:
         hashing = pool.submit(integrity, seal, tree)  # 1
@@ -71,6 +71,7 @@ def examine(seal: Seal, contents: Contents, derived: Derivation, trust: Trust) -
 
     results = dict(zip(LEVELS, (intact, consistent, recomputed, authentic), strict=True))
     verification = summarise(results, len(files), seal.manifest.sha256)
+    verification = replace(verification, withheld=seal.withheld.kinds)
     if not verification.ok:
         return verification
     if consistent.detail == UPGRADE:

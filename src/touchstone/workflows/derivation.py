@@ -21,6 +21,7 @@ from touchstone.figures.editions import Edition, current, numbered
 from touchstone.figures.spreadsheet import estimates_csv
 from touchstone.files.reader import read_text
 from touchstone.verify.contents import Contents
+from touchstone.verify.integrity import Seal
 from touchstone.verify.interface import Misreading
 
 if TYPE_CHECKING:
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 
 
 class Recomputed(Contents):
+    seal: Seal | None = None  # None for a directory that is not sealed
+
     def unit_rows(self) -> tuple[Mapping[str, Sequence[Account]], str]:
         from touchstone.bundle.unit_rows import derive_rows
 

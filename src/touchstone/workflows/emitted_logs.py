@@ -26,7 +26,10 @@ def misreadings(record: RunRecord) -> Iterator[Misreading]:
         directory = record.directory / folder
         if pack and pack.emits and not emitted.is_confidential(pack) and (directory / names.ITEMS).exists():
             stored = read_json(directory / names.EMITTED, Emitted)
-            if difference := next(_differences(pack, directory, stored), None):
+            if stored.log and {*stored.log} <= {each.path for each in record.withheld.of_attempt(directory)}:
+                if stored.reading < emitted.READING:  # the full bundle may have this caveat
+                    yield Misreading(folder, "An earlier one made the rows, and the log is withheld.", True)
+            elif difference := next(_differences(pack, directory, stored), None):
                 if stored.reading > emitted.READING:
                     difference += " A later version read it: upgrade Touchstone."
                 yield Misreading(folder, difference, earlier=stored.reading < emitted.READING)
@@ -43,7 +46,7 @@ def _differences(pack: LockedPack, directory: Path, stored: Emitted) -> Iterator
         ("rows", rows, derived.rows),
         (names.EMITTED, stored, replace(derived.record, reading=stored.reading)),
     ]
-    # A trace may have been withheld, and then nothing shows it.
+    # The screen for secrets may have removed a trace.
     pairs += (
         (name, read_document(directory / name, Fields, "a trace"), trace)
         for name, trace in derived.traces.items()

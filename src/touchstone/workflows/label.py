@@ -69,7 +69,7 @@ def label_run(
         items=available,
         metrics=tuple(labelled),
         advice=advice,
-        problems=tuple(_without_replies(rows)),
+        problems=tuple(_without_replies(rows, "traces" in record.withheld.kinds)),
     )
 
 
@@ -185,12 +185,14 @@ def _text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _without_replies(rows: list[dict[str, str]]) -> Iterator[Problem]:
+def _without_replies(rows: list[dict[str, str]], withheld: bool) -> Iterator[Problem]:
     if bare := sum(not (row["prompt"] or row["reply"]) for row in rows):
         yield warning(
             "sheet_without_replies",
             f"The run holds no prompt or reply for {count(bare, 'item')} of the sheet.",
-            f"Look them up by id. A trace is read for {listing(FOR_READING[:2])}; `import --traces` keeps them.",
+            "This copy withholds its traces. The full bundle gives the same sample, with them."
+            if withheld
+            else f"Look them up by id. A trace is read for {listing(FOR_READING[:2])}; `import --traces` keeps them.",
         )
 
 

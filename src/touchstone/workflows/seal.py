@@ -9,6 +9,7 @@ from typing import NamedTuple
 from touchstone.bundle import provenance
 from touchstone.bundle.manifest import BundleManifest, decode_manifest, encode_manifest, new_manifest
 from touchstone.bundle.occupancy import occupying
+from touchstone.bundle.withheld import Withheld
 from touchstone.contracts import limits, names
 from touchstone.contracts.arguments import Location, optional_path
 from touchstone.contracts.seal import Sealed
@@ -39,12 +40,13 @@ class _Bundle(NamedTuple):
 def seal_directory(source: Path, options: SealOptions, out: Location | None = None) -> Sealed:
     allow_incomplete, sign, timestamp, archive = options
     if not source.is_dir():
+        cause = "This is not a directory." if source.exists() else "There is no such directory."
         raise TouchstoneError.of(
-            "bundle_error", "There is no such directory.", "Check the path.", path=source
+            "bundle_error", cause, "Check the path. Unpack an archive first.", path=source
         )
     already = is_sealed(source)
     if already and (out is not None or (sign is None and timestamp is None and not archive)):
-        remedy = "It can still be given --sign, --timestamp or --archive."
+        remedy = "It can still be given --sign, --timestamp or --archive, or copied with --withhold and -o."
         raise TouchstoneError.of("bundle_sealed", "This is sealed already.", remedy, path=source)
     refuse_sealed(source.resolve().parent)
     with ExitStack() as stack:
@@ -58,7 +60,7 @@ def seal_directory(source: Path, options: SealOptions, out: Location | None = No
         for suffix, proof in proofs.fresh.items():
             stack.enter_context(replacing(beside(root, suffix))).write(proof)
         if archive:
-            _archive(root, manifest, content, proofs.kept | proofs.fresh)
+            _archive(root, manifest, content, contents.record.withheld, proofs.kept | proofs.fresh)
         # The lock file goes too, or a kill just after the manifest took its place would leave it in the bundle.
         for path in litter:
             (root / path).unlink()
@@ -67,9 +69,10 @@ def seal_directory(source: Path, options: SealOptions, out: Location | None = No
     places = {suffix: str(beside(root, suffix)) for suffix in proofs.kept | proofs.fresh}
     return Sealed(
         path=str(root),
-        files=len(manifest.files),
+        files=len(manifest.files) - len(contents.record.withheld.files),
         sha256=manifest.sha256,
         already_sealed=already,
+        withheld=contents.record.withheld.kinds,
         signature=places.get(names.SIGNATURE_SUFFIX),
         timestamp=places.get(names.TIMESTAMP_SUFFIX),
         archive=str(beside(root, names.ARCHIVE_SUFFIX)) if archive else None,
@@ -84,7 +87,7 @@ def _draw_up(root: Path, allow_incomplete: bool) -> _Bundle:
     contents = Contents(root, dict.fromkeys(paths))
     raise_errors(unfit(contents, tree.irregular, allow_incomplete=allow_incomplete))
     litter = [path for path in tree.regular if path not in contents.paths]
-    entries = hash_files(root, paths)
+    entries = contents.record.withheld.restored(hash_files(root, paths))
     raise_errors(damage(contents, {entry.path: entry for entry in entries}))
     manifest = new_manifest(entries)
     return _Bundle(contents, manifest, encode_manifest(manifest), litter)
@@ -133,15 +136,20 @@ def _own_copy(source: Path, out: Path, allow_incomplete: bool) -> Iterator[Path]
         raise
 
 
-def _archive(root: Path, manifest: BundleManifest, content: bytes, proofs: Mapping[str, bytes]) -> None:
+def _archive(
+    root: Path, manifest: BundleManifest, content: bytes, withheld: Withheld, proofs: Mapping[str, bytes]
+) -> None:
     from touchstone.bundle.archive import archives, write_archive
 
     path = beside(root, names.ARCHIVE_SUFFIX)
-    if path.exists() and not archives(path, content):
-        cause = "This file is in the way, and is not an archive of this bundle."
+    own = {names.WITHHELD: read_bytes(root / names.WITHHELD, limits.PROOF_BYTES)} if withheld else {}
+    own[names.MANIFEST] = content
+    if path.exists() and not archives(path, own):
+        cause = "This file is in the way, and is not an archive of these same files."
         raise TouchstoneError.of("file_exists", cause, "Move it away first.", path=path)
     with replacing(path) as stream:
-        write_archive(stream, root, content, [entry.path for entry in manifest.files], proofs)
+        paths = [entry.path for entry in manifest.files if entry.path not in withheld.files]
+        write_archive(stream, root, own, paths, proofs)
 
 
 class _Proofs(NamedTuple):

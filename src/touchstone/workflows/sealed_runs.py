@@ -10,8 +10,8 @@ from typing import Any
 from touchstone.contracts import names
 from touchstone.contracts.seal import Sealed
 from touchstone.errors import TouchstoneError
-from touchstone.files.atomic import beside, refuse_sealed
-from touchstone.files.copies import copy_files
+from touchstone.files.atomic import beside
+from touchstone.files.copies import copy_files, new_directory
 from touchstone.files.digest import sha256_bytes, sha256_file
 from touchstone.files.reader import read_text
 from touchstone.verify.contents import Contents
@@ -40,24 +40,16 @@ def derived_copy(
 
     Gives the choices to analyse it with: what was not chosen anew stays as it was.
     """
-    refuse_sealed(out)
-    if out.exists() and any(out.iterdir()):
-        raise TouchstoneError.of(
-            "directory_not_empty", "This is not empty.", "Choose a new one with -o.", path=out
-        )
-    with opened(bundle) as parent:
+    with new_directory(out), opened(bundle) as parent:
         if parent.kind in ("comparison", "foreign"):
             cause = "A new bundle can be derived only from a run or an import that Touchstone sealed."
             remedy = "Use `estimate` and `grade` with -o, or for a comparison `compare` again."
             raise TouchstoneError.of("usage", cause, remedy, path=bundle)
-        try:
-            kept = [path for path in parent.paths if path not in names.MADE_ANEW or path == names.GOLD]
-            copy_files(parent.directory, out, kept, shutil.copyfile)
-            shutil.copyfile(parent.directory / names.MANIFEST, out / names.PARENT)
-            yield _inherited(parent, estimate, grade)
-        except BaseException:
-            shutil.rmtree(out, ignore_errors=True)
-            raise
+        held = parent.record.withheld.held(parent.paths)
+        kept = [path for path in held if path not in names.MADE_ANEW or path == names.GOLD]
+        copy_files(parent.directory, out, kept, shutil.copyfile)
+        shutil.copyfile(parent.directory / names.MANIFEST, out / names.PARENT)
+        yield _inherited(parent, estimate, grade)
 
 
 def _inherited(parent: Contents, estimate: Mapping[str, Any], grade: GradeOptions) -> Choices:
@@ -105,9 +97,10 @@ def as_sealed(
         raise already_sealed(path)
     return Sealed(
         path=str(path),
-        files=len(bundle.paths),
+        files=len(bundle.paths) - len(bundle.record.withheld.files),
         sha256=str(bundle.verification.sha256),
         already_sealed=True,
+        withheld=bundle.verification.withheld,
         signature=present.get(names.SIGNATURE_SUFFIX),
         timestamp=present.get(names.TIMESTAMP_SUFFIX),
         archive=present.get(names.ARCHIVE_SUFFIX),

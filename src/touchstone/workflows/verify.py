@@ -64,4 +64,5 @@ def _verify(
     originals = [path for path in given if names.IMPORT in seal.files and not _is_a_run(path)]
     runs = _open_all([path for path in given if path not in originals], stack)
     bundle = Recomputed(seal.directory, seal.files, runs, name=str(source), originals=originals)
+    bundle.seal = seal
     return examine(seal, contents=bundle, derived=bundle, trust=trust), bundle

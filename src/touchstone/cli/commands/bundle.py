@@ -5,7 +5,7 @@ from typing import Any
 import click
 from msgspec.structs import asdict
 
-from touchstone.cli.frame import DIRECTORY, EXISTING_DIRECTORY, EXISTING_FILE, Outcome, framed, shared
+from touchstone.cli.frame import EXISTING, EXISTING_FILE, Outcome, framed, shared
 from touchstone.cli.terminal import caveat_lines
 
 sealing_options = shared(
@@ -23,14 +23,23 @@ sealing_options = shared(
 
 
 @click.command("bundle")
-@click.argument("directory", type=EXISTING_DIRECTORY, metavar="DIR")
+@click.argument("directory", type=EXISTING, metavar="DIR")
 @sealing_options
 @click.option(
-    "-o", "--out", type=DIRECTORY, help="Seal a copy of the run's own files here, and leave DIR as it is."
+    "--withhold",
+    metavar="KINDS",
+    multiple=True,
+    help="Copy a sealed DIR, or its archive, to -o without its traces, its inputs, or both: traces,inputs.",
+)
+@click.option(
+    "-o",
+    "--out",
+    type=click.Path(path_type=Path),
+    help="Seal a copy of the run's own files here, and leave DIR as it is. With --withhold, it may be a .zip.",
 )
 @framed
 def command(directory: Path, **options: Any) -> Outcome:
-    """Seal a run. A sealed one can still be signed, stamped or archived."""
+    """Seal a run. A sealed one can still be signed, stamped, archived, or copied without its traces."""
     from touchstone.api.seal import seal
     from touchstone.cli.views.verification import seal_lines
 

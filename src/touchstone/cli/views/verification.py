@@ -13,6 +13,7 @@ _RESULTS = {"passed": "yes", "failed": "NO", "not_checked": "not shown"}
 def seal_lines(sealed: Sealed) -> Iterator[str]:
     """Without the caveats."""
     done = "Already sealed:" if sealed.already_sealed else "Sealed"
+    done = f"A copy without {' and '.join(sealed.withheld)}:" if sealed.withheld else done
     yield f"{done} {count(sealed.files, 'file')} in {sealed.path}"
     yield f"Bundle hash: {sealed.sha256}"
     written = {"Signature": sealed.signature, "Timestamp": sealed.timestamp, "Archive": sealed.archive}
