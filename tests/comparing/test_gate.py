@@ -129,7 +129,7 @@ def test_mistakes(compare, options, said):
 def test_sides_that_cannot_be_compared(compare):
     with pytest.raises(TouchstoneError, match="candidate has no rows"):
         compare(passes([1]), [])
-    with pytest.raises(TouchstoneError, match="an outcome and the other a score"):
+    with pytest.raises(TouchstoneError, match="outcomes on one side, but scores"):
         compare(passes([1]), [{"item_id": "i0000", "score": {"correct": 5}}])
 
 

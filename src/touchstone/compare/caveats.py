@@ -62,8 +62,9 @@ def about_items(
         yield Caveat(code, text)
     if lacking := [each.metric for each in found if each.missing and not each.stratum]:
         message = (
-            f"Values of {listing(lacking, 3)} are missing. Differences describe what was observed; "
-            "findings and gates allow for the rest. If a metric applies to only some items, give --optional NAME."
+            f"Values of {listing(lacking, 3)} are missing. The differences use only the observed values; "
+            "findings and gates allow for the missing ones. "
+            "If a metric applies to only some items, give --optional NAME."
         )
         yield Caveat("values_missing", message)
     if unstated := [each.stratum for each in found if each.items and None in each.stratum.values()]:
@@ -138,7 +139,7 @@ def about_choices(
         yield Caveat("grouping_chosen_later", f"Grouping by {listing(added)} was chosen after the runs.")
     for metric in metrics:
         if metric.directed_by == "assumption":
-            message = f"Higher is taken to be better for {metric.name!r}, the only outcome, from its name."
+            message = f"Higher is assumed to be better for {metric.name!r}, because of its name."
             yield Caveat("direction_assumed", message)
         elif metric.directed_by == "flag against manifest":
             message = (

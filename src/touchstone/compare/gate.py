@@ -53,7 +53,7 @@ def gate(
 def _overall(each: Difference, must_be_better: bool, margin: float) -> Ruling:
     bar = gain_of(0.0 if must_be_better else -margin, each.higher_is_better, strict=must_be_better)
     decision = decide(known(each.adjusted, each.deciding), bar)
-    claim = "better" if must_be_better else f"no worse than the margin of {_size(each, margin)} allows"
+    claim = "better" if must_be_better else f"no more than {_size(each, margin)} worse"
     if decision is Decision.MET:
         return "met", f"{each.metric} is {claim} ({_change(each)})."
     if decision is Decision.NOT_MET:

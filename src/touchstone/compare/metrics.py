@@ -280,9 +280,7 @@ def mistakes(
         if name not in known:
             yield Problem("metric_not_found", f"Neither side has a metric {name!r}.", suggestion(name, known))
     if clashing := [each.name for each in metrics if of_two_kinds(each.name, sides)]:
-        message = (
-            f"One side has an outcome and the other a score beyond 0 to 1, of one name: {listing(clashing)}."
-        )
+        message = f"These are yes/no outcomes on one side, but scores outside 0 to 1 on the other: {listing(clashing)}."
         yield Problem("compare_error", message, "Report it in the same way on both.")
     if not metrics:
         yield Problem("compare_error", "Neither side has an outcome or a score.", "Check the rows' fields.")

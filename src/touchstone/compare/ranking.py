@@ -203,7 +203,7 @@ def _entrants(
     taken = [[pack for pack in packs if not settings.packs or pack in settings.packs] for packs in held]
     size = sum(map(len, taken))
     if size > limits.RANKED_SYSTEMS:
-        cause = f"{size:,} systems pass the limit of {limits.RANKED_SYSTEMS:,}."
+        cause = f"{size:,} systems are over the limit of {limits.RANKED_SYSTEMS:,}."
         raise TouchstoneError.of("too_large", cause, "Choose some with --pack.")
     entrants, left_out = [], []
     for name, run, packs in zip(distinct([run.name for run in runs]), runs, taken, strict=True):

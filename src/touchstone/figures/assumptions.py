@@ -20,8 +20,8 @@ from touchstone.text import count
 FALSE_ALARM = 0.001
 _BUNCHED_BY_CHANCE = 0.002
 ALIKE = (
-    "Items with neighbouring ids are alike, as if they shared a source. Give such items a cluster, "
-    "or a stratum if the result is about those sources alone."
+    "Items with neighbouring ids are alike, as if they shared a source. Give related items a cluster. "
+    "If only these sources matter, give them a stratum instead."
 )
 
 _FEWEST_ITEMS = 20
@@ -29,7 +29,7 @@ _FEWEST_BLOCKS = 10
 _LIKE_ENOUGH = 1.0  # in standard errors: runs that are more alike than this are made longer
 _CHECKS = {
     "independent_items": (
-        "Items are independent of one another, but for declared clusters.",
+        "Items are independent of one another, except within declared clusters.",
         "neighbour-correlation/1",
     ),
     "steady_replicates": ("Every replicate has the same expected value.", "replicate-residuals/1"),
@@ -192,7 +192,7 @@ def _scale(values: Floats) -> float:
 
 def _form(measure: Measure, whole: Intervals) -> Assumption:
     if outside := measure.facts.outside_range:
-        finding = f"The declared range leaves out {count(outside, 'value')}, so nothing is graded on it."
+        finding = f"The declared range leaves out {count(outside, 'value')}, so this metric is not graded."
         return verdict("functional_form", measure.facts, True, finding)
     return verdict("functional_form", measure.facts, *measure.estimator.misfit(whole))
 
@@ -202,7 +202,7 @@ def _one_figure(facts: MetricFacts, extremes: Sequence[Extreme]) -> Assumption:
         each for each in extremes if each.which == "gap" and each.point is not None and each.low is not None
     ]
     if not gaps:
-        return verdict("unidimensional", facts, None, "There are no two cells with intervals to compare.")
+        return verdict("unidimensional", facts, None, "Fewer than two cells have an interval.")
     if real := [" x ".join(gap.keys) for gap in gaps if gap.low]:
         return verdict("unidimensional", facts, True, f"The figure differs by {real[0]}: read the cells too.")
     return verdict("unidimensional", facts, False, "No two cells differ by more than chance.")

@@ -57,7 +57,7 @@ def from_two_pilots(
     check(request, pilots=2, is_rate=base.is_binomial)
     for name in ("rate", "base", "candidate", "paired", "discordant"):
         if getattr(request, name) is not None:
-            cause = f"Two pilots already tell what --{name} would."
+            cause = f"--{name} cannot be given with two pilots, because it is taken from them."
             raise refused(cause, "Leave it out. To assume another difference, give --difference.")
     request = _directed(request, candidate)
     (seen,) = differences_for(
@@ -124,11 +124,13 @@ def _for_rate(request: PowerQuestion, pilot: Pilot) -> Design:
     size = solved(lambda each: accounts(each, correlation), size, items)
     notes = ["Items come in clusters like the pilot's."]
     if "independent_items_violated" in pilot.figure.flags:
-        notes = ["Neighbouring items are alike, as in the pilot. With their clusters declared, fewer may do."]
+        notes = [
+            "Neighbouring items are alike, as in the pilot. If you declare their clusters, you may need fewer."
+        ]
     if design.replicates != pilot.replicates or request.correlation is not None:
         correlation, notes = (
             1,
-            [*notes, "The rows of a cluster agree: replicates do not make up for clusters."],
+            [*notes, "The rows of a cluster give the same result, so more replicates do not help."],
         )
     return replace(design, correlation=correlation, cluster_size=size, notes=tuple(notes))
 
@@ -143,7 +145,9 @@ def _as_piloted(request: PowerQuestion, pilot: Pilot) -> Design:
 
 def _with_caution(found: SampleSize, cautious: int | None) -> SampleSize:
     need = count(cautious, "item") + " would be needed" if cautious else "no number of items would do"
-    notes = [f"The pilot may have been lucky: at the worse end of its interval, {need}."] * bool(found.items)
+    notes = [
+        f"The pilot may have been lucky: if the truth is at the worse end of its interval, {need}."
+    ] * bool(found.items)
     return structs.replace(found, cautious_items=cautious, assumptions=(*found.assumptions, *notes))
 
 

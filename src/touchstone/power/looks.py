@@ -35,7 +35,7 @@ def with_looks(request: PowerQuestion, answer: Callable[[PowerQuestion], SampleS
     saved = sum(chance * (1 - look / request.looks) for look, chance in enumerate(early, 1))
     most = math.ceil(fixed.items * factor)
     smaller = request.items and answer(replace(request, items=max(1, int(request.items / factor))))
-    note = f"The run has {request.looks} looks. With one, it would need {fixed.items:,} items."
+    note = f"The run has {request.looks} looks. Without early stopping, it would need {fixed.items:,} items."
     return structs.replace(
         fixed,
         items=most,

@@ -98,7 +98,9 @@ def for_difference(request: PowerQuestion, design: Design, base: float, candidat
         squared = _mean_squared_difference(request, design, base, candidate, notes)
         sizing = paired_sizing(request, lead, min(squared + 2 * design.missing, 1))
     else:
-        notes.append("Each system gets its own items. With the same items (--paired), fewer usually do.")
+        notes.append(
+            "Each system gets its own items. With the same items (--paired), you usually need fewer."
+        )
         sides = [Tries.of(rate, design.tries, design.correlation) for rate in (behind, ahead)]
         sizing = Sizing(
             lambda: formulas.items_for_unpaired(sides[0], sides[1], request.power, margin=request.margin),

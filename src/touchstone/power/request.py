@@ -76,7 +76,8 @@ def _conflicts(request: PowerQuestion, pilots: int) -> Iterator[Problem]:
             yield _problem("The base's rate is not given.", "Add --base RATE, or name a pilot run.")
         if not given("candidate", "difference") and not request.margin:
             yield _problem(
-                "The difference to be seen is not given.", "Add --candidate, --difference or --margin."
+                "You have not said what difference the run should detect.",
+                "Add --candidate, --difference or --margin.",
             )
     for pair in (given("candidate", "difference"), given("rate", "base")):
         if len(pair) == 2:

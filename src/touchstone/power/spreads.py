@@ -50,7 +50,7 @@ def score_difference(request: PowerQuestion, design: Design, pilot: Pilot, diffe
     if bounds := pilot.figure.bounds:
         lead = lead * (1 - design.missing) - (bounds.point_high - bounds.point_low)
     notes = [
-        "Both systems' scores vary as in the pilot, independently. Two pilots on the same items tell more."
+        "Both systems' scores vary as in the pilot, independently. For a better answer, give two pilots."
     ]
     sides = zip((_point_and_arm(pilot.figure, sign) for sign in (1, -1)), pilot.possible, strict=True)
     n = _clusters(design, pilot.figure)
@@ -100,7 +100,10 @@ def _of_scores(
 ) -> SampleSize:
     """`width` is that of the scores' range."""
     if math.isinf(width) and not request.margin:
-        notes = [*notes, f"`compare` would show it, but meet no gate on it, because {NO_BOUND}."]
+        notes = [
+            *notes,
+            f"`compare` would show the difference, but no gate could be met, because {NO_BOUND}.",
+        ]
     sizing = _without_skew(request, lead + request.margin, spread, width + lead)
     found = comparison_answer(request, design, sizing, lead, question, paired, notes, scale=spread)
     return _unawarded(found) if math.isinf(width) and request.margin else found

@@ -10,36 +10,45 @@ from touchstone.contracts import names
 
 gate_options = shared(
     click.option(
-        "-b", "--by", metavar="KEY", multiple=True, help="Group by this stratum as well as the planned ones."
+        "-b",
+        "--by",
+        metavar="KEY",
+        multiple=True,
+        help="Also compare within each group of this key, such as language.",
     ),
     click.option(
         "--require",
         type=click.Choice(["no-worse", "better"]),
-        help="Exit 3 if this is shown to be false, and 4 if it is not settled.",
+        help="Set a gate. Exit 0 if it is met, 3 if it is not, and 4 if the evidence cannot tell.",
     ),
     click.option(
         "--margin",
         type=float,
-        help="The loss to accept, in the metric's units: 0.02 is two points of a rate.",
+        help="The largest loss that you accept, in the metric's units: 0.02 is two points of a rate.",
     ),
     click.option(
         "--metric",
         "metrics",
         metavar="NAME",
         multiple=True,
-        help="What to gate. Default: every outcome and score.",
+        help="A metric that must meet the gate. Repeatable. Default: every outcome and score.",
     ),
 )
 metric_options = shared(
     click.option(
-        "--higher-is-better", metavar="NAME", multiple=True, help="A metric of which more is better."
+        "--higher-is-better", metavar="NAME", multiple=True, help="Higher values of this metric are better."
     ),
     click.option(
-        "--lower-is-better", metavar="NAME", multiple=True, help="A metric of which less is better."
+        "--lower-is-better", metavar="NAME", multiple=True, help="Lower values of this metric are better."
     ),
-    click.option("--optional", metavar="NAME", multiple=True, help="This metric applies to only some items."),
     click.option(
-        "--unpaired", is_flag=True, help="The sides drew their items separately: allow a gate without pairs."
+        "--optional",
+        metavar="NAME",
+        multiple=True,
+        help="This metric applies to only some items, so an item that no system has a value for is not missing.",
+    ),
+    click.option(
+        "--unpaired", is_flag=True, help="The systems were given different items, drawn in the same way."
     ),
     figure_option,
     range_option,
@@ -57,8 +66,8 @@ def check_margin(choices: dict[str, Any]) -> None:
 @click.argument("base", type=EXISTING)
 @click.argument("candidate", type=EXISTING)
 @click.option("-o", "--out", type=DIRECTORY, help="A new directory for the sealed comparison.")
-@click.option("--base-pack", metavar="ID", help="Which of BASE's packs.")
-@click.option("--candidate-pack", metavar="ID", help="Which of CANDIDATE's packs.")
+@click.option("--base-pack", metavar="ID", help="The pack to use, if BASE has several.")
+@click.option("--candidate-pack", metavar="ID", help="The pack to use, if CANDIDATE has several.")
 @gate_options
 @metric_options
 @framed

@@ -24,41 +24,61 @@ range_option = click.option(
     multiple=True,
     type=(str, float, float),
     metavar="NAME LOW HIGH",
-    help="The values that a score or cost can take.",
+    help="The lowest and highest value that a score or cost can take.",
 )
 estimating_options = shared(
     figure_option,
     range_option,
-    click.option("-b", "--by", multiple=True, metavar="KEY", help="Group by this stratum key. Repeatable."),
     click.option(
-        "-c", "--calibrate", multiple=True, metavar="OUTCOME", help="The outcome that confidence is about."
+        "-b",
+        "--by",
+        multiple=True,
+        metavar="KEY",
+        help="Give figures for each group of this key, such as language. Repeatable.",
+    ),
+    click.option(
+        "-c",
+        "--calibrate",
+        multiple=True,
+        metavar="OUTCOME",
+        help="Check the rows' confidence against this outcome.",
     ),
     click.option(
         "--disparity",
         "disparities",
         multiple=True,
         metavar="METRIC",
-        help="Show each group's count, rate, ratio and difference.",
+        help="Show each group's rate of this metric, and its ratio to the best group's.",
     ),
     click.option(
         "--reference",
         multiple=True,
         metavar="KEY=VALUE",
-        help="Take ratios against this group, not the best.",
+        help="Divide by this group's rate instead of the best group's.",
     ),
     click.option(
-        "--exclude", multiple=True, metavar="VALUE", help="Show this group, and leave it out of the ratios."
+        "--exclude",
+        multiple=True,
+        metavar="VALUE",
+        help="Leave this group out of the ratios. It is still shown.",
     ),
     click.option(
         "--exclude-below",
         type=float,
         default=0.0,
         metavar="SHARE",
-        help="The same for groups under this share, such as 0.02.",
+        help="Leave out groups with under this share of the items, such as 0.02.",
     ),
-    click.option("--optional", multiple=True, metavar="NAME", help="This metric applies to only some items."),
     click.option(
-        "--gold", type=EXISTING_FILE, help="CSV of trusted labels for a random sample of judged items."
+        "--optional",
+        multiple=True,
+        metavar="NAME",
+        help="This metric applies to only some items, so its blanks are not missing values.",
+    ),
+    click.option(
+        "--gold",
+        type=EXISTING_FILE,
+        help="Correct a judge's marks with trusted labels, in CSV or xlsx. See `touchstone label`.",
     ),
 )
 
@@ -66,10 +86,25 @@ estimating_options = shared(
 @click.command("estimate")
 @click.argument("run", type=EXISTING)
 @estimating_options
-@click.option("--also-by", multiple=True, metavar="KEY,KEY", help="Add the cells of these keys crossed.")
+@click.option(
+    "--also-by",
+    multiple=True,
+    metavar="KEY,KEY",
+    help="Also give figures for each combination of these keys.",
+)
 @click.option("--seed", type=int, default=0, help="Seed for resampling.  [default: 0]")
-@click.option("--resamples", type=int, metavar="N", help="Resample every mean N times, however large.")
-@click.option("-o", "--out", type=DIRECTORY, help="Write here.  [default: the run's directory]")
+@click.option(
+    "--resamples",
+    type=int,
+    metavar="N",
+    help="Bootstrap each mean that has no range N times, even in a large sample.",
+)
+@click.option(
+    "-o",
+    "--out",
+    type=DIRECTORY,
+    help="Write here, as you must for a sealed run.  [default: the run's directory]",
+)
 @click.option("--csv", is_flag=True, help="Also write estimates.csv.")
 @framed
 def command(run: Path, also_by: tuple[str, ...], **options: Any) -> Outcome:

@@ -10,8 +10,18 @@ from touchstone.cli.frame import EXISTING, FILE, Outcome, framed
 @click.command("label")
 @click.argument("run", type=EXISTING)
 @click.option("-n", type=int, default=100, show_default=True, help="Items to draw from each pack.")
-@click.option("-o", "--out", type=FILE, help="The sheet to write, .xlsx or .csv. Without it, only advise.")
-@click.option("--metric", "metrics", multiple=True, help="A figure to label. By default, the judge's.")
+@click.option(
+    "-o",
+    "--out",
+    type=FILE,
+    help="The sheet to write, .xlsx or .csv. Without it, only say how many labels are needed.",
+)
+@click.option(
+    "--metric",
+    "metrics",
+    multiple=True,
+    help="An outcome or score to label. Repeatable. Default: those that the judge marks, or else all.",
+)
 @click.option("--pack", help="Draw from this pack alone.")
 @framed
 def command(run: Path, out: Path | None, **options: Any) -> Outcome:

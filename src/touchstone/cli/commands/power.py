@@ -31,26 +31,40 @@ def number(text: str) -> float:
 
 @click.command("power", epilog=_EXAMPLES)
 @click.argument("pilots", metavar="[PILOT [CANDIDATE_PILOT]]", nargs=-1, type=EXISTING)
-@click.option("--threshold", type=number, help="The figure to be cleared.")
+@click.option("--threshold", type=number, help="The bar that the system must clear.")
 @click.option("--rate", "--expected", type=number, help="The true rate that you expect.")
 @click.option("--base", "--baseline", type=number, help="The base's true rate, in a comparison.")
 @click.option("--candidate", type=number, help="The candidate's true rate.")
 @click.option("--difference", type=number, help="Candidate minus base, in place of --candidate.")
 @click.option(
-    "--margin", type=number, default=0.0, help="Show that the candidate is no more than this worse."
+    "--margin", type=number, default=0.0, help="Plan to show that the candidate is at most this much worse."
 )
 @click.option("--paired/--unpaired", default=None, help="Whether both systems get the same items.")
 @click.option(
-    "--discordant", "--disagreement", type=number, help="The share of items on which they disagree."
+    "--discordant",
+    "--disagreement",
+    type=number,
+    help="The share of items on which the two systems disagree.",
 )
 @click.option(
     "--lower-is-better/--higher-is-better", default=None, help="Lower is better for a harm or a cost."
 )
-@click.option("--replicates", type=int, help="Tries of each item.")
-@click.option("--correlation", "--icc", type=number, help="Between an item's tries: 1 if they always agree.")
-@click.option("--power", type=number, default=0.8, show_default=True, help="The chance of a clear answer.")
+@click.option("--replicates", type=int, help="How many times each item is tried.")
+@click.option(
+    "--correlation",
+    "--icc",
+    type=number,
+    help="How alike an item's tries are: 1 if they always agree, 0 if they are unrelated.",
+)
+@click.option(
+    "--power",
+    type=number,
+    default=0.8,
+    show_default=True,
+    help="The chance that you want of settling the question.",
+)
 @click.option("-n", "--items", type=int, help="Also give the chance with this many items.")
-@click.option("--looks", type=int, default=1, help="Plan for a run that may stop early, at so many looks.")
+@click.option("--looks", type=int, default=1, help="Plan for a run with this many chances to stop early.")
 @click.option("--metric", help="The pilot's outcome or score, if it has several.")
 @click.option("--pack", help="The pilot's pack, if it has several.")
 @framed

@@ -12,7 +12,9 @@ from touchstone.contracts import names
 @click.command("rank")
 @click.argument("runs", type=EXISTING, nargs=-1, required=True, metavar="RUN...")
 @click.option("-o", "--out", type=DIRECTORY, help="A new directory for the sealed ranking.")
-@click.option("--metric", metavar="NAME", help="The figure or composite to rank by.")
+@click.option(
+    "--metric", metavar="NAME", help="The figure or composite to rank by. Needed if several could be meant."
+)
 @click.option("--pack", "packs", metavar="ID", multiple=True, help="Rank only these packs. Default: all.")
 @click.option(
     "--cost", metavar="NAME", help="The cost to show beside the figure. Default: money, if there is any."
@@ -21,7 +23,7 @@ from touchstone.contracts import names
 @metric_options
 @framed
 def command(runs: tuple[Path, ...], out: Path | None, **choices: Any) -> Outcome:
-    """Rank every pack of the RUNs as a system, item by item."""
+    """Rank systems by comparing them item by item. Each pack of each RUN is one system."""
     from touchstone.present.plain import caveat_lines, lines
     from touchstone.present.sections.differences import runs_line
     from touchstone.present.sections.standings import ranking_digest

@@ -25,12 +25,15 @@ def in_number_order(paths: Iterable[Path]) -> list[Path]:
 @click.command("trend")
 @click.argument("runs", type=EXISTING, nargs=-1, required=True, metavar="RUN...")
 @click.option("-o", "--out", type=DIRECTORY, help="A new directory for the sealed trend.")
-@click.option("--pack", metavar="ID", help="Which pack of each run.")
+@click.option("--pack", metavar="ID", help="The pack to use, if the runs have several.")
 @gate_options
 @metric_options
 @framed
 def command(runs: tuple[Path, ...], out: Path | None, **choices: Any) -> Outcome:
-    """Hold each later RUN against the first, and gate the last. Give the oldest first."""
+    """Compare each RUN with the first, to show a slow decline. Give the oldest first.
+
+    --require applies to the last run.
+    """
     check_margin(choices)
     from touchstone.present.plain import caveat_lines, lines
     from touchstone.present.sections.differences import runs_line

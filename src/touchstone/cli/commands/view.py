@@ -9,10 +9,19 @@ from touchstone.text import count
 @click.command("view")
 @click.argument("run", type=EXISTING)
 @click.argument("other", type=EXISTING, required=False)
-@click.option("-o", "--out", type=FILE, help="An .html file outside the runs. Default: RUN.items.html.")
+@click.option(
+    "-o",
+    "--out",
+    type=FILE,
+    help="The .html file to write, outside the runs' directories. Default: RUN.items.html.",
+)
 @click.option("--pack", metavar="ID", help="Only this pack.")
-@click.option("--base-pack", metavar="ID", help="The pack on the left, of RUN.")
-@click.option("--candidate-pack", metavar="ID", help="The pack on the right, of OTHER or else of RUN.")
+@click.option("--base-pack", metavar="ID", help="RUN's pack to show on the left.")
+@click.option(
+    "--candidate-pack",
+    metavar="ID",
+    help="The pack to show on the right: OTHER's, or RUN's if there is no OTHER.",
+)
 @framed
 def command(run: Path, other: Path | None, out: Path | None, **packs: str | None) -> Outcome:
     """Write one offline page for browsing the items of RUN, side by side with those of OTHER if given."""

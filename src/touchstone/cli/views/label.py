@@ -15,7 +15,7 @@ def labelling_lines(done: Labelling, run: Path) -> Iterator[str]:
     for advice in done.advice:
         yield from _advice_lines(advice, done)
         yield ""
-    yield "This is a guide: it takes the judge's figure for the true one, and the items for independent."
+    yield "This is a guide. It assumes that the judge's figure is right, and that the items are independent."
     if done.path is None:
         yield f"To draw the sample: {shlex.join(['touchstone', 'label', str(run), '-n', 'N', '-o', 'labels.xlsx'])}"
         return

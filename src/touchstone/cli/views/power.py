@@ -19,11 +19,11 @@ def power_lines(answer: SampleSize) -> Iterator[str]:
         if answer.power < 1:
             yield f"With that many, the chance is {_chance(answer.power)} that a run will {answer.question}."
         else:
-            yield f"That many, without one failure, would {answer.question}."
+            yield f"If none of them fails, that will {answer.question}."
         if answer.expected_items:
             yield f"With {answer.looks} looks it will stop after about {answer.expected_items:,} on average."
         if answer.flawless_items and answer.flawless_items < answer.items:
-            yield f"A run without one failure would need {answer.flawless_items:,}."
+            yield f"If no item failed, {answer.flawless_items:,} would be enough."
     if answer.planned_items and answer.planned_power is not None:
         yield f"With {count(answer.planned_items, 'item')}, the chance is {_chance(answer.planned_power)}."
     yield from ("", Heading("Assuming"))
