@@ -218,7 +218,7 @@ def test_what_was_frozen_cannot_be_swapped(tmp_path, plan):
     [
         ("device==rerun", "device=>rerun", 10, "not a condition"),
         ("stratum: lang", "stratums: lang", 11, "Did you mean 'stratum'"),
-        ("items: 60", "replicates: 2", 7, "nothing is run"),
+        ("items: 60", "replicates: 2", 7, "runs nothing"),
         ("packs:", "packs:\n  - {id: other, image: a}", 9, "a plan of their own"),
         ("stratum: lang", "stratum: language", 6, "no stratum 'lang'"),
     ],

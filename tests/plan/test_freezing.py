@@ -82,7 +82,7 @@ def test_a_lock_with_a_run_is_never_replaced_by_another(project):
 
 
 def test_a_lock_is_not_written_into_what_it_pins(project):
-    with pytest.raises(TouchstoneError, match="break the pin"):
+    with pytest.raises(TouchstoneError, match="must not change once frozen"):
         freeze(project.plan, project.manifest.parent / "out")
 
 

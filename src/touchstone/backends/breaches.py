@@ -42,7 +42,7 @@ def unit_end(
 ) -> UnitEnd:
     """From the pack's own exit code, or the reason why it has none."""
     if egress and not egress.complete and not isinstance(end, Breach):
-        end = Breach("lost", "Its egress proxy did not end in order, so its log is not complete.")
+        end = Breach("lost", "Its egress proxy did not shut down cleanly, so its log is not complete.")
     termination, detail = end if isinstance(end, Breach) else Breach("exited", "")
     return UnitEnd(
         termination=termination,

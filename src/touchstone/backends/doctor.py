@@ -27,12 +27,12 @@ def _local() -> Iterator[Diagnosis]:
         yield _refused("local", error)
         return
     if egress.has_squid():
-        yield Diagnosis("local proxy", True, "squid holds a directory pack to the hosts that it declares.")
+        yield Diagnosis("local proxy", True, "squid limits a directory pack to the hosts that it declares.")
     else:
-        detail = "Without squid, a directory pack can be held only to servers on this machine's loopback."
+        detail = "Without squid, a contained directory pack can reach only servers on this machine."
         yield Diagnosis("local proxy", False, detail, egress.INSTALL_SQUID)
     if limits := list(usage.unenforced_limits(Resources())):
-        yield _without_limits("local", limits, "Run the pack as an image if it must be held to them.")
+        yield _without_limits("local", limits, "Run the pack as an image if these limits must be enforced.")
 
 
 def _engine(name: str) -> Iterator[Diagnosis]:
@@ -53,9 +53,9 @@ def _engine(name: str) -> Iterator[Diagnosis]:
         remedy = (
             f"Install {' and '.join(missing)}, and give your user a range in /etc/subuid and /etc/subgid."
         )
-        yield Diagnosis(name, False, f"Version {version}, lacks helpers that it needs.", remedy)
+        yield Diagnosis(name, False, f"Version {version} lacks programs that it needs.", remedy)
         return
-    yield Diagnosis(name, True, f"Version {version}, runs packs given as an image.")
+    yield Diagnosis(name, True, f"Version {version} runs packs given as an image.")
     if traits.unenforced_limits:
         yield _without_limits(name, list(traits.unenforced_limits), _DELEGATION)
     yield _proxy(engine)

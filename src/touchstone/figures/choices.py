@@ -161,7 +161,7 @@ def range_mistakes(ranges: Mapping[str, tuple[float, float]], known: Collection[
         elif not -math.inf < low < high < math.inf:
             yield Problem(
                 "range_invalid",
-                f"The range of {name!r} does not rise.",
+                f"The range of {name!r} must go from a lower number to a higher one.",
                 "Give its lowest value, then its highest.",
             )
 

@@ -81,7 +81,7 @@ def _check_systems(document: Document[Plan], index: int, manifest: Manifest) -> 
             yield document.problem((*at, role), "endpoints_unused", cause, remedy, "warning")
     for role, declared in roles.items():
         if declared.required and role not in pack.systems:
-            cause = f"Pack {pack.id!r} needs a system as {role!r}."
+            cause = f"Pack {pack.id!r} needs a system for its role {role!r}."
             yield document.problem(at, "system_missing", cause, f"Add `{role}: NAME` under its `systems`.")
 
 
@@ -89,13 +89,13 @@ def _check_metrics(document: Document[Plan], index: int, manifest: Manifest) -> 
     for name, added in document.value.packs[index].metrics.items():
         at, declared = ("packs", index, "metrics", name), manifest.metrics.get(name, MetricDeclaration())
         if added.range and added.range[0] >= added.range[1]:
-            cause = f"The range of {name!r} does not rise."
+            cause = f"The range of {name!r} must go from a lower number to a higher one."
             yield document.problem((*at, "range"), "range_invalid", cause, "Write [lowest, highest].")
         said = {key: {getattr(each, key) for each in (declared, added)} - {None} for key in METRIC_KEYS}
         for key in [key for key in said if len(said[key]) > 1] + ["optional"] * (
             added.optional > declared.optional
         ):
-            cause = f"The pack's manifest decides the `{key}` of {name!r}."
+            cause = f"The plan cannot overrule the pack's manifest on the `{key}` of {name!r}."
             yield document.problem((*at, key), "metric_conflict", cause, "Remove it here.")
 
 

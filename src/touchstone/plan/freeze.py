@@ -78,7 +78,7 @@ def _refuse_inside_a_pin(lock: Lock, plan_directory: Path, out: Path) -> None:
             if out.resolve().is_relative_to((plan_directory / pin.path).resolve()):
                 raise TouchstoneError.of(
                     "output_inside_pin",
-                    f"This lies inside {pin.path!r}, which pack {pack.id!r} pins, so writing here would break the pin.",
+                    f"This is inside {pin.path!r}, which pack {pack.id!r} uses and which must not change once frozen.",
                     "Choose a directory outside it with -o.",
                     path=out,
                 )

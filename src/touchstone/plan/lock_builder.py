@@ -107,7 +107,7 @@ def check_lock(document: Document[Plan], lock: Lock) -> Iterator[Problem]:
         systems = {name: lock.systems[name] for name in pack.systems.values()}
         sizes = (len(canonical_json(each)) for each in (pack.params, [s.params for s in systems.values()]))
         if max(sizes) > limits.PARAMS_BYTES:
-            cause = f"The parameters for {pack.id!r} pass {limits.PARAMS_BYTES // 1024} KiB, the most in an argument."
+            cause = f"The parameters for {pack.id!r} are over the limit of {limits.PARAMS_BYTES // 1024} KiB."
             yield document.problem(("packs", index), "too_large", cause, "Give large data through `inputs`.")
         if pack.endpoints and (lock.secrets(pack) or lock.argv_secrets(pack)):
             for name, system in systems.items():
@@ -116,6 +116,6 @@ def check_lock(document: Document[Plan], lock: Lock) -> Iterator[Problem]:
                     yield document.problem(
                         ("systems", name, "endpoints"),
                         "secret_in_cleartext",
-                        f"Pack {pack.id!r} is given secrets, and plain http:// would carry them in clear.",
-                        "Use https://, or accept that with `cleartext: true` on this system, which is recorded.",
+                        f"Pack {pack.id!r} is given secrets, and plain http:// would send them unencrypted.",
+                        "Use https://, or allow it with `cleartext: true` on this system. The bundle will say so.",
                     )

@@ -36,7 +36,7 @@ def _check_manifest(document: Document[Manifest]) -> Iterator[Problem]:
             yield document.problem((key, index, "name"), "duplicate_name", cause, "Declare it once.")
     for name, metric in manifest.metrics.items():
         if metric.range and metric.range[0] >= metric.range[1]:
-            cause = f"The range of {name!r} does not rise."
+            cause = f"The range of {name!r} must go from a lower number to a higher one."
             yield document.problem(
                 ("metrics", name, "range"), "range_invalid", cause, "Write [lowest, highest]."
             )
@@ -48,7 +48,7 @@ def _check_manifest(document: Document[Manifest]) -> Iterator[Problem]:
         )
     if manifest.emits and (manifest.selectable or not manifest.emits_items):
         other = "`selectable: true`" if manifest.selectable else "`emits_items: false`"
-        cause = f"A pack that emits a log gets all its rows from that, so it cannot have {other}."
+        cause = f"A pack with `emits` gets all its rows from a log, so it cannot also have {other}."
         yield document.problem(("emits",), "value_invalid", cause, "Remove one of the two.")
     if manifest.selectable and not manifest.emits_items:
         cause = "A summary-only pack has no items to list."

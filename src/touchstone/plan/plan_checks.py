@@ -89,6 +89,6 @@ def _check_endpoints(document: Document[Plan]) -> Iterator[Problem]:
                 yield document.problem(
                     at,
                     "endpoint_invalid",
-                    "A pack that runs as an image cannot reach this machine's loopback.",
+                    "A pack that runs as an image cannot reach this machine as localhost or 127.0.0.1.",
                     "Use http://host.docker.internal:PORT, or run the pack by `builtin` or `path`.",
                 )

@@ -25,13 +25,11 @@ def check_import(document: Document[Plan], index: int) -> Iterator[Problem]:
     pack, bare = plan.packs[index], PlannedPack(id="bare")
     assert pack.imported
     if not all(each.imported for each in plan.packs):
-        cause = (
-            "This pack is an import, and others are run. One bundle cannot vouch for both in the same way."
-        )
+        cause = "A plan cannot mix imported results with packs that Touchstone runs."
         yield document.problem((*at, "import"), "pack_source", cause, "Give the imports a plan of their own.")
     for key in pack.__struct_fields__:
         if key not in _OF_AN_IMPORT and getattr(pack, key) != getattr(bare, key):
-            cause = f"Pack {pack.id!r} is an import, so nothing is run that could use `{key}`."
+            cause = f"Pack {pack.id!r} is an import and runs nothing, so it cannot use `{key}`."
             yield document.problem((*at, key), "pack_source", cause, "Remove it.")
     if pack.items and pack.imported.items not in (None, pack.items):
         yield document.problem((*at, "items"), "import_error", "The import gives other `items`.", "Keep one.")

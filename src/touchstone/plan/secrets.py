@@ -40,7 +40,7 @@ def _check_references(document: Document[Plan], value: object, at: At) -> Iterat
             yield document.problem(
                 at,
                 "secret_reference_invalid",
-                f"`{SECRET_IN_ARGV}` stands alone, and takes the name of an environment variable.",
+                f"`{SECRET_IN_ARGV}` must be the only key here, and must name an environment variable.",
                 f"Write `{{{SECRET_IN_ARGV}: MY_API_KEY}}`.",
             )
     elif isinstance(value, dict | list):

@@ -17,7 +17,7 @@ def check_selection(document: Document[Plan], index: int, manifest: Manifest) ->
     yield from _check_prices(document, index)
     if not manifest.selectable:
         for key in ["looks"] * (pack.looks > 1) + ["budget"] * bool(pack.budget):
-            cause = f"Pack {pack.id!r} does not declare `selectable: true`, so it cannot be stopped by item."
+            cause = f"Pack {pack.id!r} does not declare `selectable: true`, so it cannot be stopped partway."
             remedy = f"Remove `{key}`, or make the pack list its items, as the one from `pack init` does."
             yield document.problem((*at, key), "pack_not_selectable", cause, remedy)
         return
@@ -33,10 +33,10 @@ def _check_looks(document: Document[Plan], index: int) -> Iterator[Problem]:
     plan, at = document.value, ("packs", index)
     pack = plan.packs[index]
     if plan.score_card is None:
-        cause = "Each look holds the items so far against the plan's score card, and the plan has none."
+        cause = "`looks` needs a score card to decide when to stop, and the plan has none."
         yield document.problem((*at, "looks"), "looks_invalid", cause, "Add `score_card`, or remove `looks`.")
     if (first := next(each for each in plan.packs if each.looks > 1)).looks != pack.looks:
-        cause = f"The packs of a plan take their looks together, and {first.id!r} has {first.looks}."
+        cause = f"All packs with `looks` need the same number, and {first.id!r} has {first.looks}."
         yield document.problem((*at, "looks"), "looks_invalid", cause, "Give them the same number.")
 
 

@@ -24,8 +24,8 @@ def frozen_mix(plan: Plan) -> dict[str, dict[str, float]]:
 def check_weighting(document: Document[Plan], lock: Lock) -> Iterator[Problem]:
     analysis = document.value.analysis
     if len(analysis.mix) > 1:
-        cause = "The shares of two keys do not give the share of each combination of them."
-        remedy = "Give the mix of one key, which may be a stratum that joins the two."
+        cause = "`mix` takes only one key, since two would not give the share of each combination."
+        remedy = "Keep one key. To use both, make one stratum that combines them."
         yield document.problem(("analysis", "mix"), "mix_invalid", cause, remedy)
     for key, shares in analysis.mix.items():
         for at, cause, remedy in _mix_mistakes(normal_form(key), shares, lock):
@@ -83,5 +83,5 @@ def _unsuited(pack: LockedPack, metric: str, lock: Lock) -> str | None:
     if metric in pack.figures:
         return f"{metric!r} is a defined figure, and a part must be an outcome or a score."
     if pack.strata.keys() & lock.analysis.mix.keys():
-        return f"The pack {pack.id!r} is under the plan's `mix`, which a composite cannot apply."
+        return f"The pack {pack.id!r} is weighted by the plan's `mix`, so it cannot be part of a composite."
     return None

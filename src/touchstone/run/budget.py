@@ -92,9 +92,7 @@ class Budgets:
         for pack_id in (each for each in self.reached if each in record.unfinished_packs):
             spent, limit = self._meter.spent(pack_id), self.limits[pack_id]
             if cost := self._unmeasured.get(pack_id):
-                cause = (
-                    f"Pack {pack_id} was stopped: its budget is in {cost!r}, and its rows give no such cost."
-                )
+                cause = f"Pack {pack_id} was stopped: its budget is in {cost!r}, and its rows do not report that cost."
                 remedy = f"They give {listing(sorted(spent))}." if spent else "They give no cost at all."
                 advice = (
                     "Give its system `prices` for those." if cost == MONEY else "Budget for one of its costs."

@@ -82,11 +82,11 @@ def _refuse_other_files(out: Path, lock_dir: Path, lock: Lock) -> None:
             if (out / (kept := names.input_copy(pack.id, name))).exists()
             and sha256_path(out / kept) != pin.sha256
         ]
-        cause = "A run would write over these, or be mixed up with them"
+        cause = "This directory holds files that a run would overwrite or take for its own"
     else:
         entries = (entry for entry in out.iterdir() if entry.resolve() != lock_dir.resolve())
         others = sorted({e.name for e in entries if not e.name.endswith(PARTIAL_SUFFIX)} - _HARMLESS)
-        cause = "A run's directory becomes its bundle, and this one holds other files"
+        cause = "A run needs a directory of its own, and this one holds other files"
     if others:
         raise TouchstoneError.of("directory_in_use", f"{cause}: {listing(others, 5)}.", _ELSEWHERE, path=out)
 

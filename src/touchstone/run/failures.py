@@ -24,19 +24,19 @@ _FAILURES_SHOWN = 10
 def end_cause(end: UnitEnd | None, pack: LockedPack) -> str | None:
     """None if the pack chose to exit, with 0. No `end` means that the harness never saw one."""
     if end is None:
-        return "The harness was stopped, or lost the engine, while this attempt ran."
+        return "Touchstone was stopped, or lost contact with the engine, during this attempt."
     if (end.termination, end.exit_code) == ("exited", 0):
         return None
     cause = {
         "exited": f"The pack exited with {end.exit_code}.",
-        "timeout": f"Pack {pack.id} was stopped at the plan's timeout_seconds.",
-        "out_of_memory": "The pack was killed at its manifest's memory_mb.",
+        "timeout": f"Pack {pack.id} ran longer than the plan's timeout_seconds.",
+        "out_of_memory": "The pack needed more memory than its manifest's memory_mb allows.",
         "output_limit": "The pack broke a limit on its output.",
-        "process_limit": "The pack was killed at its manifest's pids.",
+        "process_limit": "The pack started more processes than its manifest's pids allows.",
         "interrupted": "The run was interrupted.",
         "evicted": "The cluster evicted the pack.",
         "not_started": "The pack could not be started.",
-        "lost": "The pack vanished before its end was seen.",
+        "lost": "Touchstone could not confirm how the pack ended.",
     }[end.termination]
     return cause if end.termination == "interrupted" else f"{cause} {end.detail}".strip()
 

@@ -61,7 +61,7 @@ def _located(pack: LockedPack, pin: PinnedPath) -> PinnedPath:
     if sha256_path(shipped := shipped_pack(pack.builtin)) != pin.sha256:
         raise TouchstoneError.of(
             "pin_mismatch",
-            f"The lock pins another {pack.builtin} than the one that this Touchstone ships.",
+            f"The plan was frozen with a different version of {pack.builtin} from the one installed.",
             "Install the version of Touchstone that froze the plan, or freeze it again for a new run.",
             subject=f"pack {pack.id}",
         )

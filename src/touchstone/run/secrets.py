@@ -145,7 +145,7 @@ def read_secrets(lock: Lock, packs: Collection[LockedPack]) -> tuple[Secrets, li
                 Problem("secret_unset", message, f"Set it first: export {name}=...", subject=name)
             )
         elif len(value) < (_SHORTEST_WORD if value.isalpha() or value.isdigit() else _SHORTEST_VALUE):
-            message = f"The value of {name} is too short to be told from ordinary output."
+            message = f"The value of {name} is too short: ordinary output could be mistaken for a leak of it."
             problems.append(Problem("secret_too_short", message, PLACEHOLDER_HINT, subject=name))
         else:
             values[name] = os.environ[name]

@@ -16,7 +16,7 @@ _ORDERINGS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": opera
 _EQUALITIES = {"!=": "==", "!==": "===", "!~": "~="}
 _EXACT_DIGITS = 15
 _MOST_LABELS = 200
-_SIGNS = "Write ~= in place of == if that does not matter, and === if it does. For != they are !~ and !==."
+_SIGNS = "Replace == with ~= to overlook the difference, or with === to keep it. Replace != with !~ or !==."
 
 
 def holds(grid: Grid, condition: Condition, decimal: str | None, *, observing: bool = True) -> Read:
@@ -41,7 +41,7 @@ def _by_number(grid: Grid, at: int, other: OtherColumn | float, sign: str, decim
         right, more = _numbers(grid, grid.at(other.name), decimal)
         return Read(compare(left, right), problems + more)
     if abs(other) > 1 and (left.abs() < abs(other)).all():
-        why = f"is a percentage, which is read as a share of 1 and never reaches {other:g}"
+        why = f"is a percentage, and 100% is read as 1, so the column never reaches {other:g}"
         percent = grid.column(at).str.ends_with("%")
         problems += list(grid.refusals(at, percent, "table_ambiguous", why, f"Write {other:g}%."))[:1]
     return Read(compare(left, other), problems)
@@ -109,7 +109,7 @@ def _equality(grid: Grid, one: int, other: int, sign: str, *, observing: bool) -
     checks = [
         (
             alike & says_nothing(left),
-            f"would count as a pass for being like {beside}, though both may mean that nothing was observed",
+            f"matches {beside} and would count as a pass, but both may mean that there is no result",
             "Leave both blank if so. If it is a label, compare with ===.",
         ),
         (
@@ -132,10 +132,8 @@ def _nothing_shared(grid: Grid, one: int, other: int, left: pl.Series, right: pl
             f"{grid.headings[at]!r} holds {listing(each.head(3).str.head(40))}"
             for at, each in ((one, first), (other, second))
         )
-        message = (
-            f"These columns share no value, so they may write one thing in two ways: {', and '.join(sides)}."
-        )
-        remedy = "Write both in one way. If they really differ on every row, compare with === (or !==)."
+        message = f"These columns share no value, so they may name the same thing differently: {', and '.join(sides)}."
+        remedy = "Use the same names in both. If they really differ on every row, compare with === (or !==)."
         yield grid.problem("table_ambiguous", message, remedy, grid.header_line, other)
 
 

@@ -78,7 +78,7 @@ def numbers(grid: Grid, at: int, decimal: str | None) -> Read:
         (
             doubtful,
             "table_ambiguous",
-            "could be a number with decimals or one with thousands",
+            "has a mark that could separate either decimals or thousands",
             "Say which mark is the decimal one, with --decimal . or --decimal ,",
         ),
         (

@@ -137,8 +137,8 @@ def variables(environment: Mapping[str, str]) -> Variables:
         elif _STEERS_THE_CLIENT.fullmatch(name):
             raise TouchstoneError.of(
                 "secret_undeliverable",
-                f"The secret {name} is not one plain line, so it must pass through the environment of the "
-                "engine's client, where that name has a meaning of its own.",
+                f"The secret {name} is not a single plain line, so it must be passed as an environment variable, "
+                "and Docker or Podman would read a variable of that name as a setting.",
                 "Give the secret another name.",
                 subject=name,
             )

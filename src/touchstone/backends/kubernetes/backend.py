@@ -93,7 +93,7 @@ def _refusals(packs: Sequence[LockedPack], proxied: bool) -> Iterator[Problem]:
         if "@" not in str(pack.image):
             yield Problem(
                 "image_not_pushed",
-                f"Pack {pack.id!r} is pinned to an image that only the machine that froze it holds.",
+                f"Pack {pack.id!r} uses an image that was never pushed, so the cluster cannot pull it.",
                 "Push it where the cluster can pull it (docker tag IMAGE REGISTRY/NAME && "
                 "docker push REGISTRY/NAME), put REGISTRY/NAME in the plan, and freeze again.",
                 subject=pack.id,

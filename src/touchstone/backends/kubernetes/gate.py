@@ -60,7 +60,7 @@ def _admit(
                 "not_started", f"The pack was held back: after {seconds} s {_REFUSALS.get(said, said)}."
             )
         if listener and not is_up(listener):
-            raise Cut("the listener that shows a pod to be contained has gone")
+            raise Cut("the test listener, which is needed to check containment, has gone")
         send_inputs(channel, unit.inputs)
         channel.write(b"go\n")
         channel.line()

@@ -117,7 +117,7 @@ class Session:
     def _failed_probe(self, expected: str) -> TouchstoneError:
         if expected == "reached":
             return self._unenforced(
-                "A pod that was allowed to could not reach the test listener, so a denial would prove nothing.",
+                "Containment cannot be tested: even a pod with permission could not reach the test listener.",
                 "Let the namespace's pods reach each other on port 8080,",
             )
         return self._unenforced(

@@ -94,7 +94,7 @@ class LocalBackend:
             lacking = "squid is not installed" if self._contained else "it is to run uncontained"
             yield Problem(
                 "egress_unenforceable",
-                f"Pack {pack.id!r} declares hosts to reach, and cannot be held to them, since {lacking}.",
+                f"Pack {pack.id!r} cannot be limited to the hosts that it declares, since {lacking}.",
                 f"{INSTALL_SQUID if self._contained else 'Leave out --uncontained.'} Or build the pack as an image. "
                 "While developing, --allow-unenforced-egress gives it the whole network, and the bundle will say so.",
                 subject=pack.id,

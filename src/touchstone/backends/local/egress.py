@@ -97,7 +97,7 @@ class Egress:
                 relay.drain()
                 raise TouchstoneError.of(
                     "proxy_failed",
-                    f"No connection can be carried out of a sandbox here: {self._said.decode(errors='replace')}",
+                    f"A sandbox on this machine cannot be given network access: {self._said.decode(errors='replace')}",
                     "Run the pack as an image, or pass --allow-unenforced-egress; the bundle will say so.",
                 )
 

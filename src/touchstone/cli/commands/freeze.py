@@ -14,7 +14,7 @@ from touchstone.cli.frame import DIRECTORY, EXISTING_FILE, Outcome, framed
 @click.option("--anchor", is_flag=True, help="Send the lock's hash to an OpenTimestamps calendar.")
 @framed
 def command(plan: Path, out: Path, engine: str, timestamp: str | None, anchor: bool) -> Outcome:
-    """Check a plan against what will really run, and pin its images, inputs, seeds and score card."""
+    """Check a plan, and write a lock that fixes its packs, inputs, seeds and score card before the run."""
     from touchstone.api.plan import freeze
 
     frozen = freeze(plan, out, engine=engine, anchor=anchor, timestamp=timestamp)

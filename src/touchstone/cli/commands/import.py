@@ -33,19 +33,19 @@ def _label_and_number(text: str) -> tuple[str, float]:
 @_repeatable("--score", "COLUMN", "A column of numbers.")
 @_repeatable("--cost", "COLUMN", "A column of tokens, time or money.")
 @_repeatable("--stratum", "COLUMN", "A column that groups items.")
-@click.option("--truth", metavar="CONDITION", help="What really happened, or a column of class names.")
+@click.option("--truth", metavar="CONDITION", help="The true class: a column or a condition.")
 @click.option("--predicted", metavar="CONDITION", help="What the classifier said, as in 'score>=5'.")
-@click.option("--risk", metavar="COLUMN", help="A score that is higher where the truth is likelier.")
+@click.option("--risk", metavar="COLUMN", help="The classifier's score; higher means yes.")
 @click.option("--confidence", metavar="COLUMN", help="The system's confidence, from 0 to 1.")
 @click.option("--replicate", metavar="COLUMN", help="The column that tells an item's repeats apart.")
-@click.option("--repeats", is_flag=True, help="Rows with one id are repeats, and no column numbers them.")
+@click.option("--repeats", is_flag=True, help="Treat rows with the same id as repeats, in order.")
 @click.option("--cluster", metavar="COLUMN", help="What related items share, such as a passage.")
 @click.option("--weight", metavar="COLUMN", help="How much each item counts.")
 @click.option("--system", metavar="COLUMN", help="The column that names the system. Each gets a pack.")
-@_repeatable("--error", "COLUMN", "A column or condition that marks rows on which nothing was observed.")
+@_repeatable("--error", "COLUMN", "A column or condition that marks failed attempts.")
 @_repeatable("--where", "CONDITION", "Take only these rows, and count the others in the report.")
-@_repeatable("--asked", "COLUMN", "What was asked, by which copies of an item are known.")
-@_repeatable("--ignore", "COLUMN", "A column that is not what its heading suggests.")
+@_repeatable("--asked", "COLUMN", "The column of questions, used to find copies.")
+@_repeatable("--ignore", "COLUMN", "Leave out a column that import asks about.")
 @click.option("--items", type=int, metavar="N", help="How many items each pack should have.")
 @click.option(
     "--range",
@@ -53,7 +53,7 @@ def _label_and_number(text: str) -> tuple[str, float]:
     multiple=True,
     type=(str, float, float),
     metavar="SCORE LOW HIGH",
-    help="A score's scale.",
+    help="A score's lowest and highest possible values.",
 )
 @_repeatable("--higher-is-better", "METRIC", "More of this is better.")
 @_repeatable("--lower-is-better", "METRIC", "Less of this is better.")
@@ -62,17 +62,17 @@ def _label_and_number(text: str) -> tuple[str, float]:
     multiple=True,
     type=(str, str),
     metavar="STRATUM A,B",
-    help="A stratum's values, as spelt.",
+    help="Keep these spellings of a stratum's values.",
 )
-@_repeatable("--value", "LABEL=NUMBER", "What a log's own label is worth.")
+@_repeatable("--value", "LABEL=NUMBER", "The number for a word in a log, as in safe=1.")
 @click.option("--traces", is_flag=True, help="Copy the prompts and replies, screened for credentials.")
 @_repeatable("--reply", "COLUMN", "A column of replies, for --traces.")
-@click.option("--blank-rows", type=click.Choice(["missing", "skip"]), help="What a wholly blank row is.")
+@click.option("--blank-rows", type=click.Choice(["missing", "skip"]), help="Count or skip blank rows.")
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook, or the key of a list in JSON.")
 @click.option(
-    "--decimal", type=click.Choice([".", ","]), help="The decimal mark, where 1,234 leaves it open."
+    "--decimal", type=click.Choice([".", ","]), help="The decimal mark, if numbers like 1,234 are unclear."
 )
-@click.option("--encoding", metavar="NAME", help="Such as cp1252 or utf-16.  [default: UTF-8]")
+@click.option("--encoding", metavar="NAME", help="The file's encoding, such as cp1252.  [default: UTF-8]")
 @click.option(
     "--pack",
     metavar="ID",
@@ -88,8 +88,8 @@ def command(
 ) -> Outcome:
     """Turn another tool's results, or a table, into an unsealed run.
 
-    FILES are logs of Inspect, lm-evaluation-harness, promptfoo or HELM, or directories of them, and
-    need no options. For a log, --stratum and --cluster name metadata keys.
+    FILES are logs of Inspect, lm-evaluation-harness, promptfoo, HELM, garak or DeepEval, or directories
+    of them, and need no options. For a log, --stratum and --cluster name metadata keys.
 
     For a table (CSV, TSV, xlsx, Parquet, JSON Lines or JSON), name its columns. With none named, the
     columns are listed and a command is suggested. A nested field is named as in scores.accuracy.

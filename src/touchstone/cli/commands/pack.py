@@ -11,7 +11,7 @@ from touchstone.errors import Problem
 
 @click.group("pack")
 def command() -> None:
-    """Start a pack, or check one against the contract."""
+    """Start a new pack, or check that one works as it must."""
 
 
 @command.command("init")
@@ -42,9 +42,10 @@ def init(directory: Path, template: str) -> Outcome:
 @engine_option
 @framed
 def check(target: str, pack: str | None, engine: str) -> Outcome:
-    """Run a pack, contained, up to three times, and judge each point of the contract.
+    """Check that a pack works as it must.
 
-    Give a plan if the pack needs parameters, inputs or secrets. It then really questions that plan's system.
+    The pack runs in a sandbox, up to three times. Give a plan if it needs parameters, inputs or secrets.
+    It then makes real calls to that plan's system.
     """
     from touchstone.authoring.pack_check import check_pack
 

@@ -82,7 +82,9 @@ def _class_fields(grid: Grid, truth: str, predicted: str) -> Iterator[tuple[str,
             f"These columns share no class: {truth!r} holds {listing(true.head(3).str.head(40))}, "
             f"and {predicted!r} holds {listing(said.head(3).str.head(40))}."
         )
-        remedy = "Write both in one way, or give each as a condition, as in --truth 'label==\"fraud\"'."
+        remedy = (
+            "Use the same class names in both, or give each as a condition, as in --truth 'label==\"fraud\"'."
+        )
         raise TouchstoneError(
             grid.problem("table_ambiguous", cause, remedy, grid.header_line, grid.at(predicted))
         )

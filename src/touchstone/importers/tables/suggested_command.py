@@ -54,7 +54,7 @@ def columns_not_named(whole: Grid, request: Request) -> TouchstoneError:
     recipe, left_out, refusals = _tried(whole, request, layout, guesses)
     if recipe is None:
         remedy = (
-            "No command can be suggested until what follows is settled."
+            "Fix what follows, and a command can then be suggested."
             if problems or refusals
             else (
                 "No column holds passes and fails, or numbers. Make one with a condition, as in "

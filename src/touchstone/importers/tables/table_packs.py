@@ -48,7 +48,7 @@ def rows_taken(grid: Grid, request: Request) -> tuple[Grid, Grid]:
     for condition, test in zip(terms.where, tests, strict=True):
         at = min(map(grid.at, condition.columns), key=lambda at: grid.stored(at).count())
         blank = shlex.quote(f'{terms.spelled(grid.headings[at])}!=""')
-        why = "has no value, so it cannot be told whether --where takes this row"
+        why = "has no value, so --where can neither keep nor drop this row"
         remedy = f"Fill it in, or leave out such rows with a second --where {blank}."
         unknown = kept.is_null() & test.values.is_null()
         refuse(islice(grid.refusals(at, unknown, "table_ambiguous", why, remedy), 3), grid.path)

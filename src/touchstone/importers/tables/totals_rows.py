@@ -126,7 +126,7 @@ def _unlabelled_total(grid: Grid, first: int, measured: Sequence[int]) -> Iterat
     labelled = any(cell.str.contains(_TOTAL).any() for cell in last)
     bare = others and not any(cell.count() for cell in last) and not grid.column(first).head(-1).has_nulls()
     if labelled or bare:
-        message = "The last row lacks what the others have beside their values, so it may be a totals row."
+        message = "The last row is not labelled like the others, so it may be a totals row."
         yield grid.problem("table_ambiguous", message, _REMEDY, grid.cells[LINE][-1])
 
 

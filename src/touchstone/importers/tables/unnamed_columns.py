@@ -88,7 +88,7 @@ def refuse_unmatched_repeats(grid: Grid, terms: Terms) -> None:
     for at in _unnamed(grid, terms, headings.REPEAT):
         if 1 < grid.stored(at).n_unique() <= grid.cells.height / 2:
             heading = shlex.quote(grid.headings[at])
-            message = f"{grid.headings[at]!r} may number repeats, and no column is known to name their items."
+            message = f"{grid.headings[at]!r} may number the repeats of each item, but no column of item ids was found."
             remedy = f"If so, add --id COLUMN --replicate {heading}. If not, add --ignore {heading}."
             raise TouchstoneError(grid.problem("table_ambiguous", message, remedy, grid.header_line, at))
 
@@ -129,7 +129,7 @@ def _questions(grid: Grid, terms: Terms, request: Request) -> Iterator[Problem]:
     for at, marked, condition in _possible_errors(grid, terms, request):
         row = marked.arg_true()[0]
         message = (
-            f"{brief(screened(grid.column(at)[row]))} under {grid.headings[at]!r} may mean that nothing was observed, "
+            f"{brief(screened(grid.column(at)[row]))} under {grid.headings[at]!r} may mark a failed attempt, "
             f"on {count(int(marked.sum()), 'row')} with a result."
         )
         yield question(at, row, message, f"If so, add --error {shlex.quote(condition)}")

@@ -53,7 +53,7 @@ def _with_every_digit(grid: Grid, book: fastexcel.ExcelReader, name: str) -> Gri
 def _refuse_rows_of_errors(grid: Grid, lines: set[int]) -> None:
     """The reader gives an error as a blank, so such a row would be dropped for an empty one."""
     void = lines and lines.difference(grid.cells.filter(FILLED)[LINE])
-    message = "This row holds only errors, such as #N/A, so it may be an item or no row at all."
+    message = "This row holds only errors, such as #N/A, so it is unclear whether it is an item."
     remedy = "Give it an id if it is an item. If not, delete it."
     below = (line for line in void if line > (grid.header_line or 0))
     refuse((grid.problem("table_ambiguous", message, remedy, line) for line in below), grid.path)
