@@ -29,7 +29,7 @@ from touchstone.cli.frame import DIRECTORY, EXISTING, FILE, Outcome, framed
 def command(source: Path, out: Path | None, **options: Any) -> Outcome:
     """Freeze, run, estimate, grade, seal, verify and report.
 
-    Given an unsealed run in place of a plan, such as one from `import`, it starts at the estimate.
+    Given an import or another unsealed run, it starts at the estimate.
     Given a sealed bundle and -o, it derives a new one with other labels, groupings or a card.
     --sign signs the report too.
     """

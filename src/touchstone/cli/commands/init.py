@@ -14,21 +14,21 @@ from touchstone.text import count
 @click.option(
     "--card", metavar="NAME", help="Write only a starter card: four-fifths, classifier or chat-release."
 )
-@click.option("--chat", metavar="URL", help="Question the OpenAI-compatible server at this address.")
+@click.option("--chat", metavar="URL", help="Test the OpenAI-compatible server at this address.")
 @click.option("--model", metavar="NAME", help="The model, as that server names it.")
 @click.option("--questions", type=EXISTING_FILE, help="Questions and answers, in JSON Lines or any table.")
-@click.option("--key-env", metavar="NAME", help="The variable that will hold the key, or none.")
+@click.option("--key-env", metavar="NAME", help="The variable that holds the API key, or 'none'.")
 @click.option("--match", type=click.Choice(["exact", "contains", "number"]), help="How a reply is checked.")
 @click.option("--judge-model", metavar="NAME", help="Have this model mark the replies.")
-@click.option("--judge-chat", metavar="URL", help="The judge's server, if it is another.")
+@click.option("--judge-chat", metavar="URL", help="The judge's server, if it differs from --chat.")
 @click.option("--judge-key-env", metavar="NAME", help="The variable for that server's key.")
-@click.option("--rubric", metavar="TEXT", help="What the judge holds each reply to.")
+@click.option("--rubric", metavar="TEXT", help="What a good reply does, for the judge.")
 @click.option("--scale", type=(int, int), metavar="LOW HIGH", help="Have the judge rate on this scale.")
 @click.option("--sheet", metavar="NAME", help="The workbook's sheet with the questions.")
-@click.option("--encoding", metavar="NAME", help="Of a table that is not in UTF-8, such as cp1252.")
+@click.option("--encoding", metavar="NAME", help="The table's encoding, if not UTF-8, such as cp1252.")
 @framed
 def command(directory: Path, **chat: Any) -> Outcome:
-    """Write a working plan, score card and pack to edit, or with --chat a plan for a language model."""
+    """Write a working plan, score card and pack to edit. With --chat, the plan tests a language model."""
     from touchstone.authoring.scaffold import start_project
 
     started = start_project(directory, **chat)
