@@ -129,7 +129,7 @@ def test_a_system_that_a_gate_would_hold_up_is_not_ranked(tmp_path):
     ranking = api.rank([tmp_path / name for name in ("picked", "good", "poor")], margin=0.05)
     assert list(ranks(ranking).items()) == [("good", (1, 2)), ("poor", (2, 3)), ("picked", (1, 3))]
     assert (ranking.systems[-1].blockers, ranking.systems[-1].within_margin) == (("picked_by_result",), None)
-    assert "Not ranked. Rows were kept or left out by their own result" in repr(ranking)
+    assert "Not ranked. Rows were filtered by their own result" in repr(ranking)
 
 
 def test_systems_of_other_items_are_not_ranked_unless_that_is_asked_for(tmp_path):

@@ -15,11 +15,13 @@ MARK = "<!-- The rest is written by `make findings`. -->\n"
 def generated():
     lines = []
     for effect in reversed(Effect):
-        lines += ["", f"## {effect.value}", "", "| Code | Means | What to do |", "|---|---|---|"]
+        lines += ["", f"## {effect.value}", ""]
         found = (CATALOGUE[code] for code in sorted(CATALOGUE) if current().effect(code) is effect)
-        lines += [f"| `{f.code}` | {f.message[0].upper()}{f.message[1:]}. | {f.remedy} |" for f in found]
-    lines += ["", "## Recorded parameters", "", "| Under `parameters` | Means |", "|---|---|"]
-    lines += [f"| `{name}` | {meaning} |" for name, meaning in PARAMETERS.items()]
+        if effect is Effect.INFORMS:  # these hold up no grade, so there is nothing to remedy
+            found = (each._replace(remedy="") for each in found)
+        lines += [f"- `{each.code}`: {each.sentence}" for each in found]
+    lines += ["", "## Recorded parameters", "", "A figure may record these under `parameters`.", ""]
+    lines += [f"- `{name}`: {meaning}" for name, meaning in PARAMETERS.items()]
     return PAGE.read_text().partition(MARK)[0] + MARK + "\n".join(lines) + "\n"
 
 

@@ -114,7 +114,10 @@ def _about_labels(labels: Mapping[str, Labels]) -> Iterator[tuple[str, str]]:
         yield "labels_left_out", f"the labels leave out {items} of the drawn sample, which count as missing."
     if not all(each.drawn for each in labels.values()):
         text = "the corrected figures hold only if the labelled items were drawn at random."
-        yield "gold_assumed_random", f"{text} A sample from `touchstone label` can be shown to be."
+        yield (
+            "gold_assumed_random",
+            f"{text} `touchstone label` draws a sample that can be shown to be random.",
+        )
 
 
 def unchecked_judge(record: RunRecord, pack: PackRows, labels: Mapping[str, Labels]) -> Iterator[Caveat]:
@@ -149,5 +152,5 @@ def _missing(pack: PackRows, lacking: list[Estimate]) -> str:
         advice += " If each replicate draws its own items, state how many with `items`."
     return (
         f"values of {listing((cell.metric for cell in lacking), 3)} are missing: {amount}{because}. "
-        f"Estimates describe what was observed; grades allow for the rest.{advice}"
+        f"Estimates use only the observed values; grades allow for the missing ones.{advice}"
     )

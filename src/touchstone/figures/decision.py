@@ -32,7 +32,7 @@ class Span(NamedTuple):
 UNKNOWN = Span(-math.inf, math.inf)
 # What is said of a bar that is left open.
 NO_BOUND = (
-    "a few rare values could carry the mean, and nothing bounds them: "
+    "with no declared range, a rare extreme value could change the mean: "
     "declare its range, in the manifest or with `--range NAME LOW HIGH`, or use a quantile"
 )
 NO_TOPPING_UP = "adding items to this run instead would make a pass by luck too likely"
