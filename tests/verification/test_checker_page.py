@@ -125,7 +125,11 @@ def test_the_lines_of_allowed_signers_mean_what_they_do_to_verify(page, signed, 
 def test_a_key_file_that_is_the_readers_mistake_accuses_nobody(page, signed, tmp_path):
     archive, signer = signed
     (tmp_path / "revoked").write_text(f"@revoked {signer.public.read_text()}")
-    for keys, said in [(signer.key, "private key"), (tmp_path / "revoked", "@revoked"), (archive, "no public key")]:
+    for keys, said in [
+        (signer.key, "private key"),
+        (tmp_path / "revoked", "@revoked"),
+        (archive, "no public key"),
+    ]:
         result, text = ask(page, archive, keys)[1]
         assert (result, said in text) == ("not_checked", True)
 

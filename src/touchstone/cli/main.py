@@ -39,6 +39,7 @@ _COMMANDS = {
     "Tools": {
         "pack": "Start a new pack, or check that one works as it must.",
         "doctor": "Say what this machine can run, and how to fix the rest.",
+        "checker": "Write a page that checks an archive in a browser, with nothing installed.",
         "schema": "Print the JSON Schema of a kind of file.",
         "completion": "Print the completion script for a shell.",
         "version": "Print the version.",

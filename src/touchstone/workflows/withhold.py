@@ -135,5 +135,5 @@ def _left_in(bundle: Recomputed, seal: Seal, kept: list[str]) -> Iterator[Proble
     }
     others = "".join(f", {count(number, noun)}" for noun, number in numbers.items() if number)
     fields = [each.message for each in bundle.items.passed_over] if names.ITEMS in kept else []
-    message = f"The copy keeps the rows with any text in them{others}, and every file's name."
+    message = f"The copy keeps the rows with any text in them, the plan{others}, and every file's name."
     yield warning("text_left_in", " ".join([message, *fields]), "Look through it before you hand it over.")
