@@ -25,6 +25,7 @@ from touchstone.present.sections import (
 )
 from touchstone.present.sections.checklist import Practice, checklist
 from touchstone.present.sections.classifier import classifier
+from touchstone.present.suppression import SmallCells, caveats, without_small_cells
 from touchstone.present.wording import Glossary
 
 _MOST_ROWS = 400
@@ -33,9 +34,13 @@ _MOST_ROWS = 400
 def run_report(
     dossier: Dossier, estimates: Estimates, items: Items | None, practices: list[Practice]
 ) -> Report:
-    scorecard = dossier.scorecard
-    glossary = Glossary(estimates)
-    graded = list(disparities.graded(estimates, scorecard)) if scorecard else []
+    small, scorecard = SmallCells(estimates, dossier.options.suppress_below), dossier.scorecard
+    graded = (
+        [(small.disparity(each), bars) for each, bars in disparities.graded(estimates, scorecard)]
+        if scorecard
+        else []
+    )
+    glossary, scorecard = Glossary(small.estimates()), scorecard and small.scorecard(scorecard)
     lead = verdicts.verdicts(scorecard) if scorecard else results.overall(glossary, "Results, not graded")
     sections = [
         *([verdicts.clauses(scorecard), verdicts.thresholds(scorecard)] if scorecard else []),
@@ -57,6 +62,7 @@ def run_report(
 
 
 def comparison_report(dossier: Dossier, comparison: AnyComparison) -> Report:
+    comparison = without_small_cells(comparison, dossier.options.suppress_below)
     runs = ("Runs", differences.runs_by_level(comparison))
     figures = comparison.systems if isinstance(comparison, Ranking) else comparison.differences
     defined = methods.methods((each.kind, each) for each in figures)
@@ -109,7 +115,7 @@ def _report(
         title=title,
         cover=dossier.options.cover,
         facts=[*facts, ("Report made", f"{today.day} {today:%B %Y}")],
-        caveats=[caveat.message for caveat in dossier.caveats],
+        caveats=caveats(dossier),
         verdicts=lead,
         sections=[section for section in (*sections, checks.how_to_check(dossier)) if section.blocks],
         level=checks.level(dossier),

@@ -10,6 +10,9 @@ from touchstone.text import count, figure, interval
 # What stands beside the point, where each has a column of its own.
 DETAILS = ("95% interval", "items", "missing", "allowing for missing", "deciding limits", "note")
 
+# What stands in for a figure, and for a group's count, that the author keeps out of print.
+SUPPRESSED, SUPPRESSED_COUNT = "suppressed", -1
+SUPPRESSED_NOTE = "not printed, to protect a small group; the grades still count it"
 # A classifier's figures, for a reader who does not know their names.
 _MEANINGS = {
     "the rate of truth == predicted": "the share of cases that were predicted rightly",
@@ -45,7 +48,7 @@ class Worded:
         printed, deciding = each.printed, each.deciding
         low, high = ends or (printed.low, printed.high)
         # The count and the bounds say all that this flag would.
-        flags = [CATALOGUE[code] for code in each.flags if code != "values_missing"]
+        flags = [CATALOGUE[code] for code in each.flags if code not in ("values_missing", SUPPRESSED)]
 
         self.figure = each
         self.point = figure(each.point, rate=each.is_rate, digits=digits)
@@ -60,6 +63,8 @@ class Worded:
             self.deciding = spell(deciding.low, deciding.high).replace("no interval", "unbounded")
         unsaid = [flag.message for flag in flags if flag.message not in (each.reason or "")]
         self.notes = [each.reason, *unsaid] if each.reason else unsaid
+        if SUPPRESSED in each.flags:
+            self.point, self.interval, self.notes = SUPPRESSED, "", [SUPPRESSED_NOTE, *self.notes]
         self.marks = ""  # of its notes, which the table that holds it numbers
 
     def details(self) -> list[str]:
@@ -80,7 +85,7 @@ class Worded:
     @property
     def _counted(self) -> bool:
         """A summary or an expression has a value, and no items of its own."""
-        return bool(self.figure.items) or self.figure.point is None
+        return SUPPRESSED not in self.figure.flags and (bool(self.figure.items) or self.figure.point is None)
 
 
 class Glossary:

@@ -15,6 +15,7 @@ from touchstone.present.options import ReportOptions
 from touchstone.present.outline import comparison_report, run_report
 from touchstone.present.renderers import RENDERERS
 from touchstone.present.sections.checklist import Practice, applies, practices
+from touchstone.present.suppression import SmallCells
 from touchstone.verify.authenticity import Trust
 from touchstone.workflows.derivation import Recomputed
 from touchstone.workflows.signed_reports import refuse_signed, write_signed
@@ -75,6 +76,8 @@ def write_report(
     else:
         signature = write_signed(destination, rendered.content, Path(sign))
     warnings = (*(contents.verification.problems if contents.verification else ()), *rendered.warnings)
+    if dossier.estimates:
+        warnings += tuple(SmallCells(dossier.estimates, options.suppress_below).warnings())
     return Reported(
         destination,
         contents.verification,

@@ -22,7 +22,7 @@ from touchstone.items.table import Items
 from touchstone.present import model
 from touchstone.present.model import Block, Diagram, Section, Table, Text
 from touchstone.present.plots import CURVES, Curve, reliability_diagram, roc_curves
-from touchstone.present.wording import Glossary
+from touchstone.present.wording import SUPPRESSED, Glossary
 from touchstone.text import cell_label, count, figure
 
 _MOST_PACKS = 8
@@ -56,6 +56,12 @@ class _Drawn:
         self._keys = [key for key in glossary.estimates.grouped_by if key in pack.items.strata]
         self._overall = {
             e.metric: e for e in glossary.estimates.estimates if e.pack_id == pack.pack_id and not e.stratum
+        }
+        # A group's counts, or its curve, would give every one of its figures.
+        self._small = {
+            cell_label(e.stratum)
+            for e in glossary.estimates.estimates
+            if e.pack_id == pack.pack_id and SUPPRESSED in e.flags
         }
 
     def blocks(self) -> Iterator[Block]:
@@ -125,10 +131,14 @@ class _Drawn:
     def _by_group(self, truth: Floats, answer: Floats, key: str) -> Table:
         corners = [(truth == true) & (answer == said) for true, said in _CORNERS.values()]
         groups = list(islice(self._groups(key), _MOST_GROUPS + 1))
-        rows = [
-            [Text(cell_label({key: value})), *(Text(f"{np.count_nonzero(each & own):,}") for each in corners)]
-            for value, own in groups[:_MOST_GROUPS]
-        ]
+        rows = []
+        for value, own in groups[:_MOST_GROUPS]:
+            label = cell_label({key: value})
+            counts = (
+                SUPPRESSED if label in self._small else f"{np.count_nonzero(each & own):,}"
+                for each in corners
+            )
+            rows.append(list(map(Text, (label, *counts))))
         columns = [model.TableColumn("Cell"), *(model.TableColumn(title, "number") for title in _CORNERS)]
         notes = [f"Only the first {_MOST_GROUPS} groups are shown."] * (len(groups) > _MOST_GROUPS)
         return Table(columns, rows, self._title(f"Confusion matrix by {key}"), notes)
@@ -136,9 +146,9 @@ class _Drawn:
     def _curves(self, truth: Floats, risk: Floats, key: str) -> Iterator[Block]:
         estimates, seen = self._glossary.estimates.estimates, ~np.isnan(truth + risk)
         own = (each for each in estimates if (each.pack_id, each.metric) == (self._pack.pack_id, "auc"))
-        cells = [
-            each for each in own if list(each.stratum) == ([key] if key else []) and each.point is not None
-        ]
+        keyed = [each for each in own if list(each.stratum) == ([key] if key else [])]
+        small = sum(cell_label(each.stratum) in self._small for each in keyed)
+        cells = [e for e in keyed if e.point is not None and cell_label(e.stratum) not in self._small]
         drawn, curves, rows = sorted(cells, key=lambda each: each.point or 0)[:CURVES], [], list[model.Row]()
         for each in drawn:
             chosen = seen
@@ -156,7 +166,9 @@ class _Drawn:
                 model.TableColumn("AUC", "figure"),
                 model.TableColumn("Gini", "number"),
             ]
-            yield Table(columns, rows, title)
+            yield Table(
+                columns, rows, title, [f"Suppressed as small: {count(small, 'group')}."] * bool(small)
+            )
             caption = f"{title}. Each point is a threshold on the risk, and the dashed diagonal is chance."
             yield Diagram(roc_curves(curves), caption)
 

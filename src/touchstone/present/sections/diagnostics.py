@@ -6,7 +6,7 @@ from touchstone.contracts.estimates import ReplicateVariance
 from touchstone.contracts.figure import PackFigure
 from touchstone.present.model import Block, Diagram, Row, Section, Table, TableColumn, Text, badge
 from touchstone.present.plots import reliability_diagram
-from touchstone.present.wording import Glossary
+from touchstone.present.wording import SUPPRESSED, Glossary
 from touchstone.text import cell_label, count, figure, interval, listing
 
 _MOST_ASSUMPTIONS = 40
@@ -58,7 +58,8 @@ def _row(
 
 def _gaps(glossary: Glossary) -> list[Block]:
     rows = []
-    gaps = [each for each in glossary.estimates.extremes if each.which == "gap" and each.point is not None]
+    gaps = [each for each in glossary.estimates.extremes if each.which == "gap"]
+    gaps = [each for each in gaps if each.point is not None or SUPPRESSED in each.flags]
     for each in sorted(gaps, key=lambda each: len(each.keys)):
         ends = f"From {' down to '.join(map(cell_label, each.named))}" if each.point else ""
         rows.append(_row(glossary, each, suffix=f" by {' and '.join(each.keys)}", note=ends))

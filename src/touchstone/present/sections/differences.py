@@ -12,7 +12,7 @@ from touchstone.present.plain import Heading
 from touchstone.present.plots import KEY, plotted
 from touchstone.present.sections.subject import systems
 from touchstone.present.sections.verdicts import gate_rows
-from touchstone.present.wording import Worded
+from touchstone.present.wording import SUPPRESSED, Worded
 from touchstone.text import cell_label, count, figure, listing
 
 _MOST = 20
@@ -90,7 +90,8 @@ def findings_table(heading: str, gate: Gate | None, differences: Iterable[Differ
         for each in (overall, *worse[:_LEADING]):
             name = f"{metric}, {cell_label(each.stratum)}" if each.stratum else metric
             change = Worded(each, edition, ends=(each.adjusted.low, each.adjusted.high), signed=True)
-            rows.append([Text(name, "From {} to {}".format(*_sides(each))), finding_badge(each), change])
+            sides = "" if SUPPRESSED in each.flags else "From {} to {}".format(*_sides(each))
+            rows.append([Text(name, sides), finding_badge(each), change])
         if rest := worse[_LEADING:]:
             rows.append([Text(f"{metric}, in {count(len(rest), 'more cell')}"), badge("worse"), Text("")])
     note = "These intervals allow for missing values and for the number of cells. Rates change by percentage points."
@@ -160,7 +161,10 @@ def _worst_first(each: Difference) -> tuple[bool, bool, float]:
 
 
 def _sides(each: Difference) -> list[str]:
-    return [figure(value, rate=each.is_rate) for value in (each.base, each.candidate)]
+    return [
+        "" if SUPPRESSED in each.flags else figure(value, rate=each.is_rate)
+        for value in (each.base, each.candidate)
+    ]
 
 
 def finding_badge(each: Difference) -> Badge:

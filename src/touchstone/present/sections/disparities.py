@@ -7,12 +7,12 @@ from msgspec import structs
 from touchstone.cards.references import Use
 from touchstone.contracts.card import DISPARITIES, Indicator, Metric
 from touchstone.contracts.estimates import Disparity, Estimates, Group
-from touchstone.contracts.scorecard import Scorecard
+from touchstone.contracts.scorecard import Measured, Scorecard
 from touchstone.grade.disparities import disparity
 from touchstone.grade.figure_index import FigureIndex
 from touchstone.present.model import Row, Section, Table, TableColumn, Text
 from touchstone.present.plots import with_bars
-from touchstone.present.wording import Glossary
+from touchstone.present.wording import SUPPRESSED, SUPPRESSED_COUNT, Glossary
 from touchstone.text import cell_label, count, figure
 
 _MOST_GROUPS = 60
@@ -37,16 +37,19 @@ def disparities(glossary: Glossary, of_card: Graded = (), *, plots: bool = True)
     )
 
 
+def use_of(each: Measured) -> Use:
+    return Use((), Indicator(id="", metric=Metric()), each.ref)
+
+
 def graded(estimates: Estimates, scorecard: Scorecard) -> Iterator[tuple[Disparity, dict[float, str]]]:
     index = None
     for verdict in scorecard.indicators:
         for each in verdict.measured:
             if each.ref.source in DISPARITIES and each.ref.bundle == "this":
                 index = index or FigureIndex(estimates)
-                use = Use((), Indicator(id=verdict.id, metric=Metric()), each.ref)
                 rules = () if verdict.expression else reversed(verdict.rules)
                 yield (
-                    disparity(use, index)[0],
+                    disparity(use_of(each), index)[0],
                     {rule.threshold: rule.level for rule in rules if rule.threshold},
                 )
 
@@ -58,6 +61,8 @@ def _table(glossary: Glossary, found: Disparity) -> Table:
         name = ", ".join(map(str, group.stratum.values()))
         counts = [Text(f"{group.items:,}"), Text("" if group.k is None else f"{group.k:,}")]
         start = [Text(name), *counts, Text(figure(group.point, rate=rate))]
+        if group.items == SUPPRESSED_COUNT:
+            start[1:] = [Text("small"), Text(""), Text("")]
         if group.ratio is None or group.difference is None:
             return [*start, Text("reference" if group.stratum == found.against else "left out"), Text("")]
         if group.ratio.low == 1 and found.against is None:
@@ -83,5 +88,9 @@ def _table(glossary: Glossary, found: Disparity) -> Table:
     ]
     more = len(ordered) - _MOST_GROUPS
     notes = [f"Not shown: {count(more, 'group')} with higher ratios, or left out."] if more > 0 else []
+    if any(group.items == SUPPRESSED_COUNT for group in found.groups):
+        notes.append(
+            f"A small group's count and rate are {SUPPRESSED}. Unless it is marked as left out, it counts."
+        )
     title = f"{glossary.label(found.pack_id, found.metric)} by {' and '.join(found.keys)}, against {against}"
     return Table(columns, rows, title, notes)

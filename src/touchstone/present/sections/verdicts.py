@@ -10,7 +10,7 @@ from touchstone.grade.reasons import digits_for
 from touchstone.present.model import Badge, Digest, Row, Section, Table, TableColumn, Text, badge
 from touchstone.present.plain import Heading
 from touchstone.present.plots import against_thresholds
-from touchstone.present.wording import Worded
+from touchstone.present.wording import SUPPRESSED, Worded
 from touchstone.text import count, figure
 
 _COLUMNS = (TableColumn("Indicator"), TableColumn("Grade", "short"), TableColumn("Value", "figure"))
@@ -82,7 +82,11 @@ def clauses(scorecard: Scorecard) -> Section:
 
 def thresholds(scorecard: Scorecard) -> Section:
     indicators = scorecard.indicators
-    measured = [_threshold_row(each, scorecard.edition) for each in indicators if each.value is not None]
+    measured = [
+        _threshold_row(each, scorecard.edition)
+        for each in indicators
+        if each.value is not None or any(SUPPRESSED in part.flags for part in each.measured)
+    ]
     answered = [
         [Text(each.name or each.id, each.audit.evidence), Badge(each.audit.level)]
         for each in indicators
