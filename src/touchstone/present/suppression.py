@@ -112,8 +112,8 @@ class SmallCells:
             return verdict
         first = exposing[0]
         sentences = [
-            f"This grade is of {verdict.expression or first.definition}. "
-            "The figure is not printed, since it would give away a small group's. The grade counts that group.",
+            f"The grade rests on {verdict.expression or first.definition}. "
+            "That figure is not printed, since it would give away a small group's.",
             *self._worst_printed(first, index),
             *(each.sentence for each in CATALOGUE.values() if each.message[1:] in verdict.reason),
         ]
@@ -151,11 +151,21 @@ class SmallCells:
         return any(a is not None and b is not None and math.isclose(a, b) for a in theirs for b in printed)
 
     def _worst_printed(self, each: Measured, index: FigureIndex) -> Iterator[str]:
-        if (each.ref.source, each.ref.bundle) == ("worst_stratum", "this"):
-            for cell in index.group(use_of(each)):
-                if cell.stratum == each.stratum and not self._among(cell, cell.stratum):
-                    value = figure(cell.limits(optional=each.ref.optional).point, rate=cell.is_rate)
-                    yield f"Of the larger groups, the worst is {cell_label(cell.stratum)} at {value}."
+        """So that a small group is not taken for the whole cause of a failure."""
+        kind = (each.ref.source, each.ref.bundle)
+        if kind == ("impact_ratio", "this"):
+            groups = self.disparity(disparity(use_of(each), index)[0]).groups
+            ratios = [
+                (g.ratio.point, cell_label(g.stratum))
+                for g in groups
+                if g.ratio and g.ratio.point is not None
+            ]
+            if ratios:
+                yield f"Of the larger groups, the lowest ratio is {figure(min(ratios)[0])}, for {min(ratios)[1]}."
+        for cell in index.group(use_of(each)) if kind == ("worst_stratum", "this") else ():
+            if cell.stratum == each.stratum and not self._among(cell, cell.stratum):
+                value = figure(cell.limits(optional=each.ref.optional).point, rate=cell.is_rate)
+                yield f"Of the larger groups, the worst is {cell_label(cell.stratum)} at {value}."
 
     def warnings(self) -> Iterator[Problem]:
         """Where a printed total, less the printed groups, leaves too few items to hide among."""

@@ -62,7 +62,7 @@ def _table(glossary: Glossary, found: Disparity) -> Table:
         counts = [Text(f"{group.items:,}"), Text("" if group.k is None else f"{group.k:,}")]
         start = [Text(name), *counts, Text(figure(group.point, rate=rate))]
         if group.items == SUPPRESSED_COUNT:
-            start[1:] = [Text("small"), Text(""), Text("")]
+            start[1:] = [Text(SUPPRESSED), Text(""), Text("")]
         if group.ratio is None or group.difference is None:
             return [*start, Text("reference" if group.stratum == found.against else "left out"), Text("")]
         if group.ratio.low == 1 and found.against is None:
@@ -71,7 +71,11 @@ def _table(glossary: Glossary, found: Disparity) -> Table:
 
     ordered = sorted(
         found.groups,
-        key=lambda group: (group.stratum in found.excluded, (group.ratio.point or 0) if group.ratio else 1),
+        key=lambda group: (
+            group.stratum in found.excluded,
+            group.items == SUPPRESSED_COUNT,
+            (group.ratio.point or 0) if group.ratio else 1,
+        ),
     )
     rows = list(map(row, ordered[:_MOST_GROUPS]))
     if found.unstated_items:
@@ -87,10 +91,12 @@ def _table(glossary: Glossary, found: Disparity) -> Table:
         *(TableColumn(title, "figure") for title in ("Impact ratio", "Difference")),
     ]
     more = len(ordered) - _MOST_GROUPS
-    notes = [f"Not shown: {count(more, 'group')} with higher ratios, or left out."] if more > 0 else []
+    notes = (
+        [f"Not shown: {count(more, 'group')} with higher ratios, left out or suppressed."] if more > 0 else []
+    )
     if any(group.items == SUPPRESSED_COUNT for group in found.groups):
         notes.append(
-            f"A small group's count and rate are {SUPPRESSED}. Unless it is marked as left out, it counts."
+            "A suppressed group is small. It counts in the lowest ratio unless it is marked as left out."
         )
     title = f"{glossary.label(found.pack_id, found.metric)} by {' and '.join(found.keys)}, against {against}"
     return Table(columns, rows, title, notes)

@@ -153,11 +153,13 @@ def _grade(verdict: Verdict, levels: Sequence[str]) -> Badge:
 def _threshold_row(verdict: Verdict, edition: int) -> Row:
     value = _value(verdict, edition)
     rules = "\n".join(_spelled_rule(rule, verdict) for rule in verdict.rules)
+    rules += f"\n{verdict.otherwise}: otherwise" * bool(verdict.otherwise)
     # A rule that catches everything would only squash the plot.
     drawn = [rule for rule in verdict.rules if not _always_holds(rule, verdict)]
     # Where rules share a threshold, as pass and fail do, the line is named for the better level.
     marks = {rule.threshold: rule.level for rule in reversed(drawn)}
-    return [Text(verdict.name or verdict.id, rules), value, against_thresholds(value, marks)]
+    plot = Text("") if verdict.value is None else against_thresholds(value, marks)
+    return [Text(verdict.name or verdict.id, rules), value, plot]
 
 
 def _always_holds(rule: Rule, verdict: Verdict) -> bool:

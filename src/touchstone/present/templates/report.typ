@@ -53,7 +53,7 @@
 }
 
 // A short table is not split between pages. It is measured, since text that overflowed would be lost.
-#let short-whole(rows, body, most: 80mm) = if rows > 3 { body } else {
+#let short-whole(rows, body, most: 130mm) = if rows > 14 { body } else {
   context block(breakable: measure(body, width: 172mm).height > most, body)
 }
 
@@ -73,15 +73,17 @@
     if b.title != "" { heading(level: 2, b.title) }
     let wide = if b.columns.len() > 4 { 150 } else { 250 }
     let header = b.columns.map(c => if c.axis != none { plot(c.axis, wide) } else { quiet(c.title) })
-    short-whole(b.rows.len(), table(
-      columns: b.columns.map(c => if c.kind == "text" { 1fr } else { auto }),
-      align: b.columns.map(c => horizon + if c.kind in ("number", "figure") { right } else { left }),
-      stroke: (x: none, top: none, bottom: rule),
-      inset: (x, _) => (left: if x == 0 { 0pt } else { 5pt }, right: 3pt, y: 5pt),
-      ..if b.columns.any(c => c.title != "") { (table.header(..header),) },
-      ..b.rows.flatten().map(v => table.cell(breakable: false, value(v, wide))),
-    ))
-    for note in b.footnotes + b.notes { block(above: 5pt, quiet(note)) }
+    short-whole(b.rows.len(), {
+      table(
+        columns: b.columns.map(c => if c.kind == "text" { 1fr } else { auto }),
+        align: b.columns.map(c => horizon + if c.kind in ("number", "figure") { right } else { left }),
+        stroke: (x: none, top: none, bottom: rule),
+        inset: (x, _) => (left: if x == 0 { 0pt } else { 5pt }, right: 3pt, y: 5pt),
+        ..if b.columns.any(c => c.title != "") { (table.header(..header),) },
+        ..b.rows.flatten().map(v => table.cell(breakable: false, value(v, wide))),
+      )
+      for note in b.footnotes + b.notes { block(above: 5pt, quiet(note)) }
+    })
   }
 }
 
