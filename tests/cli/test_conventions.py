@@ -110,3 +110,10 @@ def test_real_files_meet_their_schemas_and_a_misspelt_key_does_not(tmp_path):
         jsonschema.validate(content, json_schema(name))
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(plan | {"sede": 1}, json.loads(touchstone("schema", "plan").stdout))
+
+
+def test_no_command_has_one_flag_for_two_options():
+    context = click.Context(main)
+    for name in main.list_commands(context):
+        flags = [flag for option in main.get_command(context, name).params for flag in option.opts]
+        assert len(flags) == len(set(flags)), name

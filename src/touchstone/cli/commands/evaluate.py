@@ -6,7 +6,7 @@ import click
 from touchstone.cli.commands.bundle import sealing_options
 from touchstone.cli.commands.estimate import estimating_options
 from touchstone.cli.commands.grade import grading_options
-from touchstone.cli.commands.report import reporting_options
+from touchstone.cli.commands.report import conformance_option, reporting_options
 from touchstone.cli.commands.run import run_options
 from touchstone.cli.frame import DIRECTORY, EXISTING, FILE, Outcome, framed
 
@@ -21,6 +21,7 @@ from touchstone.cli.frame import DIRECTORY, EXISTING, FILE, Outcome, framed
 )
 @click.option("--report", type=FILE, help="A .html, .pdf or .md file outside the bundle. Default: DIR.html.")
 @reporting_options
+@conformance_option()
 @grading_options
 @estimating_options
 @run_options

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -25,13 +26,13 @@ reporting_options = shared(
         is_flag=True,
         help="Name some failing items, and quote traces and errors, in the report.",
     ),
-    click.option(
-        "-c",
-        "--conformance",
-        type=click.Choice([_CHECKLIST]),
-        help="Add this checklist to the report. A language model's has it already.",
-    ),
 )
+
+
+def conformance_option(*short: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """In `evaluate`, -c is --calibrate."""
+    words = "Add this checklist to the report. A language model's has it already."
+    return click.option(*short, "--conformance", type=click.Choice([_CHECKLIST]), help=words)
 
 
 @click.command("report")
@@ -43,6 +44,7 @@ reporting_options = shared(
     "--sign", type=EXISTING_FILE, metavar="KEY", help="Sign the report with this SSH key, into FILE.sig."
 )
 @reporting_options
+@conformance_option("-c")
 @verifying_options
 @framed
 def command(bundle: Path, out: Path | None, **options: Any) -> Outcome:
