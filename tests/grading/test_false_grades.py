@@ -303,7 +303,7 @@ def test_rows_must_give_their_logs_own_total(tmp_path, total, level):
 
 def test_the_advice_is_a_fresh_run():
     reason = at_least(0.9, passes(mixed(95, 100))).reason
-    assert "a fresh run" in reason
+    assert "a fresh run" in reason.lower()
     assert "more items" not in reason
 
 

@@ -10,8 +10,8 @@ from touchstone.present.wording import Worded
 
 _CHANGE, _FINDING = TableColumn("Since the first", "figure"), TableColumn("Finding", "short")
 _CAPTION = (
-    "Each run's figure and its 95% interval. The level dashed line is the first run's. "
-    "An upright one marks a change in how the run was made, which the table names."
+    "Each run's figure and its 95% interval. The horizontal dashed line is the first run's. "
+    "A vertical one marks a change in how the run was made, which the table names."
 )
 
 
@@ -83,5 +83,5 @@ def _table(trend: Trend, metric: Difference) -> Table:
         _CHANGE,
         _FINDING,
     ]
-    note = "Each finding is for that run alone. Among many runs, one in forty may be called worse by chance."
+    note = "Each run is judged by itself, so about one in forty may be called worse by chance."
     return Table(columns, rows, f"{metric.metric} ({DIRECTIONS[metric.higher_is_better]})", [note])

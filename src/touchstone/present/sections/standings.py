@@ -49,9 +49,10 @@ def _table(ranking: Ranking, *, with_beaten: bool = False) -> Table:
     words = systems[0].definition
     notes = [
         *[f"{ranking.metric}: {words}"] * (not words.endswith(f" of {ranking.metric}")),
-        "The ranges of rank hold together, with 95% confidence. They rest on each pair's differences item by item, "
+        "With 95% confidence, every true rank is in its range. Ranks rest on each pair's differences item by item, "
         "so two systems can be told apart even where their own intervals overlap.",
-        *["The order takes missing values at their worst."] * any(each.missing for each in systems),
+        *["For the order, each missing value counts as the worst possible."]
+        * any(each.missing for each in systems),
     ]
     return Table(columns, rows, notes=notes)
 
