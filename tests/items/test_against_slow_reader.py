@@ -4,11 +4,13 @@ import json
 import os
 import random
 
+import polars as pl
 import pytest
 
 from tests.support.rows import observed, slow_read, write_rows
 from touchstone.errors import TouchstoneError
 from touchstone.items import blocks, bulk_reader
+from touchstone.items.layout import Fixed
 from touchstone.items.reader import read_items
 
 FILES = int(os.environ.get("TOUCHSTONE_RANDOM_FILES", "60"))
@@ -91,6 +93,29 @@ def assert_same_reading(path):
             read_items(path)
     else:
         assert observed(read_items(path)) == expected
+
+
+@pytest.mark.parametrize("place", range(4))
+@pytest.mark.parametrize("seed", range(FILES // 15))
+def test_rows_that_differ_only_in_their_escaped_text(seed, place, tmp_path, monkeypatch):
+    rng = random.Random(seed)
+    monkeypatch.setattr(bulk_reader, "WORTH_A_LAYOUT", 1)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", rng.choice([3000, 10**6]))
+
+    def text(*more):
+        return "x".join(rng.choices(["", "\\", "\\\\", "\n", "\0", "/", "é", "😀", "\\u0061", *more], k=3))
+
+    def line(at):
+        row = [("item_id", f"{at}{text()}"), ("stratum", {"é": text()}), ("score", {"x": at})]
+        row.insert(place, ("reply", text('"', '\\"', '", "score": {"x": -1}') + rng.choice('"\\.')))
+        return json.dumps(dict(row))
+
+    lines = list(map(line, range(40)))
+    assert isinstance(bulk_reader._learn(pl.Series(lines)), Fixed)
+    path = write_rows(tmp_path / "items.jsonl", lines)
+    assert observed(read_items(path)) == slow_read(path)
+    for at in rng.sample(range(len(lines)), 4):
+        assert_same_reading(write_rows(path, [*lines[:at], damaged(lines[at], rng), *lines[at + 1 :]]))
 
 
 @pytest.mark.parametrize("seed", range(FILES))

@@ -10,7 +10,18 @@ import polars as pl
 from touchstone.contracts import limits
 from touchstone.items.blocks import Block
 from touchstone.items.fields import NUMERIC, Part, kind_of, typed
-from touchstone.items.layout import NUMBER, SPACE, Fixed, Key, Loose, Shape, column_of, key_pattern, shape_of
+from touchstone.items.layout import (
+    NUMBER,
+    QUOTELESS,
+    SPACE,
+    Fixed,
+    Key,
+    Loose,
+    Shape,
+    column_of,
+    key_pattern,
+    shape_of,
+)
 from touchstone.items.line_reader import read_exactly
 
 # Below this many bytes, learning a layout costs more than it saves.
@@ -64,10 +75,7 @@ def _read_whole(layout: Fixed | Loose, block: Block, text: pl.Series) -> Part | 
     try:
         if not text.str.contains(f"^(?:{layout.pattern}\n)+$").item():
             return None
-        if isinstance(layout, Fixed):
-            raw = _cut_at_quotes(layout, block.content)
-        else:
-            raw = _parse(layout, text, block.content)
+        raw = _columns(layout, text, block.content)
     except pl.exceptions.PolarsError:
         return None
     frame, problems = typed(raw.with_row_index("line", block.first_line))
@@ -83,10 +91,7 @@ def _read_matching(
         if not matches.any():
             return None, lines
         matching, content = (lines, content) if matches.all() else (lines.filter(matches), None)
-        if isinstance(layout, Fixed):
-            raw = _cut_at_quotes(layout, content or _joined(matching["text"]))
-        else:
-            raw = _parse(layout, matching["text"], content)
+        raw = _columns(layout, matching["text"], content)
     except pl.exceptions.PolarsError:
         return None, lines
     frame, problems = typed(raw.with_columns(matching["line"]))
@@ -100,10 +105,12 @@ def _read_matching(
 def _learn(lines: pl.Series) -> Fixed | Loose | None:
     if not (sample := _sample(lines)):
         return None
-    outlines = [_outline(line, shape) for line, shape in sample]
+    outlines = [_outline(shape) for _, shape in sample]
     commonest, times = Counter(outlines).most_common(1)[0]
-    if commonest and times * 2 >= len(sample) and (fixed := Fixed.of(*sample[outlines.index(commonest)])):
-        return fixed
+    if times * 2 >= len(sample) and (fixed := Fixed.of(*sample[outlines.index(commonest)])):
+        with suppress(pl.exceptions.PolarsError):  # the pattern is too large
+            if fixed.matches(pl.Series([line for line, _ in sample])).sum() * 2 >= len(sample):
+                return fixed
     return _widened([shape for _, shape in sample], lines)
 
 
@@ -137,9 +144,9 @@ def _sample(lines: pl.Series) -> list[tuple[str, Shape]]:
     return [(line, shape) for line in lines.gather(picked) if (shape := shape_of(line))]
 
 
-def _outline(line: str, shape: Shape) -> Shape:
+def _outline(shape: Shape) -> Shape:
     alike = {"whole": "number", "nan": "number"}
-    return () if "\\" in line else tuple((key, alike.get(kind, kind)) for key, kind in shape)
+    return tuple((key, alike.get(kind, kind)) for key, kind in shape)
 
 
 def _joined(lines: pl.Series) -> bytes:
@@ -147,14 +154,34 @@ def _joined(lines: pl.Series) -> bytes:
     return content
 
 
-def _cut_at_quotes(layout: Fixed, content: bytes) -> pl.DataFrame:
+def _columns(layout: Fixed | Loose, lines: pl.Series, whole: bytes | None) -> pl.DataFrame:
+    """Of lines that match. `whole` is the same lines, if at hand."""
+    return _cut_at_quotes(layout, lines, whole) if isinstance(layout, Fixed) else _parse(layout, lines, whole)
+
+
+def _cut_at_quotes(layout: Fixed, lines: pl.Series, whole: bytes | None) -> pl.DataFrame:
     """Each value is in the same piece of every line, and the CSV reader cuts far faster than JSON parses."""
-    wanted = sorted(at for at, _ in layout.places.values())
+    if layout.text_ahead and (whole is None or b"\\" in whole):
+        lines, whole = lines.str.replace_many(QUOTELESS), None
+    content, wanted = whole or _joined(lines), sorted(at for at, _ in layout.places.values())
     pieces = pl.read_csv(
-        content, has_header=False, separator='"', quote_char=None, infer_schema=False, columns=wanted
+        content,
+        has_header=False,
+        separator='"',
+        quote_char=None,
+        infer_schema=False,
+        columns=wanted,
+        truncate_ragged_lines=True,
     )
     pieces.columns = [str(at) for at in wanted]
-    return pieces.select(_piece(at, column, kind) for column, (at, kind) in layout.places.items())
+    raw = pieces.select(_piece(at, column, kind) for column, (at, kind) in layout.places.items())
+    if b"\\" not in content:
+        return raw
+    texts = (raw[column] for column, (_, kind) in layout.places.items() if kind == "text")
+    escaped = [text for text in texts if text.str.contains("\\", literal=True).any()]
+    return raw.with_columns(
+        ('"' + text + '"').str.json_decode(pl.String).alias(text.name) for text in escaped
+    )
 
 
 @lru_cache(maxsize=limits.ROW_NAMES)

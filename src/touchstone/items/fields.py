@@ -83,7 +83,10 @@ def _stratum(column: pl.Expr, dtype: pl.DataType) -> _Reading:
 
 
 def _cluster(column: pl.Expr, dtype: pl.DataType) -> _Reading:
-    return _name(column.cast(pl.String).str.strip_chars().str.normalize("NFC"), pl.String())
+    text = column.cast(pl.String).str.strip_chars()
+    # Normalising is slow, and leaves ASCII as it is.
+    composed = pl.when(text.str.len_bytes() != text.str.len_chars()).then(text).str.normalize("NFC")
+    return _name(composed.fill_null(text), pl.String())
 
 
 def _pack_id(column: pl.Expr, dtype: pl.DataType) -> _Reading:

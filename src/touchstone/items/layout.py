@@ -21,12 +21,14 @@ from touchstone.items.line_reader import column_name
 
 SPACE = r"[ \t\r]*"
 NUMBER = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"
-_PLAIN_TEXT = r'"[^"\\\x00-\x1f]*"'
 _HEX = "[0-9a-fA-F]"
 # A surrogate must have its partner: Polars would read a lone one as NUL.
 _PAIR = rf"[dD][89abAB]{_HEX}{{2}}\\u[dD][c-fC-F]{_HEX}{{2}}"
 _CHARACTER = rf"u(?:[0-9a-cA-CefEF]{_HEX}{{3}}|[dD][0-7]{_HEX}{{2}}|{_PAIR})"
 _TEXT = rf'"(?:[^"\\\x00-\x1f]|\\(?:["\\/bfnrt]|{_CHARACTER}))*"'
+_TEXT_WITHOUT_QUOTES = rf'(?:[^"\\\x00-\x1f]|\\(?:[\\/bfnrt]|{_CHARACTER}))*'
+# The same JSON with no quote inside its text. A backslash is taken too, since the quote after `\\` is no escape.
+QUOTELESS = {"\\\\": "\\u005c", '\\"': "\\u0022"}
 _TOKENS = {
     "text": _TEXT,
     "whole": "0|-?[1-9][0-9]{0,17}",
@@ -100,30 +102,33 @@ def key_pattern(name: str) -> str:
 
 @dataclass(frozen=True)
 class Fixed:
-    """Rows that are the same but for their values, and that hold no escape and nothing nested."""
+    """Rows that are the same but for their values, with nothing nested, and no quote in a value that is read."""
 
     pattern: str
     places: dict[str, tuple[int, str]]  # by column: its piece of a line cut at each quote, and its kind
     unknown: frozenset[str]
+    text_ahead: bool  # a value that is read comes after free text, whose quotes would move it
 
     @classmethod
     def of(cls, line: str, shape: Shape) -> "Fixed | None":
-        if "\\" in line or any(kind == "nested" for _, kind in shape):
+        if any(kind == "nested" for _, kind in shape):
             return None
-        pieces = line.split('"')
+        pieces = re.sub(r'\\[\\"]', "", line).split('"')
         patterns = [literal(piece) for piece in pieces]
         places = {}
-        at = 1
+        at, free_text, text_ahead = 1, False, False
         for key, kind in shape:
             if kind == "text":
-                patterns[at + 2] = _PLAIN_TEXT[1:-1]
+                patterns[at + 2] = _TEXT_WITHOUT_QUOTES if column_of(key) else _TEXT[1:-1]
+                free_text |= not column_of(key)
             elif len(key) == 2 or key[0] not in MAPS:
                 before, after = re.split(r"[-+.\w]+", pieces[at + 1], maxsplit=1)
                 patterns[at + 1] = f"{literal(before)}(?:{_scalar(kind)}){literal(after)}"
             if column := column_of(key):
                 places[column] = (at + 1 + (kind == "text"), kind)
+                text_ahead = free_text
             at += 4 if kind == "text" else 2
-        return cls('"'.join(patterns), places, _unknown([key for key, _ in shape]))
+        return cls('"'.join(patterns), places, _unknown([key for key, _ in shape]), text_ahead)
 
     def matches(self, lines: pl.Series) -> pl.Series:
         return lines.str.contains(f"^{self.pattern}$")
