@@ -41,10 +41,11 @@ class BlockReader:
 
     def __init__(self) -> None:
         self._recent: list[Fixed | Loose] = []
+        self._uniform = False  # one layout took all of that block
 
     def __call__(self, block: Block) -> list[Part]:
         text, recent = block.text(), self._recent
-        if len(recent) == 1 and (whole := _read_whole(recent[0], block, text)):
+        if self._uniform and recent and (whole := _read_whole(recent[0], block, text)):
             return [whole]
         lines = rest = block.lines(text)
         parts: list[Part] = []
@@ -64,7 +65,7 @@ class BlockReader:
                 rest = others
                 break
             rest = others
-        self._recent = served[:_MOST_LAYOUTS]
+        self._recent, self._uniform = served[:_MOST_LAYOUTS], len(parts) == 1 and rest.is_empty()
         return parts + read_exactly(rest.iter_rows())
 
 

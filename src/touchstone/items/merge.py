@@ -20,8 +20,9 @@ from touchstone.items.assembly import assemble, refuse
 from touchstone.items.blocks import blocks
 from touchstone.items.fields import MOST_PROBLEMS, brief
 from touchstone.items.reader import read_rows
-from touchstone.items.stamps import may_hide_keys, stamp, trimmed, values_of
+from touchstone.items.stamps import holds, may_hide_keys, stamp, trimmed, values_of
 from touchstone.items.table import Items
+from touchstone.items.threads import in_order
 from touchstone.text import listing, normal_form
 
 # With no opening quote, since a search that starts at so common a byte is slow.
@@ -76,6 +77,13 @@ def merged_blocks(units: Sequence[tuple[Unit, Path]]) -> Iterator[tuple[Unit, by
 
     One that would not pass `check_unit` may raise ValueError or RecursionError.
     """
+    # In threads, so that one block is stamped while the next is read and the last is hashed.
+    return in_order(lambda each: (each[0], stamp(*each[1:])), _to_stamp(units), 2)
+
+
+def _to_stamp(
+    units: Sequence[tuple[Unit, Path]],
+) -> Iterator[tuple[Unit, bytes, dict[str, bytes | list[bytes]]]]:
     repeats = [_repeats(path, unit) for unit, path in units]
     width: dict[str, int] = defaultdict(lambda: 1)
     for (unit, _), ranks in zip(units, repeats, strict=True):
@@ -90,7 +98,7 @@ def merged_blocks(units: Sequence[tuple[Unit, Path]]) -> Iterator[tuple[Unit, by
             if ranks is not None:
                 numbers = [b"%d" % (first + rank) for rank in ranks.slice(done, rows.count(b"\n")).to_list()]
                 done += len(numbers)
-            yield unit, stamp(rows, {"replicate": numbers, "pack_id": pack_id})
+            yield unit, rows, {"replicate": numbers, "pack_id": pack_id}
 
 
 def merged_bytes(units: Sequence[tuple[Unit, Path]]) -> Iterator[bytes]:
@@ -101,7 +109,8 @@ def _repeats(path: Path, unit: Unit) -> pl.Series | None:
     """Each row's rank among the unit's own repeats, or None if a glance shows that there is one repeat."""
     stated: set[bytes] = set()
     for block in blocks(path):
-        stated.update(_STATED_REPLICATE.findall(block.content))
+        if holds(block.content, "replicate"):
+            stated.update(_STATED_REPLICATE.findall(block.content))
         if may_hide_keys(block.content) or not (stated <= {b"0"} or stated <= {b"%d" % unit.replicate}):
             return _ranks(own_numbers(_stated_numbers(path), unit))
     return None

@@ -3,15 +3,18 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 
 import msgspec
 import numpy as np
+import polars as pl
 
 from touchstone.items.line_reader import PADDING, STRING
 
 # An ASCII letter or _ written as an escape, which could hide a key from a search for its name.
-_ESCAPED_LETTER = re.compile(rb"\\u00[5-7]")
+_ESCAPED_LETTER = r"\\u00[5-7]"
+_LONG = 100_000  # bytes, from which Polars finds text sooner than Python does
 _NEXT_ROW = re.compile(rb"\n\{")  # several times faster than bytes.replace
 _TOKEN = re.compile(rf'{STRING}|[\[\]{{}}]|[^\s"\[\]{{}},:]+'.encode())
 
@@ -31,7 +34,14 @@ def trimmed(content: bytes) -> bytes:
 
 
 def may_hide_keys(content: bytes) -> bool:
-    return b"\\" in content and _ESCAPED_LETTER.search(content) is not None
+    return b"\\" in content and holds(content, _ESCAPED_LETTER)
+
+
+def holds(content: bytes, pattern: str) -> bool:
+    if len(content) >= _LONG:
+        with suppress(pl.exceptions.PolarsError):  # it is not UTF-8
+            return bool(pl.Series([content], dtype=pl.Binary).cast(pl.String).str.contains(pattern).item())
+    return re.search(pattern.encode(), content) is not None
 
 
 def stamp(content: bytes, fields: Mapping[str, bytes | Sequence[bytes]]) -> bytes:
@@ -42,7 +52,7 @@ def stamp(content: bytes, fields: Mapping[str, bytes | Sequence[bytes]]) -> byte
     hidden = may_hide_keys(content)
     opening = b""  # what every row lacks is put in at one go
     for field, values in fields.items():
-        if isinstance(values, bytes) and not hidden and field.encode() not in content:
+        if isinstance(values, bytes) and not hidden and not holds(content, field):
             opening = b'"%s":%s,%s' % (field.encode(), values, opening)
         else:
             content, opening = _set(_opened(content, opening), field, values, hidden), b""

@@ -29,6 +29,7 @@ from touchstone.figures.estimates_store import refuse_broken_seal
 from touchstone.files.atomic import refuse_sealed
 from touchstone.files.json_documents import write_json
 from touchstone.items.frames import items_from_frame
+from touchstone.items.threads import in_order
 from touchstone.text import normal_form
 from touchstone.workflows.seal import SealOptions, seal_directory
 from touchstone.workflows.verify import opened
@@ -117,23 +118,28 @@ def read_inputs(
     roles: Iterable[str] = ROLES,
 ) -> list[ComparedRun]:
     """Two packs of one run are verified and read once. The problems of all the sources are raised together."""
-    read: dict[object, ComparedRun] = {}
-    inputs, problems = [], list[Problem]()
-    for role, source in zip(roles, sources, strict=True):
-        key = Path(source).resolve() if isinstance(source, str | PathLike) else id(source)
+    given = [
+        (Path(source).resolve() if isinstance(source, str | PathLike) else id(source), role, source)
+        for role, source in zip(roles, sources, strict=True)
+    ]
+    distinct: dict[object, tuple[str, Any, ExitStack]] = {}
+    for key, role, source in given:
+        distinct.setdefault(key, (role, source, stack.enter_context(ExitStack())))
+
+    def read(key: object) -> ComparedRun | TouchstoneError:
+        role, source, own_stack = distinct[key]
         try:
-            if key not in read:
-                read[key] = (
-                    _from_path(Path(source), stack)
-                    if isinstance(key, Path)
-                    else _from_frame(source, role, keys, named_columns(figures))
-                )
-            inputs.append(read[key])
+            if isinstance(key, Path):
+                return _from_path(Path(source), own_stack)
+            return _from_frame(source, role, keys, named_columns(figures))
         except TouchstoneError as error:
-            problems += error.problems
-    if problems:
-        raise TouchstoneError(*dict.fromkeys(problems))
-    return inputs
+            return error
+
+    # Two at a time, since much of verifying keeps only one core busy.
+    found = dict(zip(distinct, in_order(read, distinct, 2), strict=True))
+    if errors := [each for each in found.values() if isinstance(each, TouchstoneError)]:
+        raise TouchstoneError(*dict.fromkeys(problem for error in errors for problem in error.problems))
+    return [run for key, _, _ in given if isinstance(run := found[key], ComparedRun)]
 
 
 def _from_frame(frame: Any, role: str, keys: tuple[str, ...], named: tuple[str, ...]) -> ComparedRun:
