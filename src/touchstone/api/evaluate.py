@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from touchstone.backends.interface import Permissions
-from touchstone.contracts.arguments import Location, Ranges
+from touchstone.contracts.arguments import Location, Ranges, optional_path
 from touchstone.contracts.definitions import Definitions
 from touchstone.present.options import ReportOptions
 from touchstone.run.progress import Progress
@@ -71,6 +71,7 @@ def evaluate(
             plan_dir=None,
             progress=progress,
             budget=budget or {},
+            sign=optional_path(sign),
         ),
         resume=resume,
         estimate={

@@ -21,6 +21,7 @@ def report(
     signers: Location | None = None,
     identity: str | None = None,
     tsa_cert: Location | None = None,
+    register: Location | None = None,
     inputs: Locations = (),
 ) -> Reported:
     """Verify a bundle, an archive or a comparison, and write its report beside it.
@@ -31,4 +32,5 @@ def report(
     `conformance="nist-ai-800-2"` adds that checklist to any run. The other keywords are those of `verify`.
     """
     options = ReportOptions.of(examples, cover, suppress_below, conformance)
-    return report_on(Path(bundle), out, sign, Trust.of(expect, signers, identity, tsa_cert), inputs, options)
+    trust = Trust.of(expect, signers, identity, tsa_cert, register)
+    return report_on(Path(bundle), out, sign, trust, inputs, options)

@@ -15,7 +15,11 @@ def verify(
     signers: Location | None = None,
     identity: str | None = None,
     tsa_cert: Location | None = None,
+    register: Location | None = None,
     inputs: Locations = (),
 ) -> Verification:
-    """Check a sealed directory or an archive, offline. One that fails is a result with `.ok` false."""
-    return verify_bundle(Path(bundle), Trust.of(expect, signers, identity, tsa_cert), inputs)
+    """Check a sealed directory or an archive. One that fails is a result with `.ok` false.
+
+    Nothing is contacted but `register`, a git repository. `.standings` then lists the runs announced there.
+    """
+    return verify_bundle(Path(bundle), Trust.of(expect, signers, identity, tsa_cert, register), inputs)

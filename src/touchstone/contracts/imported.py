@@ -11,6 +11,7 @@ from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.classifier import Classifier
 from touchstone.contracts.manifest import MetricDeclaration
 from touchstone.contracts.recipe import Recipe
+from touchstone.contracts.register import Receipt
 from touchstone.errors import Problem
 
 # What each kind of record holds in format 1, whose hash must not change as they gain fields.
@@ -65,6 +66,7 @@ class ImportRecord(Model, frozen=True, kw_only=True):
     packs: tuple[ImportedPack, ...]
     items_sha256: Sha256
     findings: tuple[Caveat, ...] = ()  # such as rows that disagree with the producer's totals
+    announced: Receipt | None = None  # where a plan names a register
 
     def __post_init__(self) -> None:
         if self.import_format == 1:

@@ -6,6 +6,7 @@ from msgspec import Meta
 
 from touchstone.contracts.base import Model
 from touchstone.contracts.environment import Interpreter
+from touchstone.contracts.register import Receipt
 
 Termination = Literal[
     "exited",
@@ -48,6 +49,7 @@ class RunStarted(Entry, frozen=True, kw_only=True, tag="run_started"):
     unenforced_limits: tuple[str, ...] = ()
     ledger_format: Annotated[int, Meta(ge=1, le=LEDGER_FORMAT)] = 1  # the same in every sitting
     budgets: dict[str, dict[str, float]] = {}  # those in force, by pack id
+    announced: Receipt | None = None  # where the plan names a register
 
 
 class UnitStarted(Entry, frozen=True, kw_only=True, tag="unit_started"):

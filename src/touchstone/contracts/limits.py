@@ -41,6 +41,13 @@ ARCHIVE_PATH_BYTES = 2048  # a unit's longest path, and room for the directories
 ARCHIVE_PATH_DEPTH = 128
 PROOF_BYTES = 4 * MIB
 
+# A register.
+REGISTER_BYTES = 256 * MIB  # as it is downloaded
+REGISTER_ENTRIES = 100_000
+REGISTER_ENTRY_BYTES = 64 * KIB
+REGISTER_SIGNATURES = 2_000  # that are checked for one run's list
+REGISTER_SECONDS = 60  # for one git command
+
 # Other tools' logs, and tables.
 LOG_SAMPLE_BYTES = 1 * GIB
 IMPORTED_TRACES = 1_000_000  # of one pack

@@ -13,6 +13,7 @@ from touchstone.contracts.destinations import Destination, is_egress_host, is_lo
 from touchstone.contracts.manifest import MetricDeclaration, Resources, Tool
 from touchstone.contracts.plan import SECRET_IN_ARGV, Analysis, System
 from touchstone.contracts.recipe import PlannedImport
+from touchstone.contracts.register import is_address
 
 # Formats 1 to 5 are touchstone-dqi's. They read as this one with its additions left out.
 LOCK_FORMAT = 7
@@ -127,6 +128,11 @@ class Lock(Model, frozen=True, kw_only=True):
     packs: Annotated[tuple[LockedPack, ...], Meta(min_length=1)]
     analysis: Analysis = Analysis()
     score_card: str | None = None  # the card's text
+    register: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.register is not None and not is_address(self.register):
+            raise ValueError("register takes the address of a git repository, with no credential")
 
     @property
     def imports(self) -> bool:

@@ -85,3 +85,4 @@ class Plan(Model, frozen=True, kw_only=True):
     packs: Annotated[tuple[PlannedPack, ...], Meta(min_length=1)]
     score_card: Name | None = None
     analysis: Analysis = Analysis()
+    register: Name | None = None  # the git repository in which every run is announced

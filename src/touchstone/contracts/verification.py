@@ -3,6 +3,7 @@
 from typing import Any, Literal, get_args
 
 from touchstone.contracts.base import Model
+from touchstone.contracts.register import RunStanding
 from touchstone.contracts.tabular import Tabular
 from touchstone.errors import Problem
 
@@ -31,17 +32,19 @@ class Verification(Tabular, frozen=True, kw_only=True):
     conclusion: str  # one sentence that names the level
     signer: str | None = None
     timestamps: dict[str, str] = {}  # trusted times of "lock" and "bundle"
+    standings: tuple[RunStanding, ...] = ()  # of each run that it draws on, where there is a register
     problems: tuple[Problem, ...] = ()
 
     @property
     def ok(self) -> bool:
         return self.level is not None
 
-    def reaches(self, level: Level, *, allow_imported: bool = False) -> bool:
+    def reaches(self, level: Level, *, allow_imported: bool = False, allow_other_runs: bool = False) -> bool:
         """Above intact, only with rows from a run: any run can be stripped of its record and called an import."""
         if self.level is None or not (self.from_run or allow_imported or level == "intact"):
             return False
-        return LEVELS.index(self.level) >= LEVELS.index(level)
+        alone = allow_other_runs or all(standing.alone for standing in self.standings)
+        return alone and LEVELS.index(self.level) >= LEVELS.index(level)
 
     def __bool__(self) -> bool:
         """So that `if verify(...)` cannot pass a bundle that failed."""

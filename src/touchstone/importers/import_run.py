@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from touchstone.bundle.provenance import caveats
 from touchstone.bundle.record import RunRecord
 from touchstone.contracts import names
 from touchstone.contracts.arguments import Locations, path_list
 from touchstone.contracts.imported import Imported, ImportRecord
+from touchstone.contracts.register import Receipt
 from touchstone.errors import Problem, TouchstoneError, raise_errors
 from touchstone.files.atomic import PARTIAL_SUFFIX, refuse_sealed, replacing
 from touchstone.files.json_documents import read_json, write_json
@@ -53,12 +56,12 @@ def _occupied(out: Path) -> Iterator[Problem]:
         yield Problem("directory_in_use", cause, "Choose a new directory with -o.", path=str(out))
 
 
-def write_import(out: Path, derived: Derived) -> ImportRecord:
+def write_import(out: Path, derived: Derived, announced: Receipt | None = None) -> ImportRecord:
     """The record lands first and the rows last: rows without it would not say what is missing from them."""
     made = [directory for directory in (out, *out.parents) if not directory.exists()]
     try:
         with replacing(out / names.ITEMS) as stream:
-            record = derived.record(stream.write)
+            record = replace(derived.record(stream.write), announced=announced)
             stream.flush()
             shutil.rmtree(out / names.TRACES, ignore_errors=True)
             write_json(out / names.IMPORT, record)

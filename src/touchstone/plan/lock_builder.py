@@ -38,6 +38,7 @@ def lock_plan(plan: Plan, packs: list[LockedPack], score_card: str | None) -> Lo
             by=distinct_values(plan.analysis.by), mix=frozen_mix(plan), composites=plan.analysis.composites
         ),
         score_card=score_card,
+        register=plan.register,
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from touchstone.contracts import limits
 from touchstone.contracts.destinations import is_loopback, parse_endpoint
 from touchstone.contracts.plan import IMAGE_REFERENCE, Input, Plan, PlannedPack
+from touchstone.contracts.register import ADDRESS_FORMS, is_address
 from touchstone.errors import Problem
 from touchstone.files.yaml_documents import Document
 from touchstone.files.yaml_problems import At
@@ -18,6 +19,9 @@ def check_plan(document: Document[Plan]) -> Iterator[Problem]:
     plan = document.value
     yield from check_secrets(document)
     yield from _check_endpoints(document)
+    if plan.register is not None and not is_address(plan.register):
+        cause = "A register is a git URL or a full path, with no password or token."
+        yield document.problem(("register",), "register_invalid", cause, ADDRESS_FORMS)
     yield from check_definitions(document, ("analysis", "figures"), plan.analysis.figures)
     for name, system in plan.systems.items():
         yield from document.doubtful_words(("systems", name, "params")) if system.params else ()

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from touchstone.bundle.record import RunRecord
 from touchstone.contracts import names
 from touchstone.contracts.lock import Lock, PlanOrigin
 from touchstone.errors import Problem, TouchstoneError
@@ -9,11 +10,12 @@ from touchstone.files.json_documents import read_json_if_present
 from touchstone.importers.derivation import derive
 from touchstone.importers.import_run import write_import
 from touchstone.importers.model import Request
+from touchstone.register.entries import announce_start
 from touchstone.run.directory import furnish
 
 
 def import_planned(
-    lock: Lock, plan_hash: str, lock_dir: Path, out: Path, plan_dir: Path | None
+    lock: Lock, plan_hash: str, lock_dir: Path, out: Path, plan_dir: Path | None, key: Path | None
 ) -> tuple[int, list[Problem]]:
     """The number of rows, and any warnings."""
     origin = read_json_if_present(lock_dir / names.PLAN_ORIGIN, PlanOrigin)
@@ -29,6 +31,6 @@ def import_planned(
         raise TouchstoneError.of("directory_in_use", cause, "Choose a new directory with -o.", path=out)
     derived = derive(steps)
     furnish(out, lock_dir, lock, plan_hash, {})
-    write_import(out, derived)
+    write_import(out, derived, announce_start(RunRecord(lock=lock, plan_hash=plan_hash), key))
     rows = sum(len(each.items) for each in derived.packs)
     return rows, [problem for each in derived.packs for problem in each.warnings]

@@ -54,7 +54,7 @@ def run_units(lock_dir: Path, out: Path, options: Options, *, resume: bool) -> R
         if lock.imports:
             from touchstone.run.planned_imports import import_planned
 
-            rows, warnings = import_planned(lock, plan_hash, lock_dir, out, options.plan_dir)
+            rows, warnings = import_planned(lock, plan_hash, lock_dir, out, options.plan_dir, options.sign)
             return RunResult(out, read_record(out), warnings, 0, None, rows)
         before = RunRecord(directory=out, lock=lock, plan_hash=plan_hash, ledger=ledger.events)
         if before.closed and not before.pending and (lock.looks == 1 or before.stopped):

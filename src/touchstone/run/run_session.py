@@ -16,6 +16,7 @@ from touchstone.contracts import names
 from touchstone.contracts.ledger import RunStarted
 from touchstone.contracts.lock import Lock
 from touchstone.errors import Problem, TouchstoneError, raise_errors
+from touchstone.register.entries import announce_start
 from touchstone.run.attempts import Attempts
 from touchstone.run.budget import Budgets, budgets_in_force
 from touchstone.run.directory import furnish, restore_latest, withdraw_results
@@ -43,6 +44,7 @@ class Options:
     plan_dir: Path | None
     progress: Callable[[Progress], object] | None
     budget: Mapping[str, float] = field(default_factory=dict)  # changes, by COST or PACK.COST
+    sign: Path | None = None  # the key for the register's entry
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,8 +109,10 @@ class Sitting:
             warnings = raise_errors(_masked(problem, secrets) for problem in problems)
             self.workspace.plan_note.write_bytes(os.fsencode(plan_dir.resolve()))
             furnish(out, self.lock_dir, lock, str(self.before.plan_hash), copies)
+            opening = opening_entry(self.before, lock, engines.facts, self.workspace.label, budgets)
+            announced = announce_start(self.before, self.options.sign)
             ledger = LedgerWriter(out / names.LEDGER, str(self.before.plan_hash), self.ledger)
-            ledger.append(opening_entry(self.before, lock, engines.facts, self.workspace.label, budgets))
+            ledger.append(replace(opening, announced=announced))
             withdraw_results(out)
         except BaseException:
             if not self.before.open_attempts:

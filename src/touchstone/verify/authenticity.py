@@ -34,13 +34,20 @@ class Trust:
     signers: Path | None = None
     identity: str | None = None
     tsa_cert: Path | None = None
+    register: str | None = None  # read by workflows/registered_runs.py, after these checks
 
     @classmethod
     def of(
-        cls, expect: str | None, signers: Location | None, identity: str | None, tsa_cert: Location | None
+        cls,
+        expect: str | None,
+        signers: Location | None,
+        identity: str | None,
+        tsa_cert: Location | None,
+        register: Location | None = None,
     ) -> Self:
         expect = None if expect is None else expect.strip().lower().removeprefix("sha256:")
-        return cls(expect, optional_path(signers), identity, optional_path(tsa_cert))
+        address = None if register is None else str(register)
+        return cls(expect, optional_path(signers), identity, optional_path(tsa_cert), address)
 
     def __post_init__(self) -> None:
         if self.expect is not None and not re.fullmatch("[0-9a-f]{64}", self.expect):

@@ -18,6 +18,7 @@ from touchstone.files.atomic import PARTIAL_SUFFIX, beside, is_sealed, refuse_se
 from touchstone.files.copies import copy_files
 from touchstone.files.digest import hash_files, walk
 from touchstone.files.reader import read_bytes
+from touchstone.register.entries import announce_seal
 from touchstone.verify.contents import Contents
 from touchstone.verify.levels import own_caveats
 from touchstone.workflows.fitness import damage, unfit
@@ -54,6 +55,8 @@ def seal_directory(source: Path, options: SealOptions, out: Location | None = No
         root = source if out is None else stack.enter_context(_own_copy(source, Path(out), allow_incomplete))
         contents, manifest, content, litter = _reopen(root) if already else _draw_up(root, allow_incomplete)
         proofs = _prove(root, content, optional_path(sign), timestamp)
+        if sign is not None or not already:
+            announce_seal(contents.record, manifest, optional_path(sign))
         # Every file is written in full before any takes its place, and the manifest takes its place last.
         if not already:
             stack.enter_context(replacing(root / names.MANIFEST)).write(content)

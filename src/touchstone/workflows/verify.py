@@ -14,6 +14,7 @@ from touchstone.verify.integrity import open_seal
 from touchstone.verify.levels import LevelResult
 from touchstone.verify.verifier import bundle_at, examine, not_intact
 from touchstone.workflows.derivation import Recomputed
+from touchstone.workflows.registered_runs import with_standings
 
 
 def verify_bundle(bundle: Path, trust: Trust, inputs: Locations) -> Verification:
@@ -65,4 +66,5 @@ def _verify(
     runs = _open_all([path for path in given if path not in originals], stack)
     bundle = Recomputed(seal.directory, seal.files, runs, name=str(source), originals=originals)
     bundle.seal = seal
-    return examine(seal, contents=bundle, derived=bundle, trust=trust), bundle
+    found = examine(seal, contents=bundle, derived=bundle, trust=trust)
+    return with_standings(found, bundle, trust.register) if found.ok else found, bundle

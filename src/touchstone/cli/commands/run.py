@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from touchstone.cli.frame import DIRECTORY, EXISTING_DIRECTORY, Outcome, framed, shared
+from touchstone.cli.frame import DIRECTORY, EXISTING_DIRECTORY, EXISTING_FILE, Outcome, framed, shared
 from touchstone.cli.terminal import caveat_lines
 from touchstone.contracts import limits
 
@@ -56,6 +56,12 @@ run_options = shared(
 @run_options
 @click.option(
     "--plan-dir", type=EXISTING_DIRECTORY, help="Where the plan's packs and inputs are, if they moved."
+)
+@click.option(
+    "--sign",
+    type=EXISTING_FILE,
+    metavar="KEY",
+    help="Sign the entry in the plan's register with this SSH key.",
 )
 @framed
 def command(lock_dir: Path, out: Path, **options: Any) -> Outcome:

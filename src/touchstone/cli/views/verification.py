@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from touchstone.cli.terminal import Heading, caveat_lines, table
+from touchstone.contracts.register import RunStanding
 from touchstone.contracts.seal import Sealed
 from touchstone.contracts.verification import Verification
 from touchstone.text import count
@@ -35,5 +36,18 @@ def verification_lines(verification: Verification) -> Iterator[str]:
         yield f"The bundle existed by {times['bundle']}."
         if "lock" not in times and verification.kind == "run":
             yield "The plan has no timestamp of its own."
+    for standing in verification.standings:
+        yield from _announced_runs(standing)
     yield from caveat_lines(verification.caveats)
     yield from ("", Heading(verification.conclusion))
+
+
+def _announced_runs(standing: RunStanding) -> Iterator[str]:
+    if standing.runs:
+        yield from ("", Heading(f"Announced in the register, beside this {standing.subject}"))
+    for run in standing.runs:
+        label = f"Run {run.number:,}" if run.number else "Another plan"
+        likeness = "this one" if run.this else f"same {', '.join(run.shares)}"
+        signed = f", signed by {run.signer}" if run.signer else ""
+        yield f"{label} ({likeness}): {run.plan_name!r}, plan {run.plan_sha256[:12]}, {run.utc}{signed}"
+        yield from (f"  {bundle}" for bundle in [f"Bundle {each}" for each in run.bundles] or ["No bundle"])

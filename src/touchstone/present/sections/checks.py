@@ -21,7 +21,7 @@ UNSEALED = "Not sealed: nothing here has been verified, and the files can still 
 def level(dossier: Dossier) -> Badge:
     if dossier.verification is None:
         return Badge("Not sealed", "bad")
-    if dossier.verification.reaches("recomputed", allow_imported=True):
+    if dossier.verification.reaches("recomputed", allow_imported=True, allow_other_runs=True):
         return Badge(str(dossier.verification.level).capitalize(), "good")
     return Badge(f"{str(dossier.verification.level).capitalize()} only", "unsettled")
 
@@ -49,6 +49,9 @@ def how_to_check(dossier: Dossier) -> Section:
                 f"{verify} --signers KEY.pub\n{verify} --expect HASH",
             ),
         ]
+        if verification.standings:
+            caption = "List the other runs, from the register that you agreed on:"
+            blocks.append(Listing(caption, f"{verify} --register GIT_URL"))
     else:
         commands = f"touchstone bundle {name}\ntouchstone verify {name}"
         blocks.append(Listing("Seal the run, and then verify it:", commands))

@@ -39,10 +39,18 @@ def facts(dossier: Dossier) -> list[tuple[str, str]]:
     if record.ledger:
         tier = f", access tier {record.lock.access_tier}" if record.lock else ""
         found["Run"] = f"{record.ledger[0].utc.replace('T', ' ').replace('Z', ' UTC')}{tier}"
+    found["Other runs"] = _other_runs(dossier)
     found["Left out"] = rows_left_out(record.imported)
     if card:
         found["Score card"] = f"{card.score_card_name}, {origin(card)}"
     return [(label, text) for label, text in found.items() if text]
+
+
+def _other_runs(dossier: Dossier) -> str:
+    standings = dossier.verification.standings if dossier.verification else ()
+    if place := next((each.place for each in standings if each.subject == "run"), None):
+        return f"This is {place} announced, in a register chosen by this report's author. Check your own."
+    return "Nothing shows this to be the only run."
 
 
 def setup(record: RunRecord) -> Section:

@@ -1,0 +1,1 @@
+"""A register of runs, kept in a git repository that the other party hosts."""
