@@ -1,6 +1,7 @@
 """The ordinary ways to hide a run, and the honest runs that must not look like them."""
 
 import shutil
+import time
 
 import pytest
 
@@ -144,6 +145,7 @@ def test_a_resumed_run_is_one_run(vendor, stopped):
     stopped.run(resume=True, uncontained=True)
     sealed = api.seal(stopped.out, out=vendor.root / "copy").path
     assert listed(found := vendor.verify(sealed)) == [(1, True, 1)] and found.reaches("consistent")
+    assert "resumed 1 time." in found.conclusion
 
 
 def test_a_copy_with_files_withheld_is_the_announced_bundle(vendor, stopped):
@@ -158,6 +160,36 @@ def test_each_resumed_copy_of_a_directory_is_a_run(vendor, stopped):
     stopped.run(resume=True, uncontained=True)
     stopped.run(copy, resume=True, uncontained=True)
     assert listed(vendor.verify(api.seal(copy).path)) == [(1, False, 0), (2, True, 1)]
+
+
+def test_a_copy_from_before_the_end_cannot_take_the_runs_place(vendor, stopped):
+    ledger = stopped.out / "ledger/RUNLOG.jsonl"
+    ledger.write_text(ledger.read_text().splitlines(keepends=True)[0])
+    shutil.rmtree(stopped.out / "runs")
+    stopped.run(resume=True, uncontained=True)
+    assert listed(vendor.verify(api.seal(stopped.out).path)) == [(1, False, 0), (2, True, 1)]
+
+
+def test_a_run_that_outlasts_the_register_is_kept_and_sealed_later(vendor):
+    project, away = Project(vendor.root), vendor.root / "away"
+    script = f"import os\nos.rename({str(vendor.register)!r}, {str(away)!r})\nrows()"
+    project.freeze(script, plan={"register": str(vendor.register)})
+    result = project.run(uncontained=True)
+    assert result.complete and "register_unreachable" in codes(result)
+    away.rename(vendor.register)
+    assert vendor.verify(api.seal(project.out).path).reaches("consistent")
+
+
+def test_a_killed_run_is_resumed_as_the_same_run(vendor):
+    project, mark = Project(vendor.root), vendor.root / "mark"
+    script = f"import time\nopen({str(mark)!r}, 'w')\ntime.sleep(2)\nrows()"
+    project.freeze(script, plan={"register": str(vendor.register)})
+    with project.launch("--uncontained") as process:
+        while not mark.exists() and process.poll() is None:
+            time.sleep(0.02)
+        process.kill()
+    project.run(resume=True, uncontained=True)
+    assert listed(vendor.verify(api.seal(project.out).path)) == [(1, True, 1)]
 
 
 def test_nothing_runs_or_is_sealed_while_the_register_is_away(vendor, stopped):

@@ -33,10 +33,16 @@ class StartEntry(Model, frozen=True, kw_only=True, tag_field="event", tag="start
     nonce: Short
     utc: Short
     resumes: Sha256 | None  # the entry that the run's ledger named last
+    ledger: Sha256 | None  # how far that ledger had got
     plan_sha256: Sha256
     plan_name: Short
     systems: tuple[Sha256, ...]
     packs: tuple[Sha256, ...]
+
+
+class StopEntry(Model, frozen=True, kw_only=True, tag_field="event", tag="stopped"):
+    start: Sha256
+    ledger: Sha256 | None
 
 
 class SealEntry(Model, frozen=True, kw_only=True, tag_field="event", tag="sealed"):

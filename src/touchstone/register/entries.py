@@ -10,8 +10,8 @@ from touchstone.contracts import names
 from touchstone.contracts.ledger import RunStarted
 from touchstone.contracts.lock import Lock
 from touchstone.contracts.plan import System
-from touchstone.contracts.register import Receipt, SealEntry, StartEntry
-from touchstone.errors import TouchstoneError
+from touchstone.contracts.register import Receipt, SealEntry, StartEntry, StopEntry
+from touchstone.errors import Problem, TouchstoneError, warning
 from touchstone.files.digest import sha256_bytes
 from touchstone.files.json_documents import canonical_json
 from touchstone.text import normal_form
@@ -25,6 +25,17 @@ def announce_start(record: RunRecord, key: Path | None) -> Receipt | None:
     if not (record.lock and record.lock.register):
         return None
     return _push(record.lock.register, start_entry(record), key, "Nothing was run.")
+
+
+def announce_stop(record: RunRecord) -> list[Problem]:
+    """So that a copy taken earlier cannot be resumed in its place. Failing here must not cost the run."""
+    if record.lock and record.lock.register and (receipt := receipt_of(record)):
+        entry = StopEntry(start=receipt.entry, ledger=_reached(record))
+        try:
+            _push(record.lock.register, entry, None, "The run's end was not announced.")
+        except TouchstoneError as error:
+            return [warning(each.code, each.message, "Sealing will need it.") for each in error.problems]
+    return []
 
 
 def announce_seal(record: RunRecord, manifest: BundleManifest, key: Path | None) -> None:
@@ -51,11 +62,16 @@ def start_entry(record: RunRecord) -> StartEntry:
         nonce=secrets.token_hex(16),
         utc=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         resumes=earlier.entry if earlier else None,
+        ledger=_reached(record),
         plan_sha256=record.plan_hash,
         plan_name=normal_form(lock.plan_name)[:200],
         systems=_marks([_identity(system) for system in _under_test(lock)] or [None]),
         packs=_marks([name for pack in lock.packs for name in (pack.id, pack.name) if name]),
     )
+
+
+def _reached(record: RunRecord) -> str | None:
+    return record.ledger[-1].previous if record.ledger else None
 
 
 def _under_test(lock: Lock) -> list[System]:
@@ -72,7 +88,9 @@ def _marks(values: list[object]) -> tuple[str, ...]:
     return tuple(sorted({sha256_bytes(canonical_json(value)) for value in values})[:_MOST_MARKS])
 
 
-def _push(address: str, entry: StartEntry | SealEntry, key: Path | None, otherwise: str) -> Receipt:
+def _push(
+    address: str, entry: StartEntry | StopEntry | SealEntry, key: Path | None, otherwise: str
+) -> Receipt:
     from touchstone.notary.signatures import sign
     from touchstone.register.repository import append
 

@@ -1,6 +1,6 @@
 """What a register's history shows of one run: whether it is there, and which other runs are.
 
-- A run is a start that nothing resumed, or that was sealed. So each copy of a resumed directory is a run.
+- A run is a start that was sealed, or that nothing resumed from where it stopped. So each copy of a directory is a run.
 - Bundles with the same start and rows, such as a derived one, are of one run.
 - A run is of this plan if it has its hash, or two of its name, a system and a pack.
 - Whoever can push can write anything, so an entry that cannot be placed may be another run.
@@ -16,18 +16,19 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import msgspec
-from msgspec.structs import replace
 
 from touchstone.bundle.record import RunRecord
 from touchstone.contracts import limits
-from touchstone.contracts.register import AnnouncedRun, RunStanding, SealEntry, StartEntry
+from touchstone.contracts.ledger import RunStarted
+from touchstone.contracts.register import AnnouncedRun, RunStanding, SealEntry, StartEntry, StopEntry
 from touchstone.errors import Problem
 from touchstone.notary.signatures import signs
 from touchstone.register.entries import SIGNED_AS, receipt_of, start_entry
 from touchstone.register.repository import RegisterHistory
 from touchstone.text import count, listing
 
-_DECODER = msgspec.json.Decoder(StartEntry | SealEntry)
+_Entry = StartEntry | StopEntry | SealEntry
+_DECODER = msgspec.json.Decoder(_Entry)
 _ASK = "Ask the bundle's author, and whoever hosts the register."
 
 
@@ -46,17 +47,24 @@ class Register:
     def __post_init__(self) -> None:
         starts: dict[str, StartEntry] = {}
         seals: dict[str, dict[str | None, dict[bytes, str]]] = defaultdict(lambda: defaultdict(dict))
+        stops: dict[str, set[str | None]] = defaultdict(set)
         self.unplaced = self.history.misfiled
         for name, content in self.history.files.items():
             entry = _decoded(content)
             if isinstance(entry, StartEntry):
                 starts[name] = entry
-            elif entry and entry.start in starts:
+            elif isinstance(entry, StopEntry) and entry.start in starts:
+                stops[entry.start].add(entry.ledger)
+            elif isinstance(entry, SealEntry) and entry.start in starts:
                 seals[entry.start][entry.items_sha256][content] = entry.bundle_sha256
             else:
                 self.unplaced += 1
         # A start of another plan continues nothing, whatever it says.
-        resumed = {(start.resumes, start.plan_sha256) for start in starts.values()}
+        resumed = {
+            (start.resumes, start.plan_sha256)
+            for start in starts.values()
+            if stops[str(start.resumes)] <= {start.ledger}
+        }
         self.runs = [
             _Run(name, start, tuple(dict.fromkeys(sealed.values())), (self.history.files[name], *sealed))
             for name, start in starts.items()
@@ -92,9 +100,11 @@ class Register:
             return RunStanding(subject=subject, statement=f"The {subject} is not in {where}.", runs=runs)
         others, named = len(self.runs) - total, record.lock.register
         place = f"run {this.number:,} of {total:,}"
+        resumptions = sum(isinstance(event, RunStarted) for event in record.ledger) - 1
         opening = "This" if subject == "run" else f"The {subject}"
         sentences = {
             f"{opening} is {place} in {where}.": True,
+            f"It was resumed {count(resumptions, 'time')}.": resumptions > 0,
             f"It was sealed as {len(this.bundles):,} different bundles.": len(this.bundles) > 1,
             f"The register also has {count(others, 'run')} of other plans.": others,
             f"{count(self.unplaced, 'entry', 'entries')} could not be read, and may be of other runs.": self.unplaced,
@@ -140,15 +150,18 @@ class Register:
             )
 
 
-def _decoded(content: bytes) -> StartEntry | SealEntry | None:
+def _decoded(content: bytes) -> _Entry | None:
     with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        entry: StartEntry | SealEntry = _DECODER.decode(content.partition(b"\n")[0])
+        entry: _Entry = _DECODER.decode(content.partition(b"\n")[0])
         return entry
     return None
 
 
 def _describes(start: StartEntry, record: RunRecord) -> bool:
-    return start == replace(start_entry(record), nonce=start.nonce, utc=start.utc, resumes=start.resumes)
+    own = start_entry(record)
+    return all(
+        getattr(start, key) == getattr(own, key) for key in ("plan_sha256", "plan_name", "systems", "packs")
+    )
 
 
 def _claimed_key(content: bytes) -> str | None:

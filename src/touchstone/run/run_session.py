@@ -16,7 +16,7 @@ from touchstone.contracts import names
 from touchstone.contracts.ledger import RunStarted
 from touchstone.contracts.lock import Lock
 from touchstone.errors import Problem, TouchstoneError, raise_errors
-from touchstone.register.entries import announce_start
+from touchstone.register.entries import announce_start, announce_stop
 from touchstone.run.attempts import Attempts
 from touchstone.run.budget import Budgets, budgets_in_force
 from touchstone.run.directory import furnish, restore_latest, withdraw_results
@@ -76,6 +76,7 @@ class Sitting:
             fatal = self._close(attempts, time.monotonic() - started, over_budget, fatal)
         after = attempts.record()
         problems = [*_distinct(attempts.warnings), *unit_problems(after, self.workspace), *stopped]
+        problems += announce_stop(after)
         if fatal:
             problems += fatal_problems(fatal, self.out)
         elif not (after.unfinished or after.pending):
