@@ -236,6 +236,7 @@ def test_the_author_is_told_of_text_that_stays(tmp_path):
 def test_what_reads_a_copy_says_so_and_finds_the_same(full, copy, tmp_path):
     for page in (report(copy, examples=True).path, view(copy).path):
         assert "This copy withholds traces and inputs" in page.read_text() and SECRET not in page.read_text()
+    assert "withheld from this copy" in view(copy).left_out[0]
     assert estimate(copy, out=tmp_path / "a") == estimate(full, out=tmp_path / "b")
     [problem] = label(copy, out=tmp_path / "sheet.csv", n=5).problems
     assert "withholds its traces" in problem.remedy

@@ -38,6 +38,7 @@ class _Traces:
         self.errors: list[list[str | None]] = [[None] * table.frame.height for _ in runs]
         self.kept = self.dropped = self.absent = self.cut = 0
         self._room = limits.VIEW_TRACES_BYTES
+        self._withheld = any("traces" in run.record.withheld.kinds for run in runs)
         lines = [table.frame[f"{side} line"].to_list() for side in range(len(runs))]
         rows = [
             fetch_rows(run.items.path, filter(None, each)) if run.items.path else {}
@@ -71,10 +72,11 @@ class _Traces:
         return text
 
     def left_out(self) -> list[str]:
+        gone = "withheld from this copy" if self._withheld else "not in the run"
         said = {
             f"The page holds {limits.VIEW_TRACES_BYTES // limits.MIB} MiB of traces, failures first. "
             "Left out, and so not searched: {}.": self.dropped,
-            "Named by a row, but not in the run: {}.": self.absent,
+            f"Named by a row, but {gone}: {{}}.": self.absent,
             f"Cut short at {limits.VIEW_TRACE_BYTES // limits.MIB} MiB: {{}}.": self.cut,
         }
         return [sentence.format(count(number, "trace")) for sentence, number in said.items() if number]
