@@ -22,7 +22,7 @@ run_options = shared(
         "--backend",
         type=click.Choice(["docker", "podman", "kubernetes"]),
         envvar="TOUCHSTONE_BACKEND",
-        help="What runs the packs that are images.  [default: docker]",
+        help="Where container images run.  [default: docker]",
     ),
     click.option(
         "-j",
@@ -31,21 +31,21 @@ run_options = shared(
         metavar="N",
         help="Units to run at once.  [default: 4; 16 on Kubernetes]",
     ),
-    click.option("--resume", is_flag=True, help="Go on with the run, and ask only what is unanswered."),
+    click.option("--resume", is_flag=True, help="Continue an unfinished run, keeping its answers."),
     click.option(
         "--budget",
         multiple=True,
         metavar="[PACK.]COST=AMOUNT",
         callback=_amounts,
-        help="Replace an amount of the plan's budget, as in money=20.",
+        help="Set a new total for the plan's budget, as in money=20.",
     ),
     click.option(
-        "--uncontained", is_flag=True, help="Let a directory pack run without bubblewrap. The run records it."
+        "--uncontained", is_flag=True, help="Run directory packs with no sandbox. The report says so."
     ),
     click.option(
         "--allow-unenforced-egress",
         is_flag=True,
-        help="Give a pack with an allowlist the whole network. The run records it.",
+        help="Give packs that declare hosts the whole network. The report says so.",
     ),
 )
 
@@ -65,7 +65,7 @@ run_options = shared(
 )
 @framed
 def command(lock_dir: Path, out: Path, **options: Any) -> Outcome:
-    """Run the packs of a frozen plan, contained.
+    """Run the packs of a frozen plan in a sandbox.
 
     LOCKDIR is what `freeze` wrote. Give a bundle to run its plan again, or an unfinished run with --resume.
     """
