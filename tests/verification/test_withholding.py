@@ -7,6 +7,7 @@ import zipfile
 
 import pytest
 
+from tests.register.conftest import Vendor
 from tests.run.test_emitted_logs import EARLY_STOP, plan_for
 from tests.support.bundles import FIXTURES, codes, edit_json, refusal, results, rows_directory, snapshot
 from tests.support.command import envelope, touchstone
@@ -135,6 +136,18 @@ def test_an_import_without_its_traces_still_follows_from_its_source(tmp_path):
     assert (made.withheld, "nothing_to_withhold" in codes(made)) == (("traces",), True)
     assert holding(full, "Which is 2?") and not holding(copy, "Which is 2?")
     assert_shows_the_same(copy, full, inputs=[source])
+
+
+@pytest.mark.needs("git")
+def test_a_copy_stands_in_the_register_as_its_bundle_does(tmp_path):
+    vendor = Vendor(tmp_path)
+    (tmp_path / "results.csv").write_text(f"item,correct,prompt\n1,true,{SECRET}\n2,false,other\n")
+    recipe = {"file": "results.csv", "id": "item", "outcome": "correct", "traces": True}
+    full = vendor.evaluate("full", packs=[{"id": "qa", "import": recipe}])
+    seal(full, withhold="traces", out=(copy := tmp_path / "copy"))
+    assert holding(full, SECRET) and not holding(copy, SECRET)
+    assert_shows_the_same(copy, full, register=vendor.register)
+    assert "run 1 of 1" in vendor.verify(copy).conclusion
 
 
 def test_an_earlier_run_among_the_inputs_goes_with_the_traces(full, tmp_path):
