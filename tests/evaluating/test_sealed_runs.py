@@ -68,3 +68,14 @@ def test_a_run_that_was_killed_after_sealing_gets_its_report(sealed, labels, tmp
     assert sealed.sealed.sha256 in (tmp_path / "run.html").read_text()
     assert "-o NEW" in touchstone(*command, "--gold", labels, expect=1).stderr
     assert files(out) == files(sealed.path)
+
+
+def test_the_same_command_finishes_whatever_its_options(tmp_path):
+    init(tmp_path)
+    command = ("evaluate", tmp_path / "plan.yaml", "-o", tmp_path / "run", "--disparity", "correct")
+    command += ("--exclude-below", "0.02", "--range", "closeness", "0", "1", "--figure")
+    touchstone(*command, "middle=quantile(closeness, 0.5)")
+    (tmp_path / "run.html").unlink()
+    assert "-o NEW" in touchstone(*command, "middle=quantile(closeness, 0.9)", "--resume", expect=1).stderr
+    touchstone(*command, "middle=quantile(closeness, 0.5)", "--resume")
+    assert (tmp_path / "run.html").exists()

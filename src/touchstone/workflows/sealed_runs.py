@@ -10,6 +10,7 @@ from typing import Any
 from touchstone.contracts import names
 from touchstone.contracts.seal import Sealed
 from touchstone.errors import TouchstoneError
+from touchstone.figures.choices import settings_for
 from touchstone.files.atomic import beside
 from touchstone.files.copies import copy_files, new_directory
 from touchstone.files.digest import sha256_bytes, sha256_file
@@ -65,6 +66,11 @@ def _inherited(parent: Contents, estimate: Mapping[str, Any], grade: GradeOption
     return keywords, grade
 
 
+def _holds(stored: Any, asked: Any, name: str) -> bool:
+    """A score card adds to the optional metrics."""
+    return set(asked) <= set(stored) if name == "optional" else bool(asked == stored)
+
+
 def as_sealed(
     bundle: Contents, estimate: Mapping[str, Any], grade: GradeOptions, seal: SealOptions
 ) -> Sealed:
@@ -80,9 +86,10 @@ def as_sealed(
     present = {suffix: str(beside(path, suffix)) for suffix in proofs if beside(path, suffix).exists()}
     texts = {"score_card_sha256": grade.score_card, "audit_sha256": grade.audit}
     chosen = {name: value for name, value in estimate.items() if value and name != "gold"}
+    asked = settings_for(bundle.record, **chosen)
     agreements = (
         *(suffix in present for suffix, asked in proofs.items() if asked),
-        *(set(getattr(estimates.settings, name, ())) == set(value) for name, value in chosen.items()),
+        *(_holds(getattr(estimates.settings, name), getattr(asked, name), name) for name in chosen),
         *(
             getattr(scorecard, name, None) == sha256_bytes(read_text(Path(given)).encode())
             for name, given in texts.items()
