@@ -182,5 +182,6 @@ def test_it_is_compared_graded_verified_and_reported(function, tmp_path):
     found = [each for each in comparison.differences if each.metric == "it"]
     assert len(found) == 3
     assert found[0].base == approx(plain(function)[0].point)
+    assert found[0].items <= plain(function)[0].items
     assert all(each.low < each.point == approx(each.candidate - each.base) for each in found)
     assert touchstone.verify(tmp_path / "comparison", inputs=[base, candidate]).level == "recomputed"

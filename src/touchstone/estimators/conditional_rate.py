@@ -2,18 +2,19 @@
 
 from dataclasses import replace
 from itertools import product
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from touchstone.estimators.clusters import Clusters, Sums, to_clusters
 from touchstone.estimators.confusion import FN, TN, TP, TwoByTwo
-from touchstone.estimators.interface import Column
+from touchstone.estimators.interface import Column, Contrast
 from touchstone.estimators.intervals import Floats, Intervals, Ints, labels
 from touchstone.estimators.rates import WILSON, as_outcome, wilson
 from touchstone.estimators.ratio import ratios
 
 if TYPE_CHECKING:
+    from touchstone.compare.pair import Pair
     from touchstone.figures.sample import Sample
 
 
@@ -48,6 +49,11 @@ class ConditionalRate(TwoByTwo):
     def at_end(self, sample: "Sample", end: int) -> Intervals | None:
         found = super().at_end(sample, end)
         return None if found is None else _printed(found, sample)
+
+    def paired(self, base: Self, pair: "Pair") -> Contrast:
+        found = super().paired(base, pair)
+        given = np.minimum(base.counted(pair.base).items, self.counted(pair.candidate).items)
+        return found._replace(items=np.minimum(found.items, given))
 
     def counted(self, sample: "Sample") -> Clusters:
         given = self.rows_in(TP) | self.rows_in(FN)
