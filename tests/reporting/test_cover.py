@@ -8,7 +8,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 import typst
 import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from msgspec.structs import astuple
 
 import touchstone as api
 from tests.reporting.test_report import Page
@@ -95,6 +98,17 @@ def test_a_mistake_is_named_before_anything_is_sealed(tmp_path, text, code, line
     [problem] = raised.value.problems
     assert (problem.code, problem.line) == (code, line) and said in str(problem)
     assert [each.name for each in run.iterdir()] == ["items.jsonl"]
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(
+    st.lists(st.sampled_from(["title:", "opinion: ", "\n", " ", *"\"'\\|>#{}:-a", "UFFFFFFFF", "\r", "\0"]))
+)
+def test_any_text_is_a_cover_or_a_named_mistake(tmp_path_factory, pieces):
+    try:
+        assert any(astuple(read_cover(cover(tmp_path_factory.getbasetemp(), "".join(pieces)))))
+    except api.TouchstoneError as error:
+        assert all(each.remedy for each in error.problems)
 
 
 def test_a_logo_is_reduced_to_its_pixels(tmp_path):

@@ -343,4 +343,4 @@ def test_clauses_are_tabulated_with_every_grade_and_the_verdict_prints_first(hir
     assert touchstone("evaluate", hiring, *flags, expect=3).stdout.startswith("Required A: not met")
     table = (tmp_path / "r.md").read_text().partition("Clauses cited")[2].partition("</details>")[0]
     assert "| Article 10(2) | easy | **A** |" in table.replace("\\", "")
-    assert "| None cited | hard | **" in table and "no finding of compliance" in table
+    assert "| None cited | hard | **" in table and "does not show compliance" in table

@@ -110,6 +110,7 @@ def test_a_bundle_outlives_a_change_to_its_importer_and_says_so(bundle, monkeypa
     monkeypatch.setattr(emitted, "_add_absent", lambda pack: None)
     checked = verify(bundle)
     assert (checked.level, "log_read_otherwise" in codes(checked)) == ("recomputed", True)
+    assert not any("the log gives" in each.message for each in checked.caveats)
 
 
 def test_other_rows_from_the_same_logs_need_a_new_reading(tmp_path):

@@ -71,7 +71,7 @@ def _entries(text: str) -> Iterator[tuple[int, str, str]]:
         label = _LABEL.fullmatch(line)
         if label and (found := _field(label[1], name)):
             # Comments and YAML's --- stand between fields.
-            while lines[bool(name) :] and re.match(r"#|---\s*$|\s*$", lines[-1]):
+            while lines[bool(name) :] and re.match(r"#+(\s|$)|---\s*$|\s*$", lines[-1]):
                 lines.pop()
             if lines:
                 yield start, name, "\n".join(lines)
@@ -92,10 +92,8 @@ def _field(label: str, above: str) -> str | None:
 def _tidied(name: str, typed: str) -> str:
     text = _BLOCK_MARK.sub("", typed.strip() + "\n").strip()
     if typed.lstrip()[:1] in ("'", '"') and text[0] == text[-1]:
-        with suppress(yaml.YAMLError):
-            text = (
-                text if text[0] in text[1:-1].replace("''", "").replace('\\"', "") else yaml.safe_load(text)
-            )
+        with suppress(yaml.YAMLError, ValueError, OverflowError):  # then the quotes are part of the text
+            text = quoted if isinstance(quoted := yaml.load(text, yaml.BaseLoader), str) else text
     text = re.sub(r"\n{3,}", "\n\n", "\n".join(" ".join(line.split()) for line in text.splitlines())).strip()
     if name not in _PASSAGES:
         return " ".join(text.split())

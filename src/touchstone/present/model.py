@@ -43,7 +43,9 @@ _TONES: dict[str, Tone] = {
 def badge(result: str) -> Badge:
     """For a result as the JSON spells it."""
     term = result.replace("_", " ")
-    return Badge("Not settled" if term == "unsettled" else term.capitalize(), _TONES.get(term, "plain"), term)
+    # In an audit, "violated" would be read as being of a law.
+    words = {"unsettled": "Not settled", "violated": "Does not hold"}
+    return Badge(words.get(term, term.capitalize()), _TONES.get(term, "plain"), term)
 
 
 Row = Sequence[_Part | Worded]

@@ -1,5 +1,6 @@
 """A figure in words. No output spells one in any other way, so none can drop a flag or a bound."""
 
+import re
 from functools import partial
 
 from touchstone.contracts.estimates import Estimates
@@ -12,7 +13,7 @@ DETAILS = ("95% interval", "items", "missing", "allowing for missing", "deciding
 
 # What stands in for a figure, and for a group's count, that the author keeps out of print.
 SUPPRESSED, SUPPRESSED_COUNT = "suppressed", -1
-SUPPRESSED_NOTE = "not printed, to protect a small group; the grades still count it"
+SUPPRESSED_NOTE = "not printed, to protect a small group; that changes no grade"
 # A classifier's figures, for a reader who does not know their names.
 _MEANINGS = {
     "the rate of truth == predicted": "the share of cases that were predicted rightly",
@@ -26,10 +27,11 @@ _MEANINGS = {
     "the Matthews correlation of predicted with truth": "the Matthews correlation of prediction with truth",
     "the AUC of risk for truth": "the chance that a true yes has a higher risk than a true no",
 }
+_PLAIN_RATE = re.compile(r"^the rate of (\w+)$")
 
 
 def meaning(definition: str) -> str:
-    return _MEANINGS.get(definition, definition)
+    return _MEANINGS.get(definition) or _PLAIN_RATE.sub(r"the share of items on which \1 is true", definition)
 
 
 class Worded:

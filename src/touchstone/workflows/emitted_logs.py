@@ -32,7 +32,11 @@ def misreadings(record: RunRecord) -> Iterator[Misreading]:
             elif difference := next(_differences(pack, directory, stored), None):
                 if stored.reading > emitted.READING:
                     difference += " A later version read it: upgrade Touchstone."
-                yield Misreading(folder, difference, earlier=stored.reading < emitted.READING)
+                # An earlier reading becomes a caveat, which every report prints, so it quotes no row or trace.
+                earlier = stored.reading < emitted.READING
+                yield Misreading(
+                    folder, "its rows or traces would differ." if earlier else difference, earlier
+                )
 
 
 def _differences(pack: LockedPack, directory: Path, stored: Emitted) -> Iterator[str]:

@@ -16,7 +16,7 @@ from touchstone.present.wording import SUPPRESSED, SUPPRESSED_COUNT, Glossary
 from touchstone.text import cell_label, count, figure
 
 _MOST_GROUPS = 60
-_LEGEND = "Each plot shows the impact ratio. A dashed line is a level's threshold in the score card."
+_LEGEND = "Below each figure is its 95% interval. Rates differ by percentage points. Each plot shows the impact ratio. A dashed line is a level's threshold in the score card."
 
 
 Graded = Sequence[tuple[Disparity, dict[float, str]]]  # each with the levels at its thresholds
@@ -94,6 +94,7 @@ def _table(glossary: Glossary, found: Disparity) -> Table:
     notes = (
         [f"Not shown: {count(more, 'group')} with higher ratios, left out or suppressed."] if more > 0 else []
     )
+    notes += ["Every item states its group."] * (not found.unstated_items and not found.missing)
     if any(group.items == SUPPRESSED_COUNT for group in found.groups):
         notes.append(
             "A suppressed group is small. It counts in the lowest ratio unless it is marked as left out."

@@ -11,7 +11,7 @@ from touchstone.present.model import Badge, Digest, Row, Section, Table, TableCo
 from touchstone.present.plain import Heading
 from touchstone.present.plots import against_thresholds
 from touchstone.present.wording import SUPPRESSED, Worded
-from touchstone.text import count, figure
+from touchstone.text import count, figure, listing
 
 _COLUMNS = (TableColumn("Indicator"), TableColumn("Grade", "short"), TableColumn("Value", "figure"))
 _CONDITIONS = {
@@ -74,9 +74,7 @@ def clauses(scorecard: Scorecard) -> Section:
     rows = [row for each in cited.values() for row in each] * any(
         each.clause for each in scorecard.indicators
     )
-    note = (
-        "The score card's author chose these clauses. A grade is a test result, and no finding of compliance."
-    )
+    note = "The score card's author chose these clauses. A grade is a test result. It does not show compliance with any of them."
     return Section("Clauses cited", [Table([TableColumn("Clause"), *_COLUMNS[:2]], rows, notes=[note])])
 
 
@@ -154,6 +152,11 @@ def _threshold_row(verdict: Verdict, edition: int) -> Row:
     value = _value(verdict, edition)
     rules = "\n".join(_spelled_rule(rule, verdict) for rule in verdict.rules)
     rules += f"\n{verdict.otherwise}: otherwise" * bool(verdict.otherwise)
+    for ref in (each.ref for each in verdict.measured):
+        rules += f"\nleaves out groups with under {ref.exclude_below * 100:g}% of the items" * bool(
+            ref.exclude_below
+        )
+        rules += f"\nleaves out {listing(ref.exclude)}" * bool(ref.exclude)
     # A rule that catches everything would only squash the plot.
     drawn = [rule for rule in verdict.rules if not _always_holds(rule, verdict)]
     # Where rules share a threshold, as pass and fail do, the line is named for the better level.

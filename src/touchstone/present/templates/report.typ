@@ -23,6 +23,7 @@
 #set page(
   paper: "a4",
   margin: (x: 19mm, top: 18mm, bottom: 22mm),
+  header: context if here().page() > 1 { box(width: 100%, height: 12pt, clip: true, align(top, quiet(report.title))) },
   footer: context grid(
     columns: (1fr, auto),
     text(size: 7pt, fill: soft, report.footer), quiet[Page #counter(page).display("1 of 1", both: true)],
@@ -53,11 +54,11 @@
 }
 
 // A short table is not split between pages. It is measured, since text that overflowed would be lost.
-#let short-whole(rows, body, most: 130mm) = if rows > 14 { body } else {
+#let short-whole(rows, most-rows, body, most: 130mm) = if rows > most-rows { body } else {
   context block(breakable: measure(body, width: 172mm).height > most, body)
 }
 
-#let blocks(list) = for b in list {
+#let blocks(list, most-rows) = for b in list {
   if b.type == "paragraph" {
     block(sticky: true, above: 12pt, b.text)
   } else if b.type == "diagram" and b.wide {
@@ -73,7 +74,7 @@
     if b.title != "" { heading(level: 2, b.title) }
     let wide = if b.columns.len() > 4 { 150 } else { 250 }
     let header = b.columns.map(c => if c.axis != none { plot(c.axis, wide) } else { quiet(c.title) })
-    short-whole(b.rows.len(), {
+    short-whole(b.rows.len(), most-rows, {
       table(
         columns: b.columns.map(c => if c.kind == "text" { 1fr } else { auto }),
         align: b.columns.map(c => horizon + if c.kind in ("number", "figure") { right } else { left }),
@@ -111,18 +112,19 @@
   if report.caveats != () { list(..report.caveats) }
 })
 
-#let part(section) = {
+#let part(section, most-rows: 14) = {
   heading(section.title)
   if section.legend != "" { block(sticky: true, below: 6pt, quiet(section.legend)) }
-  blocks(section.blocks)
+  blocks(section.blocks, most-rows)
 }
 
-#part(report.verdicts)
+// The verdicts start on the first page, even if they must be split.
+#part(report.verdicts, most-rows: 0)
 #let statement = if cover == none { () } else {
   (("Scope", cover.scope), ("Opinion", cover.opinion), ("Sign-off", cover.sign_off)).filter(pair => pair.at(1) != "")
 }
 #if statement != () {
-  short-whole(0, {
+  short-whole(0, 0, {
     heading("The author's statement")
     block(sticky: true, quiet("These are the author's own words. Touchstone has not checked them, and they change no verdict."))
     own(for (label, words) in statement {
