@@ -86,3 +86,10 @@ def test_one_run_or_several_packs_are_refused(nights, tmp_path):
     assert "two runs" in str(refusal(api.trend, nights[0]))
     packs = run_of(tmp_path, [row | {"pack_id": pack} for pack in "ab" for row in passes([1, 0])])
     assert "--pack" in str(refusal(api.trend, [packs, nights[0]]))
+
+
+def test_the_gate_prints_first_and_each_run_has_its_own_interval(nights):
+    trend = api.trend([nights[0], nights[-1]], **GATE)
+    shown, own = repr(trend).splitlines(), trend.runs[0].figures[0]
+    assert shown[1].startswith("Gate on night-11")
+    assert any(line.startswith("night-1 ") and f"{own.low:.1%} to {own.high:.1%}" in line for line in shown)

@@ -16,7 +16,10 @@ from touchstone.present.wording import SUPPRESSED, SUPPRESSED_COUNT, Glossary
 from touchstone.text import cell_label, count, figure
 
 _MOST_GROUPS = 60
-_LEGEND = "Below each figure is its 95% interval. Rates differ by percentage points. Each plot shows the impact ratio. A dashed line is a level's threshold in the score card."
+_LEGEND = (
+    "Below each figure is its 95% interval. Rates differ by percentage points. "
+    "Each plot shows the impact ratio. A dashed line is a level's threshold in the score card."
+)
 
 
 Graded = Sequence[tuple[Disparity, dict[float, str]]]  # each with the levels at its thresholds

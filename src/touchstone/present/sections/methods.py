@@ -52,7 +52,8 @@ def methods(figures: Iterable[tuple[str, Figure]]) -> Section:
     found: defaultdict[tuple[str, str], dict[tuple[str, str], None]] = defaultdict(dict)
     for what, each in figures:
         name = each.metric if what in (each.kind, "cost") else f"{each.metric}, {what.replace('_', ' ')}"
-        found[_OF_GROUPS.get(what) or (name, meaning(each.definition))][_method(each)] = None
+        words = ": ".join(dict.fromkeys((each.definition, meaning(each.definition))))
+        found[_OF_GROUPS.get(what) or (name, words)][_method(each)] = None
     rows = [
         [
             Text(name, words),

@@ -74,7 +74,7 @@ def clauses(scorecard: Scorecard) -> Section:
     rows = [row for each in cited.values() for row in each] * any(
         each.clause for each in scorecard.indicators
     )
-    note = "The score card's author chose these clauses. A grade is a test result. It does not show compliance with any of them."
+    note = "The score card's author chose these clauses. A grade does not show compliance with any of them."
     return Section("Clauses cited", [Table([TableColumn("Clause"), *_COLUMNS[:2]], rows, notes=[note])])
 
 
