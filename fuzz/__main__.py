@@ -15,7 +15,9 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["touchstone"], enable_loader_override=False):
+CHAT_QA = ["failures", "judge", "provider", "questions", "scoring"]
+
+with atheris.instrument_imports(include=["touchstone", *CHAT_QA], enable_loader_override=False):
     from fuzz.mutating import with_awkward_token, with_changed_value
     from fuzz.targets import TARGETS, attempt
 

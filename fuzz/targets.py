@@ -11,6 +11,7 @@ from unittest.mock import patch
 
 import polars as pl
 
+from fuzz import analyses, chat
 from fuzz.seeds import DEEPEVAL, GARAK, HELM, INSPECT, LM_EVAL, PROMPTFOO, PROMPTFOO_RESULTS
 from tests.support import logs
 from tests.support.bundles import FIXTURES, LEDGER, sha256
@@ -36,6 +37,7 @@ from touchstone.files.reader import decode_text
 from touchstone.items import bulk_reader
 from touchstone.items.merge import check_unit, merged_bytes
 from touchstone.items.reader import read_items
+from touchstone.notary.timestamps import stamps
 
 PROJECT = FIXTURES.parent / "project"
 RUN = FIXTURES / "format-1/run"
@@ -256,4 +258,20 @@ TARGETS = {
     "helm_stats": in_run_of_another_tool(HELM, 1),
     "helm_spec": in_run_of_another_tool(HELM, 2),
     "helm_state": in_run_of_another_tool(HELM, 3),
+    "condition": Target(analyses.condition, given(*analyses.CONDITIONS)),
+    "definition": Target(analyses.definition, given(*analyses.DEFINITIONS)),
+    "roster": Target(analyses.roster, given(analyses.ROSTER)),
+    "label_sheet": Target(analyses.sheet, analyses.sheet_seeds),
+    "recipe": Target(*analyses.stored("first", "import.json", "table.csv")),
+    "ranking": Target(*analyses.stored("ranking", "ranking.json", "first", "second")),
+    "trend": Target(*analyses.stored("trend", "trend.json", "first", "second")),
+    "parent": Target(*analyses.stored("derived", "parent.json", "first")),
+    "questions": Target(chat.questions, given(chat.QUESTIONS, chat.QUESTION_TABLE)),
+    "question_table": Target(chat.converted_questions, given(chat.QUESTION_TABLE)),
+    "reply": Target(chat.reply, given(*chat.REPLIES)),
+    "trace": Target(chat.trace, given(chat.TRACE)),
+    "timestamp": Target(
+        lambda content, _: stamps(content, (RUN / "MANIFEST.json").read_bytes()),
+        given(RUN.with_suffix(".tsr")),
+    ),
 }
