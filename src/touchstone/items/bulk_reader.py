@@ -29,6 +29,7 @@ WORTH_A_LAYOUT = 24_000
 _MOST_LAYOUTS = 6
 _MOST_WIDENINGS = 8
 _WIDENINGS_IN_ORDER = 2
+_MOST_KEYS_IN_ANY_ORDER = 400  # beyond this, a line takes time as the square of its keys
 _LEAST_SHARE = 10  # a layout is worth keeping if it takes one line in this many
 _SAMPLE_LINES = 32
 _SAMPLE_BYTES = 100_000
@@ -115,11 +116,13 @@ def _learn(lines: pl.Series) -> Fixed | Loose | None:
     return _widened([shape for _, shape in sample], lines)
 
 
-def _widened(shapes: list[Shape], lines: pl.Series) -> Loose:
+def _widened(shapes: list[Shape], lines: pl.Series) -> Loose | None:
     """Learns from the lines left out too, since one wide layout is read faster than several narrow ones."""
     layout = Loose.of(shapes, try_order=True)
     with suppress(pl.exceptions.PolarsError):  # the pattern has grown too large
         for tries in range(_MOST_WIDENINGS):
+            if _too_wide(layout):
+                break
             rest = lines.filter(~layout.matches(lines))
             if not _worth_a_layout(rest) or (tries and len(rest) == len(lines)):
                 break
@@ -127,7 +130,11 @@ def _widened(shapes: list[Shape], lines: pl.Series) -> Loose:
             shapes += [shape for _, shape in _sample(lines)]
             # A few rows do not settle the order of many optional keys.
             layout = Loose.of(shapes, try_order=tries < _WIDENINGS_IN_ORDER)
-    return layout
+    return None if _too_wide(layout) else layout
+
+
+def _too_wide(layout: Loose) -> bool:
+    return not layout.in_order and len(layout.kinds) > _MOST_KEYS_IN_ANY_ORDER
 
 
 def _worth_a_layout(lines: pl.Series) -> bool:
