@@ -107,19 +107,21 @@ def _find_header(text):
 
 def _rows(text, delimiter, header):
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    line, below_header = 1, False
+    line, below_header, headings = 1, False, [heading.strip() for heading in header]
+    while not headings[-1]:
+        headings.pop()
     try:
         for row in reader:
             if below_header and row != header:
-                yield line, (header, row)
+                yield line, (headings, row)
             line, below_header = reader.line_num + 1, below_header or row == header
     except csv.Error as error:
         raise Hopeless(f"questions, line {line}: {error}. Check the quotes in this row.") from None
 
 
 def _cells(record):
-    header, row = ([cell.strip() for cell in each] for each in record)
-    if any(row[max(at for at, heading in enumerate(header) if heading) + 1 :]):
+    header, row = record[0], [cell.strip() for cell in record[1]]
+    if any(row[len(header) :]):
         raise ValueError("it has more cells than the header. Put quotes around text that holds the delimiter")
     return _each_key_once([pair for pair in zip(header, row, strict=False) if all(pair)])
 

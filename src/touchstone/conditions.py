@@ -8,6 +8,7 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
+from touchstone.contracts.limits import DEFINITION_CHARACTERS
 from touchstone.errors import TouchstoneError
 
 # The longer of two that start alike comes first.
@@ -26,7 +27,7 @@ OPERATORS = {
 ORDERINGS = (">=", "<=", ">", "<")
 INEQUALITIES = ("!==", "!=", "!~")
 
-_COLUMN = r"""`(?:[^`]|``)+`|[^\s`"“=<>!~](?:[^=<>!~]|[!~](?![=~]))*?"""
+_COLUMN = r"""`(?:[^`]|``)+`|[^\s`"“=<>!~](?:[^=<>!~]|[!~](?![=~]))*?(?<!\s)"""
 _TEXT = r""""(?:[^"]|"")*"|'(?:[^']|'')*'|“[^”]*”"""
 _CONDITION = re.compile(
     rf"\s*(?P<negated>not\s+)?(?P<column>{_COLUMN})"
@@ -34,7 +35,6 @@ _CONDITION = re.compile(
 )
 _NAMED = re.compile(r"(?P<name>[^=<>!~`]+)=(?!=)(?P<rest>.*)", re.DOTALL)
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+|\s*%)?", re.ASCII)
-_LONGEST = 1_000
 
 
 class OtherColumn(NamedTuple):
@@ -71,7 +71,10 @@ class Condition(NamedTuple):
 
 
 def parse_condition(text: str) -> Condition:
-    if len(text) > _LONGEST or not (found := _CONDITION.fullmatch(text)):
+    if len(text) > DEFINITION_CHARACTERS:
+        why = f"is longer than the limit of {DEFINITION_CHARACTERS:,} characters"
+        raise _invalid(text, why, "Shorten the heading, or the text that it is compared with.")
+    if not (found := _CONDITION.fullmatch(text)):
         raise _invalid(
             text,
             "is not a condition",

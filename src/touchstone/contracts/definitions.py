@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from touchstone.contracts.limits import DEFINITION_CHARACTERS
 from touchstone.errors import TouchstoneError
 from touchstone.text import normal_form
 
 Definitions = Mapping[str, str] | Iterable[str]  # by name, or each as NAME=DEFINITION
 
 EXAMPLE = "wer=ratio(errors, words)"
-_LONGEST = 1000
 _CALL = re.compile(r"(\w+)\s*\((.*)\)", re.DOTALL)
 # Text in quotes or backticks may hold commas.
-_ARGUMENT = re.compile(r"""\s*(?:(\w+)\s*=(?!=))?((?:"[^"]*"|`[^`]*`|[^,"`])+),""")
+_ARGUMENT = re.compile(r"""\s*+(?:(\w+)\s*=(?!=))?((?:"[^"]*"|`[^`]*`|[^,"`])++),""")
 
 
 class Definition(NamedTuple):
@@ -29,7 +29,10 @@ class Definition(NamedTuple):
 
 
 def parse_definition(name: str, text: str) -> Definition:
-    call = _CALL.fullmatch(text.strip()) if name and len(name + text) <= _LONGEST else None
+    if len(name + text) > DEFINITION_CHARACTERS:
+        cause = f"it is longer than the limit of {DEFINITION_CHARACTERS:,} characters."
+        raise Definition(name[:100], "", ()).mistake(cause, "Give it and its columns shorter names.")
+    call = _CALL.fullmatch(text.strip()) if name else None
     inside = f"{call[2]}," if call else ""
     found = list(_ARGUMENT.finditer(inside))
     if not call or "".join(each[0] for each in found) != inside or not all(each[2].strip() for each in found):

@@ -40,6 +40,7 @@ ARCHIVE_MEMBERS = 2_000_000
 ARCHIVE_PATH_BYTES = 2048  # a unit's longest path, and room for the directories above it
 ARCHIVE_PATH_DEPTH = 128
 PROOF_BYTES = 4 * MIB
+TIMESTAMP_BYTES = 128 * KIB  # a real one, with its chain of certificates, has under 10 KiB
 
 # A register.
 REGISTER_BYTES = 256 * MIB  # as it is downloaded
@@ -73,6 +74,7 @@ VIEW_TRACES_BYTES = 32 * MIB
 VIEW_TRACE_BYTES = 1 * MIB  # of one trace
 
 # Analysis and options.
+DEFINITION_CHARACTERS = 1_000  # of a condition too
 FIGURES = 2_500_000  # one figure is one metric in one cell
 DISPARITY_GROUPS = 300  # every pair of them is tried
 CLASSES = 200  # of a classifier

@@ -19,6 +19,8 @@ from pyasn1.type import char, tag, univ
 from pyasn1.type.namedtype import NamedType, NamedTypes, OptionalNamedType
 from rfc3161_client import PKIStatus, TimeStampResponse, decode_timestamp_response
 
+from touchstone.contracts import limits
+
 _HASHES = (hashes.SHA256(), hashes.SHA384(), hashes.SHA512(), hashes.SHA1())
 
 
@@ -77,6 +79,8 @@ class Token(NamedTuple):
 
 def read_token(answer: bytes) -> Token:
     """Raises ValueError."""
+    if len(answer) > limits.TIMESTAMP_BYTES:
+        raise ValueError(f"it is larger than the limit of {limits.TIMESTAMP_BYTES // limits.KIB} KiB")
     try:
         response, rest = decode(answer, _RESPONSE)
         if rest:
