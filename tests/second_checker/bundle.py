@@ -11,7 +11,7 @@ from collections import Counter
 from contextlib import contextmanager
 from math import isclose
 
-from tests.second_checker.card_text import NotCovered, read_yaml
+from tests.second_checker.card_text import NotCovered, in_full, read_yaml
 from tests.second_checker.grades import gate, reachable, verdict
 from tests.second_checker.rates import Pack
 
@@ -169,7 +169,7 @@ class Check:
         return reachable(rules, self.extreme(pack, name, keys, "lowest" if lowest else "highest", excused))
 
     def grades(self, scorecard):
-        card, verdicts = read_yaml(self.text("score_card.yaml")), []
+        card, verdicts = in_full(read_yaml(self.text("score_card.yaml"))), []
         stored = {each["id"]: each for each in scorecard["indicators"]}
         for indicator in card["indicators"]:
             with self.trying(what := f"verdict {indicator['id']}"):

@@ -5,6 +5,7 @@ import re
 
 TOKEN = re.compile(r"""\s*([\[\]{},]|:(?=\s|$)|"(?:[^"\\]|\\.)*"|'[^']*'|(?:[^\[\]{},:]|:(?=\S))+)""")
 KEY = re.compile(r"([\w-]+):(?: +(.*))?$")
+PLAIN = {"at_least": "greater_equal_ci_lower", "at_most": "less_equal_ci_upper"}
 
 
 class NotCovered(Exception):
@@ -72,3 +73,26 @@ def read_yaml(text):
     if lines or any(" #" in line for line in kept):
         raise NotCovered("this layout of YAML")
     return found
+
+
+def in_full(card):
+    """With the plain forms written out as conditions and thresholds."""
+    levels = card.setdefault("levels", ["pass", "fail"])
+    for each in card["indicators"]:
+        if "id" not in each:
+            raise NotCovered("an indicator with no id")
+        if isinstance(each["metric"], str):
+            each["metric"] = {"name": each["metric"]}
+        for key in PLAIN.keys() & each.keys():
+            bars = each[key] if isinstance(each[key], dict) else {levels[0]: each[key]}
+            each["assessment"] = [{"level": level, key: bar} for level, bar in bars.items()]
+            each.setdefault("otherwise", levels[-1] if levels[-1] not in bars else None)
+        for rule in each.get("assessment", ()):
+            for key in PLAIN.keys() & rule.keys():
+                rule.update(condition=PLAIN[key], threshold=rule[key])
+            if isinstance(bar := rule["threshold"], str):
+                rule["threshold"] = float(bar.rstrip("%")) / (100 if bar.endswith("%") else 1)
+        if level := each.get("otherwise"):
+            catch_all = {"level": level, "condition": "greater_equal", "threshold": float("-inf")}
+            each["assessment"] = [*each["assessment"], catch_all]
+    return card

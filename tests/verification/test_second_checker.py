@@ -135,6 +135,17 @@ def test_it_recomputes_new_bundles(shape, tmp_path):
     assert counts(check, "rates", "deciding", "extremes", "verdicts", "gates") == (4, 4, 2, 4, 1)
 
 
+def test_it_reads_the_plain_forms_of_a_card(tmp_path):
+    bars = [
+        "at_least: {A: 99%, B: 10%}",
+        "at_most: 1%",
+        "assessment: [{level: A, at_least: 0.999}]\n    otherwise: B",
+    ]
+    listed = (f"  - id: i{n}\n    metric: ok\n    {bar}\n" for n, bar in enumerate(bars))
+    bundle = made(tmp_path, card="levels: [A, B, C]\nindicators:\n" + "".join(listed))
+    assert counts(Check(bundle), "verdicts", "gates") == (3, 1)
+
+
 def test_it_names_all_that_it_does_not_recompute(tmp_path):
     bundle = opened("format-1-untidy/clusters-replicates-labels/candidate.zip", tmp_path)
     check, stored = Check(bundle), json.loads((bundle / "estimates.json").read_text())

@@ -96,7 +96,7 @@ def compute_comparison(
     )
     raise_errors([*mistakes, *ranged, *_unknown_keys(packs, both.keys, both.planned)])
     pairing = both.pairing
-    refuse_other_questions(pairing, settings)
+    refuse_other_items(both)
     # A planned grouping is never dropped.
     wanted = groupings(Settings(by=settings.by, also_by=groupings(Settings(by=both.planned))))
     grouped = [grouping(pairing.union, each, len(measured)) for each in wanted]
@@ -163,8 +163,18 @@ def _ruling(
     )
 
 
-def refuse_other_questions(pairing: Pairing, settings: ComparisonSettings) -> None:
-    if pairing.asked_otherwise.any() and not pairing.paired and not settings.unpaired:
+def refuse_other_items(both: Comparing) -> None:
+    pairing, imports = both.pairing, [side.record.imported for side in both.inputs]
+    if pairing.paired or both.settings.unpaired:
+        return
+    if imports[0] != imports[1] and any(each and each.has_pseudonyms for each in imports):
+        raise TouchstoneError.of(
+            "pseudonyms_differ",
+            "Each import has its own pseudonyms, so the sides' items cannot be paired.",
+            "Import both sources in one command, and compare that run's two packs with --base-pack and "
+            "--candidate-pack. If the sides hold different people, give --unpaired.",
+        )
+    if pairing.asked_otherwise.any():
         ids = listing(pairing.sides[1].ids.filter(pairing.asked_otherwise).to_list(), 3)
         raise TouchstoneError.of(
             "questions_differ",

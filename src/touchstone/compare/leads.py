@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import structs
 
 from touchstone.compare import caveats
-from touchstone.compare.compute import Comparing, refuse_other_questions
+from touchstone.compare.compute import Comparing, refuse_other_items
 from touchstone.compare.differences import differences, known
 from touchstone.compare.entrants import Entrant
 from touchstone.compare.pair import Pair
@@ -74,7 +74,7 @@ class Duels:
         sides, edition = [self._entrants[at] for at in (first, second)], self._edition
         inputs = [each.run for each in sides]
         both = Comparing(inputs, [each.pack for each in sides], self._settings, edition)
-        refuse_other_questions(both.pairing, self._settings)
+        refuse_other_items(both)
         for at in (first, second) if both.pairing.paired else ():
             self.items[at] = max(self.items[at], both.pairing.size)
         metric = both.comparable.metric(self._settings.metrics[0])

@@ -14,8 +14,8 @@ from touchstone.figures.assumptions import Checks
 from touchstone.figures.cells import Grouping
 from touchstone.figures.expectations import Expected
 from touchstone.figures.pack_rows import PackRows
-from touchstone.figures.spellings import plain_ids
 from touchstone.items.codes import dense_codes, enumerated
+from touchstone.items.spellings import plain_ids
 from touchstone.items.table import Items
 
 

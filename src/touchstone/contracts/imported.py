@@ -79,6 +79,10 @@ class ImportRecord(Model, frozen=True, kw_only=True):
         return any(recipe.traces for recipe in self.recipes)
 
     @property
+    def has_pseudonyms(self) -> bool:
+        return any(recipe.pseudonyms for recipe in self.recipes)
+
+    @property
     def strata(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(key for pack in self.packs for key in pack.strata))
 

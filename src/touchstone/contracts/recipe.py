@@ -37,6 +37,7 @@ class Recipe(Model, frozen=True, kw_only=True, omit_defaults=True):
     stratum_values: dict[str, tuple[str, ...]] = {}
     values: dict[str, float] = {}  # a log's own labels, as numbers
     traces: bool = False
+    pseudonyms: bool = False
     blank_rows: Literal["missing", "skip"] | None = None
     sheet: str | None = None
     decimal: Literal[".", ","] | None = None

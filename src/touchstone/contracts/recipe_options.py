@@ -72,6 +72,10 @@ def _clashes(recipe: Recipe) -> Iterator[Problem]:
         yield _mistake("--repeats numbers the repeats, and so does --replicate.", "Keep one.")
     if recipe.replies and not recipe.traces:
         yield _mistake("--reply names what --traces copies.", "Add --traces.")
+    if recipe.traces and recipe.pseudonyms:
+        yield _mistake(
+            "Prompts and replies can name the people whom --pseudonyms hides.", "Leave out --traces."
+        )
     if recipe.confidence and recipe.scores and not recipe.outcomes:
         yield _mistake("Confidence is a claim about an outcome.", "Add --outcome.")
 

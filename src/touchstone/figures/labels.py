@@ -35,6 +35,8 @@ def match_labels(
         raise TouchstoneError(
             gold.problem(gold.grid.header_line, "No column is named after an outcome or a score.", remedy)
         )
+    if record.imported and record.imported.has_pseudonyms:
+        raise_errors(_revealing(gold, {*headings.values(), *map(gold.heading, IDENTIFYING)}))
     judged = [(pack, each) for pack, each in zip(packs, fields, strict=True) if headings.keys() & each]
     table = _table(gold)
     matches = [_matches(table, pack) for pack, _ in judged]
@@ -57,6 +59,14 @@ def match_labels(
             gold.problem(gold.grid.header_line, message, "Label a random sample of the judged items.")
         )
     return found
+
+
+def _revealing(gold: Gold, needed: set[str | None]) -> Iterator[Problem]:
+    if others := [heading for heading in gold.grid.headings if heading and heading not in needed]:
+        message = (
+            f"This file is kept in the bundle, and {listing(others, 5)} could undo the run's pseudonyms."
+        )
+        yield gold.problem(gold.grid.header_line, message, "Keep only the pseudonyms and the labels.")
 
 
 def _fields(pack: PackRows) -> dict[str, str]:
@@ -92,7 +102,10 @@ def _unmatched(gold: Gold, table: pl.DataFrame, matches: list[pl.DataFrame]) -> 
             )
             continue
         others = "".join(f" and this {name}" for name in IDENTIFYING[1:] if name in row)
-        remedy = "Copy the id from items.jsonl. A spreadsheet may have changed one that looks like a number or a date."
+        remedy = (
+            "Copy the id from items.jsonl, where it may be a pseudonym. "
+            "A spreadsheet may have changed one that looks like a number or a date."
+        )
         yield gold.problem(row["line"], f"No judged row has the item_id {row['item_id']!r}{others}.", remedy)
 
 

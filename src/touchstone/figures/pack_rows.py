@@ -14,9 +14,10 @@ from touchstone.estimators.intervals import Bools, Floats, Ints
 from touchstone.figures import rostered
 from touchstone.figures.classifier import with_classifier
 from touchstone.figures.expectations import Expected
-from touchstone.figures.spellings import plain_ids, respelt_codes, shared_codes
+from touchstone.figures.spellings import respelt_codes, shared_codes
 from touchstone.figures.weights import item_weights
 from touchstone.items.codes import as_series
+from touchstone.items.spellings import plain_ids
 from touchstone.items.table import Items
 from touchstone.text import normal_form
 

@@ -10,18 +10,6 @@ from touchstone.estimators.intervals import Ints
 from touchstone.items.codes import dense_codes
 from touchstone.items.spellings import folded
 
-_NOT_PLAIN = r"^\s|\s$|[^\x00-\x7f]|[A-Z]|^0\d|\.0+$"
-
-
-def plain_ids(ids: pl.Series, *, keep_case: bool = False) -> pl.Series:
-    """Without what spreadsheets and editors change: case, outer spaces, composition, and 007 or 7.0 for 7."""
-    if not ids.str.contains(_NOT_PLAIN).any():
-        return ids
-    if (ids.str.len_bytes() != ids.str.len_chars()).any():
-        ids = ids.str.normalize("NFC")
-    ids = ids.str.strip_chars() if keep_case else ids.str.strip_chars().str.to_lowercase()
-    return ids.str.replace(r"^0*(\d+)(?:\.0+)?$", "$1") if ids.str.contains(r"^0\d|\.0+$").any() else ids
-
 
 def shared_codes(texts: pl.Series) -> Ints | None:
     """One code for the entries that share a text, and -1 for the rest. None if no two share one."""

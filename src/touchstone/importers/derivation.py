@@ -6,16 +6,20 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+import polars as pl
+
 from touchstone import __version__
 from touchstone.contracts.imported import ImportRecord, Source
 from touchstone.contracts.recipe import Recipe
 from touchstone.contracts.recipe_options import mistaken_options
-from touchstone.errors import Problem, TouchstoneError, raise_errors
+from touchstone.errors import Problem, TouchstoneError, raise_errors, warning
+from touchstone.files.atomic import beside
 from touchstone.files.digest import sha256_bytes, sha256_file
 from touchstone.importers.credential_screen import screened
 from touchstone.importers.formats import read_all
 from touchstone.importers.model import Request
 from touchstone.importers.packs import Finished, finish_all
+from touchstone.importers.pseudonyms import SUFFIX, pseudonymous
 from touchstone.importers.traces import trace_files, trace_refs
 from touchstone.items.writer import write_jsonl
 from touchstone.text import listing
@@ -25,6 +29,7 @@ class Derived(NamedTuple):
     recipes: tuple[Recipe, ...]
     sources: tuple[Source, ...]
     packs: list[Finished]
+    originals: pl.DataFrame | None  # what each pseudonym stands for
 
     def record(self, write: Callable[[bytes], object] = len) -> ImportRecord:
         """Hands items.jsonl to `write`, a block at a time."""
@@ -46,6 +51,15 @@ class Derived(NamedTuple):
             findings=tuple(finding for each in self.packs for finding in each.findings),
         )
 
+    def warnings(self, out: Path) -> Iterator[Problem]:
+        yield from (problem for each in self.packs for problem in each.warnings)
+        if self.originals is not None:
+            yield warning(
+                "pseudonyms_listed",
+                f"{beside(out, SUFFIX)} says whom each pseudonym stands for. Hand over neither it nor the source.",
+                "Pseudonyms sort as the ids did, so a reader who can list every id could match them up.",
+            )
+
     def traces(self) -> Iterator[tuple[str, bytes]]:
         for pack in self.packs:
             yield from trace_files(pack.record.id, pack.traces)
@@ -55,13 +69,14 @@ def derive(steps: Sequence[tuple[Sequence[Path], Request]], like: ImportRecord |
     """Each step is a recipe and its files. `like` gives their order and their names, if they had others before."""
     raise_errors(problem for _, request in steps for problem in mistaken_options(request))
     known = {each.sha256: each.name for each in like.sources} if like else {}
-    sources, finished = [], []
+    sources, finished, read = [], [], set[Path]()
     for place, (paths, request) in enumerate(steps):
         with ThreadPoolExecutor(1) as hashing:
             started = {path: hashing.submit(sha256_file, path) for path in paths if path.is_file()}
             readings = read_all(paths, request)
         files = (path for reading in readings for path in reading.files)
         hashes = {path: started[path].result() if path in started else sha256_file(path) for path in files}
+        read.update(hashes)
         if like:
             order = {each.sha256: at for at, each in enumerate(like.sources) if each.recipe == place}
             readings.sort(key=lambda reading: order.get(hashes[reading.files[0]], 0))
@@ -79,7 +94,10 @@ def derive(steps: Sequence[tuple[Sequence[Path], Request]], like: ImportRecord |
                 for path in reading.files
             ]
         finished += finish_all([pack for reading in readings for pack in reading.packs], request)
-    return Derived(tuple(Recipe(**request.options()) for _, request in steps), tuple(sources), finished)
+    recipes, originals = tuple(Recipe(**request.options()) for _, request in steps), None
+    if any(recipe.pseudonyms for recipe in recipes):  # a plan asks for them in all its packs or in none
+        finished, originals = pseudonymous(finished, read)
+    return Derived(recipes, tuple(sources), finished, originals)
 
 
 def derive_again(

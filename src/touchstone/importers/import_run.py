@@ -14,10 +14,11 @@ from touchstone.contracts.arguments import Locations, path_list
 from touchstone.contracts.imported import Imported, ImportRecord
 from touchstone.contracts.register import Receipt
 from touchstone.errors import Problem, TouchstoneError, raise_errors
-from touchstone.files.atomic import PARTIAL_SUFFIX, refuse_sealed, replacing
+from touchstone.files.atomic import PARTIAL_SUFFIX, beside, refuse_sealed, replacing, write_bytes
 from touchstone.files.json_documents import read_json, write_json
 from touchstone.importers.derivation import Derived, derive
 from touchstone.importers.model import Request
+from touchstone.importers.pseudonyms import SUFFIX, as_csv
 from touchstone.text import listing
 
 
@@ -40,7 +41,7 @@ def import_run(files: Locations, request: Request) -> Imported:
         record=record,
         packs=tuple(each.summary for each in derived.packs),
         caveats=tuple(caveats(RunRecord(imported=record))),
-        problems=tuple(problem for each in derived.packs for problem in each.warnings),
+        problems=tuple(derived.warnings(out)),
     )
 
 
@@ -65,6 +66,8 @@ def write_import(out: Path, derived: Derived, announced: Receipt | None = None) 
             stream.flush()
             shutil.rmtree(out / names.TRACES, ignore_errors=True)
             write_json(out / names.IMPORT, record)
+            if derived.originals is not None:
+                write_bytes(beside(out, SUFFIX), as_csv(derived.originals))
             for name, content in derived.traces():
                 (out / name).parent.mkdir(parents=True, exist_ok=True)
                 (out / name).write_bytes(content)

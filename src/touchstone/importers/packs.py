@@ -178,7 +178,8 @@ def _fit_to_keep(column: pl.Series, pack: Pack, request: Request) -> pl.Series:
     if respelled:
         pairs = ", ".join(f"{one[:60]!r} as {other[:60]!r}" for one, other in sorted(respelled.items())[:5])
         reading = f"reads {pairs}. To keep them apart, list both with --stratum-values."
-        if column.name == "cluster":  # a cluster may be a person, and a caveat goes into every report
+        # A cluster may be a person, and a caveat goes into every report.
+        if column.name == "cluster" or request.pseudonyms:
             reading = f"reads {len(respelled):,} of the spellings as another."
         pack.note("spellings_merged", f"has values of {key!r} spelt in several ways, and {reading}")
     return column

@@ -6,6 +6,10 @@ import polars as pl
 
 from touchstone.text import normal_form
 
+_NOT_PLAIN = r"^\s|\s$|[^\x00-\x7f]|[A-Z~]|^0\d|\.0+$"
+# The pseudonym itself, and those of its plain spelling with its case kept and without.
+_RESPELT_PSEUDONYM = r"[pc][0-9a-f]{16}~([pc][0-9a-f]{16})~([pc][0-9a-f]{16})x*$"
+
 
 def one_spelling(column: pl.Series, declared: Sequence[str] = ()) -> tuple[pl.Series, dict[str, str]]:
     """The column, and what was respelled as what. A declared spelling stays; of others, the commonest wins."""
@@ -22,6 +26,18 @@ def one_spelling(column: pl.Series, declared: Sequence[str] = ()) -> tuple[pl.Se
     plain = pl.col("text").str.normalize("NFC").str.strip_chars()
     changed = dict(meant.filter(plain != pl.col("meant"), ~plain.is_in(stated["text"].implode())).rows())
     return column.replace(changed) if changed else column, changed
+
+
+def plain_ids(ids: pl.Series, *, keep_case: bool = False) -> pl.Series:
+    """Without what spreadsheets and editors change: case, outer spaces, composition, and 007 or 7.0 for 7."""
+    if not ids.str.contains(_NOT_PLAIN).any():
+        return ids
+    if ids.str.contains("~", literal=True).any():
+        ids = ids.str.replace(_RESPELT_PSEUDONYM, "$1" if keep_case else "$2")
+    if (ids.str.len_bytes() != ids.str.len_chars()).any():
+        ids = ids.str.normalize("NFC")
+    ids = ids.str.strip_chars() if keep_case else ids.str.strip_chars().str.to_lowercase()
+    return ids.str.replace(r"^0*(\d+)(?:\.0+)?$", "$1") if ids.str.contains(r"^0\d|\.0+$").any() else ids
 
 
 def folded(texts: pl.Series) -> pl.Series:

@@ -34,6 +34,9 @@ def check_import(document: Document[Plan], index: int) -> Iterator[Problem]:
     if pack.items and pack.imported.items not in (None, pack.items):
         yield document.problem((*at, "items"), "import_error", "The import gives other `items`.", "Keep one.")
     recipe = _recipe(pack)
+    if not recipe.pseudonyms and any(each.imported and each.imported.pseudonyms for each in plan.packs):
+        cause = f"Pack {pack.id!r} would show ids that another pack hides."
+        yield document.problem((*at, "import"), "import_error", cause, "Add `pseudonyms: true` here too.")
     for problem in mistaken_options(recipe):
         yield document.problem((*at, "import"), problem.code, problem.message, problem.remedy or "")
     texts = {

@@ -122,6 +122,8 @@ def _declared(recipe: Recipe) -> _Facts:
             yield label, listing(names, 100)
     for key, values in recipe.stratum_values.items():
         yield f"Values of {key}", listing(values, 30)
+    if recipe.pseudonyms:
+        yield "Pseudonyms", "They stand in for the source's ids and cluster names"
     if recipe.traces:
         yield (
             "Traces",

@@ -33,4 +33,4 @@ def import_planned(
     furnish(out, lock_dir, lock, plan_hash, {})
     write_import(out, derived, announce_start(RunRecord(lock=lock, plan_hash=plan_hash), key))
     rows = sum(len(each.items) for each in derived.packs)
-    return rows, [problem for each in derived.packs for problem in each.warnings]
+    return rows, list(derived.warnings(out))

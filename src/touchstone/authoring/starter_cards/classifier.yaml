@@ -3,7 +3,7 @@
 #
 # It needs a table with a row for each case. Put your own file and columns in this command:
 #   touchstone import cases.csv -o validation --truth actual --predicted flagged --risk score --stratum segment
-# Then grade it:
+# Add --items with the number of cases there should be, so that any left out count. Then grade it:
 #   touchstone evaluate validation -s classifier.yaml
 #
 # The bars are only examples. Set your own from what each kind of mistake costs, before you see any result.

@@ -3,7 +3,7 @@
 #
 # It needs a table with a row for each person. Put your own file, columns and wording in this command:
 #   touchstone import applicants.csv -o audit --outcome 'selected=decision=="Selected"' --stratum sex --stratum race
-# Then grade it:
+# Add --items with the number of people there should be, and --pseudonyms to hide their ids. Then grade it:
 #   touchstone evaluate audit -s four-fifths.yaml
 #
 # Below, `name` is the outcome that people want, and `keys` are your columns of groups.

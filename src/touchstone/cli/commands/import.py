@@ -67,6 +67,7 @@ def _label_and_number(text: str) -> tuple[str, float]:
 @_repeatable("--value", "LABEL=NUMBER", "The number for a word in a log, as in safe=1.")
 @click.option("--traces", is_flag=True, help="Copy the prompts and replies, screened for credentials.")
 @_repeatable("--reply", "COLUMN", "A column of replies, for --traces.")
+@click.option("--pseudonyms", is_flag=True, help="Replace ids and clusters, and list them beside the run.")
 @click.option("--blank-rows", type=click.Choice(["missing", "skip"]), help="Count or skip blank rows.")
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook, or the key of a list in JSON.")
 @click.option(

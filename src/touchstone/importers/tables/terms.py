@@ -56,6 +56,8 @@ class Terms:
             self._unplaced([*named, *recipe.ignore], [*self.outcomes_and_roles, *others]),
             grid.path,
         )
+        if recipe.pseudonyms:
+            refuse(self._naming([*self.outcomes_and_roles, *others]), grid.path)
         self.results = list(dict.fromkeys(map(grid.at, results)))
         self.used = {at for name in named for at in grid.places(name)}
         self.ignored = {at for name in recipe.ignore for at in grid.places(name)}
@@ -73,6 +75,16 @@ class Terms:
                 cause = f"{text!r} is a condition, and this option takes a column."
                 raise TouchstoneError.of("import_error", cause, "Give a column, or NAME=COLUMN.")
         return found
+
+    def _naming(self, conditions: list[Condition]) -> Iterator[Problem]:
+        """The options are stored, so a condition on a name would show it."""
+        grid, recipe = self._grid, self._recipe
+        hidden = {grid.at(name) for name in (recipe.id, recipe.cluster, *recipe.asked) if name}
+        for each in conditions:
+            if grid.at(each.column) in hidden and isinstance(each.other, str | float) and each.other != "":
+                cause = f"An option quotes a value of {each.column!r}, which --pseudonyms hides."
+                remedy = "Mark those rows in a column of their own, and put the condition on that column."
+                yield grid.problem("import_error", cause, remedy, None)
 
     def _unplaced(self, names: list[str], conditions: list[Condition]) -> Iterator[Problem]:
         grid = self._grid
