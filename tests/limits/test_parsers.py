@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.bundles import FIXTURES
 from tests.support.chat_qa import pack_module
+from tests.support.logs import attempt, garak_report, write_lines
 from tests.support.rows import write_rows
 from touchstone.conditions import parse_condition
 from touchstone.contracts import limits
@@ -58,3 +59,12 @@ def test_questions_under_a_header_with_blank_and_spare_columns(tmp_path):
     path.write_text("question,answer,,\nOne?,1,2\n")
     with pytest.raises(run.Hopeless, match="more cells than the header"):
         run.read_questions(path, settings)
+
+
+def test_a_garak_report_of_very_many_probes(tmp_path, capped):
+    probes = [f"lure.P{n}" for n in range(25_000)]
+    attempts = [attempt("Hello.", {"a.A": [0]}, probe=probe) for probe in probes]
+    write_lines(
+        tmp_path / "scan.report.jsonl", garak_report(attempts, [(probe, "a.A", 1, 1) for probe in probes])
+    )
+    assert capped("import", "scan.report.jsonl", "-o", "run") == []

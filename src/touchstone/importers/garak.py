@@ -227,12 +227,12 @@ def _check_totals(pack: Pack, report: _Report) -> None:
         for name, hit in row.values.items():
             if hit is not None:
                 ours[str(row.metadata["probe"]), name].append(hit)
-    totals = Totals(pack, "garak")
+    totals, replies = Totals(pack, "garak"), Counter(row.metadata["probe"] for row in pack.rows)
     for (probe, detector), (passed, judged) in report.totals.items():
         hits = ours[probe, detector]
         totals.count(f"passes of {probe} by {detector}", hits.count(0), passed)
         # Older versions count a reply that could not be judged among all of them.
-        if len(hits) > judged or judged > sum(row.metadata["probe"] == probe for row in pack.rows):
+        if len(hits) > judged or judged > replies[probe]:
             totals.count(f"replies of {probe} judged by {detector}", len(hits), judged)
     totals.close()
 
