@@ -4,7 +4,7 @@ from pathlib import Path
 
 from touchstone.contracts.arguments import Location, Names
 from touchstone.contracts.seal import Sealed
-from touchstone.workflows.seal import SealOptions, seal_directory
+from touchstone.workflows.seal import SealOptions, seal_or_copy
 
 
 def seal(
@@ -26,8 +26,4 @@ def seal(
     without those files. The copy has the same hash and signature, and is an archive if `out` ends in .zip.
     """
     options = SealOptions(allow_incomplete, sign, timestamp, archive)
-    if withhold in ((), [], None):
-        return seal_directory(Path(directory), options, out)
-    from touchstone.workflows.withhold import withhold_from
-
-    return withhold_from(Path(directory), withhold, options, out)
+    return seal_or_copy(Path(directory), options, out, withhold)

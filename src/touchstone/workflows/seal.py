@@ -11,7 +11,7 @@ from touchstone.bundle.manifest import BundleManifest, decode_manifest, encode_m
 from touchstone.bundle.occupancy import occupying
 from touchstone.bundle.withheld import Withheld
 from touchstone.contracts import limits, names
-from touchstone.contracts.arguments import Location, optional_path
+from touchstone.contracts.arguments import Location, Names, optional_path
 from touchstone.contracts.seal import Sealed
 from touchstone.errors import Problem, TouchstoneError, raise_errors
 from touchstone.files.atomic import PARTIAL_SUFFIX, beside, is_sealed, refuse_sealed, replacing
@@ -36,6 +36,14 @@ class _Bundle(NamedTuple):
     manifest: BundleManifest
     content: bytes  # the manifest's
     litter: Sequence[str] = ()
+
+
+def seal_or_copy(source: Path, options: SealOptions, out: Location | None, withhold: Names) -> Sealed:
+    if withhold in ((), [], None):  # empty text is a mistake, which is refused
+        return seal_directory(source, options, out)
+    from touchstone.workflows.withhold import withhold_from
+
+    return withhold_from(source, withhold, options, out)
 
 
 def seal_directory(source: Path, options: SealOptions, out: Location | None = None) -> Sealed:
