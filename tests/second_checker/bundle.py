@@ -28,6 +28,7 @@ UNDERSTOOD = {
     ),
     *("imported", "unknown_origin", "derived", "gold_assumed_random", "totals_absent", "clusters_uneven"),
     *("grouping_chosen_later", "optional_chosen_later", "resampling_chosen_later"),
+    *("stratum_unstated", "group_may_be_hidden"),
 }
 OTHER_FIGURES = ("calibration", "costs", "judged", "replicate_variance", "disparities", "composites")
 
@@ -65,6 +66,9 @@ class Check:
     def __init__(self, folder):
         self.folder, self.agreed, self.wrong = folder, Counter(), []
         self.not_covered = {"the bundle": "whether it is consistent or authentic"}
+        if (folder / "WITHHELD.json").exists():
+            self.not_covered["a withheld copy"] = "whether it is intact, and so all else"
+            return
         if not intact(folder):
             self.wrong.append("not intact")
             return

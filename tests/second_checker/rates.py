@@ -34,6 +34,15 @@ def outcome(row, name):
     return BLANK if value is None else int(value)
 
 
+def hosts(clusters):
+    """The places of the clusters in which missing items are tried."""
+    places, p = range(len(clusters)), point(clusters)
+    if len(clusters) <= 12:
+        return places
+    sizes = [(len(each), round(len(each) * (p - point([each])), 9)) for each in clusters]
+    return max(places, key=lambda i: sizes[i]), max(places, key=lambda i: sizes[i][::-1])
+
+
 class Pack:
     def __init__(self, declared, rows, edition, optional):
         if any("weight" in row or "fingerprint" in row for row in rows):
@@ -58,11 +67,16 @@ class Pack:
         found += [None] * (self.replicates - len(found))
         return [None if value == BLANK else value for value in found if not (excused and value == BLANK)]
 
-    def members(self, cell):
-        """The items that are in a cell, and those that may be."""
-        own = [i for i in self.items if all(i.stratum.get(k) == v for k, v in cell.items())]
-        possible = [i for i in self.items if all(i.stratum.get(k) in (v, None) for k, v in cell.items())]
-        return own, [item for item in possible if item not in own]
+    def members(self, name, cell, excused):
+        """The items of a cell, with all the unanswered that lack a key; and the answered that may be in it."""
+        own, may = [], []
+        for item in self.items:
+            values = [item.stratum.get(key) for key in cell]
+            if values == [*cell.values()] or (None in values and not self.clusters([item], name, excused)):
+                own.append(item)
+            elif all(value in (wanted, None) for value, wanted in zip(values, cell.values(), strict=True)):
+                may.append(item)
+        return own, may
 
     def clusters(self, items, name, excused, fill=None):
         found = defaultdict(list)
@@ -74,21 +88,26 @@ class Pack:
 
     def trials(self, name, cell, excused, fill):
         """Each way to fill in a cell that is tried for one end, mirrored for the upper end."""
-        own, others = self.members(cell)
-        if any(value is not None for item in others for value in self.values(item, name, excused)):
-            raise NotCovered("an answered item that lacks a key")
-        items = own + others
-        loose = [i for i in items if i.cluster is None and not self.clusters([i], name, excused)]
-        if not any(item.cluster for item in self.items):
-            loose = []
-        placed = self.clusters([item for item in items if item not in loose], name, excused, fill)
-        apart = self.clusters(loose, name, excused, fill)
-        ways = [placed + apart]
-        if together := [item for cluster in apart for item in cluster]:
-            if len(placed) > 9:
-                raise NotCovered("which of many clusters the missing items are tried in")
-            ways += [[*placed[:i], placed[i] + together, *placed[i + 1 :]] for i in range(len(placed))]
-        return [mirrored(way) if fill else way for way in ways if way]
+
+        def filled(items):
+            found = self.clusters(items, name, excused, fill)
+            return mirrored(found) if fill else found
+
+        own, may = self.members(name, cell, excused)
+        if may and (len(cell) > 1 or self.replicates > 1):
+            raise NotCovered("answered items that lack a key, with several keys or replicates")
+        clustered = any(item.cluster for item in self.items)
+        loose = [item for item in own if not item.cluster or not cell.keys() <= item.stratum.keys()]
+        loose = [item for item in loose if not self.clusters([item], name, excused)]
+        placed, added = filled([item for item in own if item not in loose]), filled(loose)
+        failures = len(may) if clustered else sum(point([each]) == 0 for each in filled(may))
+        failures = max(failures, bool(may) and not own)
+        added += [[[0]]] * failures
+        ways = [placed + added, placed + added + [[[1]]] * (len(may) - failures)]
+        if clustered and placed and added:
+            together = [item for cluster in added for item in cluster]
+            ways += [[*placed[:i], placed[i] + together, *placed[i + 1 :]] for i in hosts(placed)]
+        return [way for way in ways if way]
 
     def ends(self, name, cell, excused, limit):
         low, high = (min(map(limit, self.trials(name, cell, excused, fill)), default=0) for fill in (0, 1))
@@ -101,11 +120,11 @@ class Pack:
     def rate(self, name, cell):
         if name not in self.outcomes:
             raise NotCovered("not the rate of an outcome")
-        own, others = self.members(cell)
         excused = name in self.optional
+        own, may = self.members(name, cell, excused)
         seen = self.clusters(own, name, excused)
         values = [value for cluster in seen for item in cluster for value in item]
-        missing = sum(self.values(item, name, excused).count(None) for item in own + others)
+        missing = len(may) + sum(self.values(item, name, excused).count(None) for item in own)
         found = {"n": len(values), "k": sum(values), "items": sum(map(len, seen)), "missing": missing}
         found |= {"point": None, "low": None, "high": None}
         if seen:
@@ -124,8 +143,10 @@ class Pack:
         values = {item.stratum.get(key) for item in self.items} | {*(declared or ())}
         cells = [{key: value} for value in values if value is not None or not declared]
         excused = excused or (self.edition == 1 and name in self.optional)
-        unset = [] if declared else self.members({key: None})[0]
+        unset = [item for item in self.items if not declared and key not in item.stratum]
         hidden = sum(self.values(item, name, excused).count(None) for item in unset)
+        if self.clusters([item for item in self.items if key not in item.stratum], name, excused):
+            raise NotCovered("the lowest or highest cell, where an answered item lacks the key")
         tail = TAIL / (len(cells) + max(hidden - 1, 0))
 
         def exact(clusters):

@@ -61,13 +61,13 @@ def opened(name, tmp_path):
     return tmp_path / "bundle"
 
 
-def made(tmp_path, *, replicates=1, clusters=0, errors=0.0, bare=0.0, rate=0.8, card=CARD):
+def made(tmp_path, *, replicates=1, clusters=0, errors=0.0, bare=0.0, keyless=0, rate=0.8, card=CARD):
     """A bundle of today's edition. An error row states no group or cluster with the chance `bare`."""
     chance, run = random.Random(1), tmp_path / "run"
     run.mkdir()
     with (run / "items.jsonl").open("w") as rows:
         for number in range(90):
-            about = {"stratum": {"group": chance.choice("abc")}}
+            about = {"stratum": {"group": chance.choice("abc")} if number >= keyless else {}}
             about |= {"cluster": f"c{int(chance.random() ** 2 * clusters)}"} if clusters else {}
             for replicate in range(replicates):
                 row = about | {"outcome": {"ok": chance.random() < rate}}
@@ -127,12 +127,14 @@ def test_it_recomputes_their_rows_under_todays_edition(name, tmp_path):
         {"replicates": 3, "errors": 0.1, "bare": 0.5},
         {"clusters": 8},
         {"clusters": 30, "replicates": 2, "errors": 0.1},
+        {"clusters": 40, "errors": 0.15, "bare": 0.7},
     ],
     ids=str,
 )
 def test_it_recomputes_new_bundles(shape, tmp_path):
     check = Check(made(tmp_path, **shape))
-    assert counts(check, "rates", "deciding", "extremes", "verdicts", "gates") == (4, 4, 2, 4, 1)
+    cells = 5 if shape.get("bare") and "replicates" not in shape else 4
+    assert counts(check, "rates", "deciding", "extremes", "verdicts", "gates") == (cells, cells, 2, 4, 1)
 
 
 def test_it_reads_the_plain_forms_of_a_card(tmp_path):
@@ -144,6 +146,13 @@ def test_it_reads_the_plain_forms_of_a_card(tmp_path):
     listed = (f"  - id: i{n}\n    metric: ok\n    {bar}\n" for n, bar in enumerate(bars))
     bundle = made(tmp_path, card="levels: [A, B, C]\nindicators:\n" + "".join(listed))
     assert counts(Check(bundle), "verdicts", "gates") == (3, 1)
+
+
+@pytest.mark.parametrize("clusters", [0, 8])
+def test_it_recomputes_cells_that_answered_items_may_belong_to(clusters, tmp_path):
+    check = Check(made(tmp_path, keyless=6, errors=0.1, clusters=clusters))
+    assert counts(check, "rates", "deciding", "extremes", "verdicts") == (5, 5, 0, 2)
+    assert "verdict worst" in check.not_covered
 
 
 def test_it_names_all_that_it_does_not_recompute(tmp_path):
