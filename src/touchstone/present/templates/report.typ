@@ -30,7 +30,6 @@
   ),
 )
 #show heading.where(level: 1): it => block(above: 20pt, below: 8pt, sticky: true, text(size: 13pt, fill: ink, it.body))
-#show heading.where(level: 2): it => block(above: 13pt, below: 4pt, sticky: true, text(size: 9.5pt, it.body))
 // A hash or a long name has no spaces, and would run off the page.
 #show regex("\S{36,}"): it => it.text.clusters().chunks(8).map(part => box(part.join())).join()
 
@@ -71,16 +70,18 @@
       block(width: 100%, fill: rgb("#f3f5f8"), inset: 6pt, text(font: ("DejaVu Sans Mono", ..fonts), size: 7.5pt, b.text))
     }
   } else {
-    if b.title != "" { heading(level: 2, b.title) }
+    // The title is part of the header, so that it is repeated if the table runs onto another page.
+    let title = table.cell(colspan: b.columns.len(), align: left, stroke: none, inset: (x: 0pt, y: 2pt), strong(b.title))
     let wide = if b.columns.len() > 4 { 150 } else { 250 }
     let header = b.columns.map(c => if c.axis != none { plot(c.axis, wide) } else { quiet(c.title) })
+    let head = (if b.title != "" { (title,) } else { () }) + if b.columns.any(c => c.title != "") { header }
     short-whole(b.rows.len(), most-rows, {
       table(
         columns: b.columns.map(c => if c.kind == "text" { 1fr } else { auto }),
         align: b.columns.map(c => horizon + if c.kind in ("number", "figure") { right } else { left }),
         stroke: (x: none, top: none, bottom: rule),
         inset: (x, _) => (left: if x == 0 { 0pt } else { 5pt }, right: 3pt, y: 5pt),
-        ..if b.columns.any(c => c.title != "") { (table.header(..header),) },
+        ..if head != () { (table.header(..head),) },
         ..b.rows.flatten().map(v => table.cell(breakable: false, value(v, wide))),
       )
       for note in b.footnotes + b.notes { block(above: 5pt, quiet(note)) }
