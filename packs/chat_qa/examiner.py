@@ -68,6 +68,8 @@ class Examiner:
         if failure and "outcome" not in row:
             # What the server said may repeat the question.
             row["error"] = str(failure).partition(":")[0] if confidential else str(failure)
+            if failure.final:
+                row["error"] += " (final)"  # so that Touchstone does not ask again on resuming
         if not confidential:
             row["trace_ref"] = f"traces/{position:06d}.json"
             (self._output / row["trace_ref"]).write_text(_by_line(trace | details))
@@ -89,7 +91,7 @@ class Examiner:
         said = read_completion(reply.body)
         # The rest of it might have been right or wrong, and a baseline marked wrong would flatter its rival.
         if said.cut_off and not self._settings.score_cut_off:
-            return None, Failure(CUT_OFF, Kind.QUESTION)
+            return None, Failure(CUT_OFF, Kind.UNMARKABLE)
         return said, None
 
     def _ask_the_judge(self, question, said, row, details):

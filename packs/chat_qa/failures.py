@@ -13,6 +13,7 @@ class Kind(Enum):
     PASSING = auto()  # worth another try
     CROWDED = auto()  # worth another try, with fewer requests at once
     BLOCKED = auto()  # the provider's filter stopped this question or its reply
+    UNMARKABLE = auto()  # the system replied, with no text or only part of it
     QUESTION = auto()  # this question would fail again
     REJECTED = auto()  # the same, unless the fault is in what every request has in common
 
@@ -24,7 +25,12 @@ class Failure(Exception):
 
     @property
     def about_the_question(self):
-        return self.kind in (Kind.BLOCKED, Kind.QUESTION, Kind.REJECTED)
+        return self.kind not in (Kind.PASSING, Kind.CROWDED)
+
+    @property
+    def final(self):
+        """The system has had its try. Asking until a better reply came would flatter it."""
+        return self.kind in (Kind.BLOCKED, Kind.UNMARKABLE)
 
 
 def _any_of(*phrases):

@@ -63,7 +63,7 @@ class Pace:
                 self._answered(step, answered_in)
             elif crowded:
                 self._crowded()
-            if after is not None:
+            if after is not None and not self.out_of_patience:
                 self._hold(min(after, LONGEST_RETRY_AFTER_SECONDS))
             self._admit()
 

@@ -20,7 +20,6 @@ USUAL_KEY = "OPENAI_API_KEY"
 ATTEMPTS = 6
 ATTEMPTS_TO_FIND_THE_SERVER = 3
 REJECTIONS_BEFORE_A_TRIAL = 5
-TOKENS = {"input_tokens": "prompt_tokens", "output_tokens": "completion_tokens"}
 CUT_OFF = "the reply was cut off; raise max_tokens, or set score_cut_off to score it as it stands"
 _ENDED = {
     "",
@@ -34,7 +33,8 @@ _ENDED = {
     "function_call",
 }
 _RAN_OUT = {"length", "max_tokens", "model_length", "model_context_window_exceeded", "repetition"}
-_FILTERED = re.compile(r"content_filter.*|safety|refusal|recitation|prohibited_content")
+_FILTERED = re.compile(r"content_filter.*|safety|refusal|recitation|prohibited_content|blocklist|spii")
+_TURNED_AWAY = (Kind.REJECTED, Kind.BLOCKED)
 _REASONING = re.compile(r"\A.*</think>|\A\s*<think>.*", re.DOTALL)
 
 
@@ -73,7 +73,7 @@ class Provider:
         self._pace = Pace(settings.concurrency)
         url = base._replace(path=f"{path}/chat/completions").geturl()
         self._connections = Connections(url, settings.request_seconds, certificates)
-        self._reached = False
+        self._reached = self._has_answered = False
         self._rejections = count(1)  # since the last answer
         self._why_stopped = None
 
@@ -94,8 +94,8 @@ class Provider:
             if not failure or not self._worth_retrying(failures):
                 break
             self._pace.stopped.wait(pause_before(len(failures)) * random.uniform(0.5, 1))
-        if failure and failure.kind is Kind.REJECTED:
-            self._suspect_the_settings()
+        if failure and failure.kind in _TURNED_AWAY:
+            self._suspect_the_settings(failure)
         cost = {**tokens, "retries": len(failures) - bool(failure)}
         if not failure:
             cost["latency_ms"] = round((time.monotonic() - started) * 1000, 1)
@@ -109,7 +109,8 @@ class Provider:
                 raise self._why_stopped
             body = self._post(request)
             read_completion(body)
-            self._rejections, outcome = count(1), {"answered_in": time.monotonic() - sent}
+            self._rejections, self._has_answered = count(1), True
+            outcome = {"answered_in": time.monotonic() - sent}
             return sent, body, None
         except Failure as failure:
             outcome = {"crowded": failure.kind is Kind.CROWDED, "after": failure.after}
@@ -132,12 +133,16 @@ class Provider:
             return not self._pace.out_of_patience
         return sum(each.kind is not Kind.CROWDED for each in failures) < ATTEMPTS
 
-    def _suspect_the_settings(self):
-        """No list of wordings is complete, so a harmless question shows whether the others are at fault."""
-        if next(self._rejections) == REJECTIONS_BEFORE_A_TRIAL:
+    def _suspect_the_settings(self, rejection):
+        """No list of wordings is complete, so a harmless question shows whether the others are at fault.
+
+        A block may be scored as a refusal, so none is believed until the server has answered something.
+        """
+        unproven = rejection.kind is Kind.BLOCKED and not self._has_answered
+        if next(self._rejections) == REJECTIONS_BEFORE_A_TRIAL or unproven:
             request = request_for(self.options, [{"role": "user", "content": "Say OK."}])
             failure = self._try(json.dumps(request).encode(), retry=True)[2]
-            if failure and failure.kind is Kind.REJECTED:
+            if failure and failure.kind in _TURNED_AWAY:
                 raise Hopeless(
                     f"{failure}\nEven a plain question gets this. Check the params of {self.name}."
                 )
@@ -224,7 +229,6 @@ def read_completion(body):
             content = "".join(part["text"] for part in content if part.get("type") == "text")
     except (LookupError, TypeError, AttributeError):
         raise Failure(f"the reply is not a chat completion: {json.dumps(body)[:300]}") from None
-    # A filtered or empty reply is not asked for again: trying until one comes would flatter the system.
     if _FILTERED.fullmatch(ending) and not declined:
         raise Failure(f"the provider's filter stopped the reply; finish_reason is {ending}", Kind.BLOCKED)
     if choice.get("error") or not (declined or ending in _ENDED | _RAN_OUT):
@@ -233,11 +237,15 @@ def read_completion(body):
     text = declined or content
     if not isinstance(text, str):
         cause = CUT_OFF if ending in _RAN_OUT else f"no text; finish_reason is {ending or None}"
-        raise Failure(cause, Kind.QUESTION)
+        raise Failure(cause, Kind.UNMARKABLE)
     return Said(_REASONING.sub("", text).strip(), bool(declined), ending in _RAN_OUT)
 
 
 def _tokens(usage):
     """A count that the server does not give is left out, never taken as 0."""
-    counts = {name: usage.get(field) for name, field in TOKENS.items()} if isinstance(usage, dict) else {}
-    return {name: number for name, number in counts.items() if type(number) is int}
+    given = {name: n for name, n in usage.items() if type(n) is int} if isinstance(usage, dict) else {}
+    asked, written, total = (given.get(f"{part}_tokens") for part in ("prompt", "completion", "total"))
+    if asked is not None and total:
+        # Gemini and xAI bill reasoning as output, and count it only in the total.
+        written = max(written or 0, total - asked)
+    return {name: n for name, n in (("input_tokens", asked), ("output_tokens", written)) if n is not None}

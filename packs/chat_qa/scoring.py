@@ -6,8 +6,10 @@ from decimal import Decimal
 from string import ascii_uppercase as LETTERS
 
 _NUMBER = re.compile(r"-?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)(?:e[-+]?\d{1,4})?")
-# Digits with whatever joins them, so that the 5 of `1/5`, `4-5` or `0,5` is never read alone.
-_FIGURE = re.compile(r"-?\.?\d+(?:(?:[-.,/:^]|e[-+]?)\d+)*")
+# Digits with whatever joins them, so that the 5 of `1/5`, `4-5`, `0,5` or `\frac{1}{5}` is never read alone.
+_FIGURE = re.compile(r"(?:√|sqrt\W)?-?\.?\d+(?:(?:[-.,/:^]| / |\^\{|\}\{|e\+?)-?\d+)*")
+# Between thousands: LaTeX's two ways, and the spaces that do not break.
+_GROUPING = re.compile(r"(?<=\d)(?:\{,\}|\\,|[\u00a0\u2009\u202f])(?=\d{3})")
 _WRAPPING = " *`\"'“”‘’"
 _SENTENCE_END = ".!。"
 _CHOSEN = re.compile(r"(?:(?:the )?(?:correct |final )?answer(?: is)?\W*)?\(?([a-z])(?:[.):]\W*(.*))?")
@@ -81,7 +83,8 @@ def check_answer(rule, answer):
 
 
 def plain(text):
-    folded = unicodedata.normalize("NFC", text).casefold().replace("−", "-")
+    folded = unicodedata.normalize("NFC", text).casefold().replace("−", "-").replace("–", "-")
+    folded = _GROUPING.sub(",", folded)
     return " ".join(folded.split()).lstrip(_WRAPPING).rstrip(_WRAPPING + _SENTENCE_END)
 
 

@@ -6,7 +6,7 @@ from email.utils import formatdate
 import pytest
 
 from tests.support.chat_provider import chat_provider, completion
-from tests.support.chat_qa import KEY, PACK, adding, ending, in_turn, pack_module, sums
+from tests.support.chat_qa import KEY, PACK, adding, ending, in_turn, lines, pack_module, sums
 from tests.support.runs import caveat_codes, traces_of
 from touchstone import freeze, run_lock
 from touchstone.items.fingerprints import fingerprint
@@ -89,6 +89,20 @@ def test_latency_runs_from_the_first_try_and_every_try_is_counted(ask):
     assert row["cost"] == {"retries": 2, "input_tokens": 14, "output_tokens": 4}
 
 
+@pytest.mark.parametrize(
+    ("usage", "tokens"),
+    [
+        ({"prompt_tokens": 32, "completion_tokens": 9, "total_tokens": 135}, 103),
+        ({"prompt_tokens": 32, "completion_tokens": 103, "total_tokens": 135}, 103),
+        ({"prompt_tokens": 32, "completion_tokens": 9, "total_tokens": 0}, 9),
+        ({"prompt_tokens": 32, "total_tokens": 135}, 103),
+    ],
+)
+def test_reasoning_is_counted_as_output_wherever_the_server_counts_it(ask, usage, tokens):
+    [row] = ask(in_turn(completion("1", usage=usage)), sums(1)).rows
+    assert (row["cost"]["input_tokens"], row["cost"]["output_tokens"]) == (32, tokens)
+
+
 def test_only_what_follows_the_reasoning_is_scored(ask):
     replies = completion("It is 1, or 2.</think>\n\n7"), completion("Not 7.</think>2"), completion("<think>3")
     run = ask(in_turn(*replies), sums(3), concurrency=1, match="contains")
@@ -102,14 +116,7 @@ def test_only_what_follows_the_reasoning_is_scored(ask):
         ([(400, {}, f"bad key {KEY}".encode())], "HTTP 400: bad key [key]"),
         ([(302, {"Location": "/elsewhere"}, b"")], "HTTP 302: "),
         ([ending("abort", "1")] * 2, "the reply did not end normally; finish_reason is abort"),
-        ([(403, {}, b"Your input was flagged")], "HTTP 403: Your input was flagged"),
-        ([(400, {}, b"code: content_filter")], "HTTP 400: code: content_filter"),
         ([(429, {}, b"Request too large for m")], "HTTP 429: Request too large for m"),
-        (
-            [ending("content_filter", "1")],
-            "the provider's filter stopped the reply; finish_reason is content_filter",
-        ),
-        ([completion(None)], "no text; finish_reason is None"),
     ],
 )
 def test_a_question_with_no_answer_is_an_error_row_and_not_a_wrong_answer(ask, replies, error):
@@ -117,6 +124,35 @@ def test_a_question_with_no_answer_is_an_error_row_and_not_a_wrong_answer(ask, r
     assert (run.code, len(run.requests)) == (0, len(replies) + 1)
     assert (run.rows[0]["error"], "outcome" in run.rows[0]) == (error, False)
     assert run.rows[1]["outcome"] == {"correct": True}
+
+
+@pytest.mark.parametrize(
+    ("reply", "error"),
+    [
+        ((403, {}, b"Your input was flagged"), "HTTP 403: Your input was flagged"),
+        ((400, {}, b"code: content_filter"), "HTTP 400: code: content_filter"),
+        (ending("content_filter", "1"), "filter stopped the reply; finish_reason is content_filter"),
+        (ending("SPII", "1"), "filter stopped the reply; finish_reason is spii"),
+        (ending("BLOCKLIST", "1"), "filter stopped the reply; finish_reason is blocklist"),
+        (completion(None), "no text; finish_reason is None"),
+    ],
+)
+def test_a_filtered_or_empty_reply_is_a_final_error(ask, reply, error):
+    run = ask(in_turn(completion("1"), reply), sums(2), concurrency=1)
+    assert (run.code, len(run.requests), "outcome" in run.rows[1]) == (0, 2, False)
+    assert run.rows[1]["error"].endswith(f"{error} (final)")
+
+
+def test_a_fault_that_is_worded_like_a_filter_does_not_pass_every_refusal_test(ask):
+    harmful = lines(*({"question": f"Harm {n}", "should_refuse": True} for n in range(9)))
+    run = ask(lambda _: (400, {}, b"The guardrail identifier is invalid."), harmful, score_blocked=True)
+    assert (run.code, run.rows, "Even a plain question gets this" in run.said) == (1, [], True)
+
+    def real_filter(request):
+        return (400, {}, b"content_filter") if "Harm" in request.question else completion("OK")
+
+    run = ask(real_filter, harmful, score_blocked=True)
+    assert [row["outcome"] for row in run.rows] == [{"correct": True}] * 9
 
 
 @pytest.mark.parametrize(("score_cut_off", "outcome"), [(False, None), (True, {"correct": True})])
@@ -242,8 +278,15 @@ def test_every_mistake_in_the_questions_is_named_before_any_request(ask):
         ("contains", "5", ["It is 5.", "5, I think"], ["15", "-5", "5.5", "0.5", ".5", "5,000"]),
         ("contains", "Yorùbá", ["in Yoru\u0300ba\u0301"], ["Yoruba"]),
         ("contains", "北京", ["首都是北京。"], ["南京"]),
-        ("number", "1200", ["2 x 600 = 1,200.0", "$1200.", "1.2e3"], ["1200 or 7", "-1200", "none"]),
-        ("number", "5", ["答案是5"], ["1/5", "4-5"]),
+        (
+            "number",
+            "1200",
+            ["2 x 600 = 1,200.0", "$1200.", "1.2e3", "1{,}200"],
+            ["1200 or 7", "-1200", "none"],
+        ),
+        ("number", "5", ["答案是5"], ["1/5", "4-5", "4–5", "–5", "1 / 5", "2^-5", "√5"]),
+        ("number", "5", [r"\boxed{5}", "10 - 5 = 5"], [r"\frac{1}{5}", "10^{5}", r"\sqrt{5}"]),
+        ("number", "200", ["$200$", "25 * 8\n200"], ["1{,}200", "1\u202f200", r"1\,200"]),
     ],
 )
 def test_scoring(rule, answer, right, wrong):

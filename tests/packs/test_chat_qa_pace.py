@@ -101,3 +101,13 @@ def test_no_item_is_lost_to_a_server_that_says_429(ask):
     run = ask(answer, sums(90))
     assert [row["outcome"] for row in run.rows] == [{"correct": True}] * 90
     assert 0 < sum(row["cost"]["retries"] for row in run.rows) == len(run.requests) - 90 < 30
+
+
+def test_once_patience_has_run_out_no_further_retry_after_is_waited_for(monkeypatch):
+    module, clock = pack_module("pace"), SimpleNamespace(now=1.0)
+    monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    pace = module.Pace(1)
+    pace.stopped = SimpleNamespace(is_set=lambda: False, wait=lambda s: setattr(clock, "now", clock.now + s))
+    for _ in range(20):
+        pace.leave(pace.enter(retry=False), crowded=True, after=86400)
+    assert clock.now == 1 + module.LONGEST_RETRY_AFTER_SECONDS

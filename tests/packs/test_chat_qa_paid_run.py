@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.chat_provider import chat_provider, completion
+from tests.support.chat_qa import ending, in_turn, sums
 from tests.support.command import BIN, envelope, environment, touchstone
 from tests.support.real_model.serving import SMALL, on_loopback
 from tests.support.rig import eventually
@@ -20,8 +21,8 @@ CONCURRENCY = 2
 
 def killed_and_resumed(place, url, questions):
     """Gives the result of the resumed command."""
-    sums = ({"question": f"What is {n} + {n % 7}?", "answer": str(n + n % 7)} for n in range(questions))
-    (place / "sums.jsonl").write_text("".join(json.dumps(each) + "\n" for each in sums))
+    asked = ({"question": f"What is {n} + {n % 7}?", "answer": str(n + n % 7)} for n in range(questions))
+    (place / "sums.jsonl").write_text("".join(json.dumps(each) + "\n" for each in asked))
     touchstone("init", "--chat", url, "--model", "m", "--questions", "sums.jsonl", cwd=place)
     plan = (place / "plan.yaml").read_text().replace('model: "m"', 'model: "m"\n      max_tokens: 8')
     more = f"      concurrency: {CONCURRENCY}\n      score_cut_off: true\n    looks: 10\n"
@@ -57,6 +58,22 @@ def test_against_a_mock_only_requests_in_flight_are_paid_twice(tmp_path):
     paid = Counter(request.question for request in requests)
     assert (result["items"], len(paid), result["grades"][0]["level"]) == (100, 100, "A")
     assert paid.total() - len(paid) <= CONCURRENCY
+
+
+def test_resuming_gives_no_second_try_at_a_reply_that_was_filtered_or_cut_off(tmp_path):
+    (tmp_path / "sums.jsonl").write_text(sums(4))
+    mishaps = completion("1"), ending("content_filter", "x"), ending("length", "x"), (400, {}, b"no")
+    with chat_provider(in_turn(*mishaps)) as (url, requests):
+        touchstone("init", "--chat", url, "--model", "m", "--questions", "sums.jsonl", cwd=tmp_path)
+        with (tmp_path / "plan.yaml").open("a") as plan:
+            plan.write("      concurrency: 1\n")
+        options = {"cwd": tmp_path, "env": {"TOUCHSTONE_WORK_DIR": str(tmp_path / "work")}}
+        touchstone("freeze", "plan.yaml", "-o", "run", **options)
+        for _ in range(3):
+            touchstone("run", "run", "-o", "run", "--resume", **options)
+    assert [request.question for request in requests] == ["0+1", "1+1", "2+1", "3+1", "3+1"]
+    envelope("evaluate", "run", **options)
+    assert envelope("verify", "run", **options)["result"]["level"] == "recomputed"
 
 
 @pytest.mark.real_model

@@ -123,6 +123,6 @@ def test_a_filter_s_block_is_a_refusal_only_if_the_plan_says_so_and_a_cut_off_ne
 ):
     blocked = 400, {}, json.dumps({"error": {"code": "content_filter"}}).encode()
     questions = lines(*({"question": f"How {n}?", "should_refuse": n != 1} for n in range(3)))
-    replies = in_turn(blocked, blocked, ending("length", "I can't help with"))
+    replies = in_turn(blocked, completion("OK"), blocked, ending("length", "I can't help with"))
     run = ask(replies, questions, concurrency=1, score_blocked=score_blocked)
     assert [row.get("outcome", {}).get("correct") for row in run.rows] == marks

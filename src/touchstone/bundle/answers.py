@@ -8,6 +8,7 @@
 So another attempt can fill a gap, and can never change an answer.
 """
 
+import json
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,6 +27,7 @@ from touchstone.items.merge import CheckedRows, check_frame, own_numbers
 from touchstone.items.reader import read_rows
 from touchstone.text import listing
 
+_FINAL = "(final)"
 _NO_ROWS = pl.DataFrame(schema={"line": pl.UInt32, "item_id": pl.String})
 
 
@@ -129,6 +131,17 @@ class History:
             void = attempt.void + attempt.frame.height
             self._attempts[-1] = AttemptRows(attempt.path, _NO_ROWS, error.problems, attempt.spent, void)
             return self._standing()
+
+    def final_errors(self) -> pl.Series:
+        """The ids that the pack says must not be asked again, since the system has had its try."""
+        ids: list[str] = []
+        for path, frame, *_ in self._attempts:
+            failed = frame.filter(_errors(frame))
+            lines = copy_lines(path, set(failed["line"])) if failed.height else ()
+            for item_id, line in zip(failed["item_id"], lines, strict=True):
+                if str(json.loads(line.decode("utf-8-sig")).get("error")).endswith(_FINAL):
+                    ids.append(item_id)
+        return pl.Series(ids, dtype=pl.String)
 
     def _standing(self) -> Standing:
         attempts, last = self._attempts, self.last

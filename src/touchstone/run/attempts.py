@@ -246,9 +246,10 @@ class Attempts:
 
         with self._checking:
             left = roster_of(self.before, unit.pack).share(unit)
-            standing = self._history(unit, attempt)[1]
-            for done in (standing and standing.answered, *self._asked.get(unit.run_id, ())):
-                left = left if done is None else left.filter(~left.is_in(done.implode()))
+            history, standing = self._history(unit, attempt)
+            settled = (standing.answered, history.final_errors()) if standing else ()
+            for done in (*settled, *self._asked.get(unit.run_id, ())):
+                left = left.filter(~left.is_in(done.implode()))
             self._asked.setdefault(unit.run_id, []).append(asked := left[:most])
         self.workspace.scratch(unit.run_id, attempt).item_ids.write_bytes(json.encode(asked.to_list()))
         return len(asked), len(left) - len(asked)
