@@ -45,6 +45,30 @@ def test_a_budget_in_a_cost_that_no_row_gives_stops_the_run_at_once(quiz):
     result = quiz.run()
     assert (codes(result), len(quiz.rows())) == (["budget_unmeasured"], 4)
     assert "'tokens'" in result.problems[0].remedy
+    assert "--budget qa.tokens=" in result.problems[0].remedy
+    result = quiz.run(resume=True, budget={"qa.tokens": 200})
+    assert (codes(result), len(quiz.rows())) == (["budget_reached"], 20)
+
+
+def test_a_misspelt_budget_does_not_end_the_run_for_good(quiz):
+    quiz.freeze("quiz(30)", budget={"tokens": 100})
+    assert codes(quiz.run(budget={"tokns": 999})) == ["budget_unmeasured"]
+    assert quiz.run(resume=True, budget={"tokens": 999}).complete
+
+
+def test_the_advised_budget_is_above_what_has_been_spent(quiz):
+    quiz.freeze("quiz(30)", budget={"tokens": 1})
+    advised = quiz.run().problems[0].remedy.rpartition("=")[2]
+    before = len(quiz.rows())
+    quiz.run(resume=True, budget={"tokens": float(advised)})
+    assert len(quiz.rows()) > before
+
+
+def test_a_price_that_no_row_s_cost_matches_is_named(quiz):
+    quiz.freeze("quiz(5)", system={"prices": {"tokens": 1, "ouput_tokens": 9}})
+    assert ["ouput_tokens" in each.message for each in quiz.run().caveats if each.code == "price_unused"] == [
+        True
+    ]
 
 
 def test_an_item_that_always_fails_is_asked_once_in_a_sitting(quiz):

@@ -69,13 +69,29 @@ def test_only_the_unanswered_are_paid_for_again(quiz, stop):
     assert [row["item_id"] for row in quiz.rows()] == [f"q{n}" for n in range(300)]
 
 
+@pytest.mark.needs("bwrap")
+def test_rows_that_outlive_their_egress_log_say_so(quiz, work):
+    stall = "lambda n: time.sleep(60 * (n == 3 and len(ids) == 5))"
+    quiz.freeze(f"quiz(5, {stall})", system={"endpoints": ["http://127.0.0.1:9"]})  # never contacted
+    harness = quiz.launch()
+    written = "*/*/attempts/*/output/items.jsonl"
+    eventually(lambda: any(rows.read_text().count("\n") == 3 for rows in work.glob(written)))
+    os.killpg(harness.pid, signal.SIGKILL)
+    harness.communicate(timeout=60)
+    assert "egress_log_lost" in caveat_codes(quiz.run(resume=True))
+    assert len(quiz.rows()) == 5
+    quiz.freeze("quiz(5)", system={"endpoints": ["http://127.0.0.1:9"]})
+    assert "egress_log_lost" not in caveat_codes(quiz.run(quiz.root / "undisturbed"))
+
+
 def test_errors_are_asked_again_and_their_cost_is_in_the_total(quiz):
     quiz.freeze(
         f"quiz(10, lambda n: {{'error': 'busy'}} if n < 3 and len(ids) == 10 else {{}}, tally={str(quiz.tally)!r})"
     )
-    assert quiz.run(uncontained=True).complete
+    assert "errors_retried" not in caveat_codes(quiz.run(uncontained=True))
     result = quiz.run(resume=True, uncontained=True)
     assert quiz.paid_for() == sorted([*range(10), 0, 1, 2])
+    assert ["3 errors" in each.message for each in result.caveats if each.code == "errors_retried"] == [True]
     assert (len(quiz.rows()), any("error" in row for row in quiz.rows()), totals(result)) == (
         10,
         False,

@@ -115,6 +115,11 @@ def _completeness(history: _History, pack: LockedPack, record: RunRecord) -> _Fi
             f"needed more than one attempt for {listing(retried, 5)}. {rule} "
             "that failed or stopped; the ledger and runs/ keep every one.",
         )
+    if replaced := _errors_replaced(history.attempts):
+        yield (
+            "errors_retried",
+            f"was asked again after {count(replaced, 'error')}. The figures use the later rows; runs/ keeps both.",
+        )
     lost = [end for end in history.attempts if end.termination == "lost" and end.egress_enforced]
     if pack.destinations and any(end.answers and end.answers.rows_by_attempt[-1] for end in lost):
         yield "egress_log_lost", "has rows from an attempt that was killed before its egress log was written."
@@ -132,6 +137,12 @@ def _completeness(history: _History, pack: LockedPack, record: RunRecord) -> _Fi
             f"{asked:,} of {count(listed, 'item')}, which saved {max(1 - asked / listed, 0):.0%}. "
             "The intervals allow for the looks. The points do not, and may flatter a little.",
         )
+
+
+def _errors_replaced(attempts: list[UnitEnded]) -> int:
+    """A row that once stood, and no longer does, was an error."""
+    counts = [(end.run_id, end.answers.rows_by_attempt) for end in attempts if end.answers]
+    return sum(rows[-1] for _, rows in counts) - sum(map(sum, dict(counts).values()))
 
 
 def _absent(end: UnitEnded) -> int:
@@ -184,6 +195,15 @@ def _evidence(history: _History, pack: LockedPack, record: RunRecord) -> _Findin
             "replicates_identical",
             f"gave identical results in all {len(whole):,} replicates (a cache, or a deterministic "
             "system), so the repeats add no evidence.",
+        )
+    prices = record.lock.prices(pack) if record.lock and pack.id in record.costs_reported else {}
+    # A system may serve several packs, each with costs of its own.
+    if unused := [
+        cost for cost in prices if not any(cost in each for each in record.costs_reported.values())
+    ]:
+        yield (
+            "price_unused",
+            f"has a price for {listing(unused)}, which no row reports. Its cost in money may be too low.",
         )
     if any(not each.log for each in record.emitted.get(pack.id, ())):
         yield "log_not_kept", "has confidential inputs, so the log that its rows were made from was not kept."

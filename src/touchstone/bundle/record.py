@@ -176,6 +176,17 @@ class RunRecord:
         return sum(rows for _, rows in self.row_sources)
 
     @cached_property
+    def costs_reported(self) -> dict[str, set[str]]:
+        """By the id of each pack that has answered an item, the names of its rows' costs."""
+        found: dict[str, set[str]] = {}
+        for unit in self.merged:
+            ends = self.ends[unit.run_id]
+            if (last := ends[-1].answers) and ends[-1].harvest.rows > last.errors:
+                costs = (cost for end in ends if end.answers for cost in end.answers.spent)
+                found.setdefault(unit.pack.id, set()).update(costs)
+        return found
+
+    @cached_property
     def unfinished_packs(self) -> list[str]:
         cut_short = [pack.id for pack in self.imported.packs if not pack.complete] if self.imported else []
         return sorted({*cut_short, *(unit.pack.id for unit in self.unfinished)})

@@ -68,6 +68,8 @@ _("run_not_closed", {1: INFORMS, 2: BLOCKS}, "the run has not gathered its rows 
 _("rows_altered", _VOIDS, "the rows were changed after they were recorded", "Run or import again.")
 _("parent_run", {2: QUALIFIES}, "the pack read an earlier run, whose results were known when this one was planned")
 _("units_retried", _INFORMS, "some units needed more than one attempt")
+_("errors_retried", {2: INFORMS}, "items that gave an error were asked again")
+_("price_unused", {2: INFORMS}, "a price is for a cost that no row reports", "Spell it as the rows do.")
 _("replicates_identical", _INFORMS, "every replicate gave the same results")
 _("stand_in", _INFORMS, "a stand-in answered in place of a real system")
 _("summary_only", _INFORMS, "the pack reports only a summary, with no rows to check it by")

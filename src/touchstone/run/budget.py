@@ -12,7 +12,7 @@ from threading import Event
 from touchstone.bundle.record import RunRecord
 from touchstone.contracts.ledger import RunStarted
 from touchstone.contracts.lock import Lock
-from touchstone.contracts.money import MONEY
+from touchstone.contracts.money import MONEY, with_money
 from touchstone.errors import Problem
 from touchstone.run.progress import Meter
 from touchstone.text import amount, count, listing
@@ -27,14 +27,18 @@ _SHARE_OF_THE_REST = 0.75
 def budgets_in_force(
     lock: Lock, before: RunRecord, changes: Mapping[str, float]
 ) -> tuple[Limits, list[Problem]]:
-    """Those of the last sitting, or the lock's. A change is named COST, for all selectable packs, or PACK.COST."""
+    """Those of the last sitting, or the lock's. A change is named COST, for all selectable packs, or PACK.COST.
+
+    It takes the place of any budget in a cost that the pack's rows turned out not to report.
+    """
     starts = [event.budgets for event in before.ledger if isinstance(event, RunStarted)]
     earlier = starts[-1] if starts else {pack.id: pack.budget for pack in lock.packs}
     limits = {pack.id: dict(earlier.get(pack.id, {})) for pack in lock.packs if pack.selectable}
+    changed: Limits = {}
     problems = []
     for name, most in changes.items():
         pack_id, _, cost = name.partition(".")
-        named = [pack_id] if cost and lock.pack(pack_id) else list(limits)
+        named, cost = ([pack_id], cost) if cost and lock.pack(pack_id) else (list(limits), name)
         if not named or named[0] not in limits:
             cause = "A budget needs a pack that declares `selectable: true`."
             problems.append(Problem("pack_not_selectable", cause, "Leave out --budget.", subject=name))
@@ -42,8 +46,22 @@ def budgets_in_force(
             problems.append(Problem("budget_invalid", f"The budget for {name} is {most}.", "Give 0 or more."))
         else:
             for each in named:
-                limits[each][cost if cost and lock.pack(pack_id) else name] = float(most)
+                changed.setdefault(each, {})[cost] = float(most)
+    for pack_id, budget in changed.items():
+        kept = {
+            cost: most for cost, most in limits[pack_id].items() if not _unreported(before, pack_id, cost)
+        }
+        limits[pack_id] = kept | budget
     return {pack_id: budget for pack_id, budget in limits.items() if budget}, problems
+
+
+def _unreported(record: RunRecord, pack_id: str, cost: str) -> bool:
+    """The pack has answered items, and their rows do not give this cost."""
+    if (reported := record.costs_reported.get(pack_id)) is None:
+        return False
+    pack = record.lock.pack(pack_id) if record.lock else None
+    assert record.lock and pack
+    return cost not in with_money(dict.fromkeys(reported, 0), record.lock.prices(pack))
 
 
 class Budgets:
@@ -51,7 +69,6 @@ class Budgets:
         self.limits = limits
         self._meter, self._stop = meter, stop
         self._stops = {pack_id: Event() for pack_id in limits}
-        self._unmeasured: dict[str, str] = {}
 
     @property
     def reached(self) -> tuple[str, ...]:
@@ -74,12 +91,10 @@ class Budgets:
         for unit in (unit for unit in record.merged if unit.pack.id == pack_id):
             end = record.ends[unit.run_id][-1]
             rows.update(all=end.harvest.rows, costed=end.harvest.rows_costed)
-            rows.update(errors=end.answers.errors if end.answers else 0)
         spent, batch = self._meter.spent(pack_id), max(_FIRST_BATCH, _GROWTH * rows["all"])
         for cost, most in self.limits[pack_id].items():
-            if cost not in spent and rows["all"] > rows["errors"]:
-                self._unmeasured[pack_id], batch = cost, 0
-            elif (used := spent.get(cost, 0.0)) >= most:
+            used = spent.get(cost, 0.0)
+            if used >= most or _unreported(record, pack_id, cost):
                 batch = 0
             elif used > 0:
                 affordable = (most - used) * max(rows["costed"], 1) / used
@@ -91,20 +106,28 @@ class Budgets:
     def problems(self, record: RunRecord, resume: str) -> Iterator[Problem]:
         for pack_id in (each for each in self.reached if each in record.unfinished_packs):
             spent, limit = self._meter.spent(pack_id), self.limits[pack_id]
-            if cost := self._unmeasured.get(pack_id):
-                cause = f"Pack {pack_id} was stopped: its budget is in {cost!r}, and its rows do not report that cost."
-                remedy = f"They give {listing(sorted(spent))}." if spent else "They give no cost at all."
-                advice = (
-                    "Give its system `prices` for those." if cost == MONEY else "Budget for one of its costs."
-                )
-                yield Problem("budget_unmeasured", cause, f"{remedy} {advice}", subject=pack_id)
+            if unreported := [cost for cost in limit if _unreported(record, pack_id, cost)]:
+                yield _unmeasured(pack_id, unreported[0], sorted(spent), resume)
                 continue
             cost = max(limit, key=lambda name: spent.get(name, 0) / limit[name] if limit[name] else math.inf)
             rows = sum(record.ends[u.run_id][-1].harvest.rows for u in record.merged if u.pack.id == pack_id)
+            larger = 2 * max(limit[cost], spent.get(cost, 0)) or 1
             yield Problem(
                 "budget_reached",
                 f"Pack {pack_id} stopped at its budget after {count(rows, 'call')}, with "
                 f"{amount(spent.get(cost, 0))} of {amount(limit[cost])} {cost} spent. The rest count as missing.",
-                f"To go on with a larger one: {resume} --budget {pack_id}.{cost}={limit[cost] * 2 or 1:.12g}",
+                f"To go on with a larger one: {resume} --budget {pack_id}.{cost}={larger:.12g}",
                 subject=pack_id,
             )
+
+
+def _unmeasured(pack_id: str, cost: str, reported: list[str], resume: str) -> Problem:
+    cause = f"Pack {pack_id} was stopped: its budget is in {cost!r}, and its rows do not report that cost."
+    remedy = "They give no cost at all. Remove the budget, and start a new run."
+    if reported:
+        pricing = " To budget in money, give its system `prices` for those, and start a new run."
+        remedy = (
+            f"They give {listing(reported)}.{pricing if cost == MONEY else ''} "
+            f"To go on with a budget in one of them: {resume} --budget {pack_id}.{reported[0]}=AMOUNT"
+        )
+    return Problem("budget_unmeasured", cause, remedy, subject=pack_id)
