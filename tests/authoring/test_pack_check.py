@@ -127,3 +127,10 @@ def test_a_pack_with_a_required_parameter_is_checked_through_a_plan(tmp_path):
 def test_an_image_must_work_for_a_user_who_is_not_root(pack, added, expected):
     change(pack / "Dockerfile", "ENTRYPOINT", added + "ENTRYPOINT")
     assert flagged(check_pack(pack_image(pack, f"localhost/touchstone-test-check:{len(added)}"))) == expected
+
+
+def test_an_import_has_nothing_to_check(tmp_path):
+    plan = tmp_path / "plan.yaml"
+    plan.write_text("{plan_name: p, access_tier: t, packs: [{id: a, import: {file: a.csv, outcome: ok}}]}")
+    with pytest.raises(TouchstoneError, match="is an import"):
+        check_pack(plan)

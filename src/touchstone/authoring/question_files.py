@@ -1,6 +1,7 @@
 """A user's file of questions, as the JSON Lines that chat_qa reads."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 from touchstone.contracts import limits
@@ -18,20 +19,23 @@ def as_json_lines(path: Path, sheet: str | None, encoding: str | None) -> list[s
     from touchstone.tables.grid import LINE, without_fillers
 
     grid = without_fillers(read_grid(path, Request(strata=_HEADINGS, sheet=sheet, encoding=encoding))[0])
+    grid = grid.having(range(len(grid.headings)))
     columns = [
-        (heading, grid.column(at).cast(str).to_list())
+        (heading, [cell and _json(cell, nested=at in grid.nested) for cell in grid.column(at)])
         for at, heading in enumerate(grid.headings)
-        if heading and str(at) in grid.cells.columns
+        if heading
     ]
     lines: list[str] = []
     for row, line in enumerate(grid.cells[LINE]):
         # Written pair by pair, so that the pack sees a heading that is there twice.
-        pairs = (
-            f"{_json(heading)}: {_json(cells[row])}" for heading, cells in columns if cells[row] is not None
-        )
+        pairs = (f"{_json(heading)}: {cells[row]}" for heading, cells in columns if cells[row])
         lines += [""] * (line - 1 - len(lines)) + [f"{{{', '.join(pairs)}}}"]
     return lines
 
 
-def _json(text: str) -> str:
+def _json(text: str, *, nested: bool = False) -> str:
+    """A list, such as that of a question's right answers, is JSON already."""
+    with suppress(ValueError):
+        if nested and isinstance(json.loads(text), list | dict) and "\n" not in text:
+            return text
     return json.dumps(text, ensure_ascii=False)

@@ -38,6 +38,11 @@ def _from_plan(path: Path, pack_id: str | None, engine: str) -> Subject:
         raise TouchstoneError.of(
             "pack_unknown", "Say which of the plan's packs with --pack.", remedy, path=path
         )
+    if pack.imported:
+        cause = f"Pack {pack.id!r} is an import, so it has no code to check."
+        raise TouchstoneError.of(
+            "pack_source", cause, "Check the plan with `touchstone validate`.", path=path
+        )
     secrets, unset = read_secrets(lock, [pack])
     raise_errors(unset)
     return Subject(lock, pack, path.parent, secrets)
