@@ -13,7 +13,7 @@ from touchstone.errors import TouchstoneError
         ("not truth", Condition("truth", negated=True), "'truth' is no"),
         ("notes", Condition("notes"), "'notes' is yes"),
         (" scores.a/b >= 5 ", Condition("scores.a/b", ">=", 5), "'scores.a/b' is at least 5"),
-        ("x<57%", Condition("x", "<", 0.57), "'x' is under 0.57"),
+        ("x<57%", Condition("x", "<", 0.57, percent=True), "'x' is under 0.57"),
         ("x==TRUE", Condition("x", "==", 1), "'x' is 1"),
         ("a!=b c", Condition("a", "!=", OtherColumn("b c")), "'a' is not the row's 'b c'"),
         ('d=="a>=""b"""', Condition("d", "==", 'a>="b"'), "'d' is the text 'a>=\"b\"'"),

@@ -4,6 +4,7 @@ This only parses and words them. `tables/comparisons.py` holds them against a ta
 """
 
 import math
+import operator
 import re
 from contextlib import suppress
 from typing import NamedTuple
@@ -24,7 +25,7 @@ OPERATORS = {
     ">": "is over",
     "<": "is under",
 }
-ORDERINGS = (">=", "<=", ">", "<")
+ORDERINGS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 INEQUALITIES = ("!==", "!=", "!~")
 
 _COLUMN = r"""`(?:[^`]|``)+`|[^\s`"“=<>!~](?:[^=<>!~]|[!~](?![=~]))*?(?<!\s)"""
@@ -48,6 +49,7 @@ class Condition(NamedTuple):
     operator: str | None = None
     other: OtherColumn | float | str | None = None
     negated: bool = False
+    percent: bool = False  # `other` was written with a % sign
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -56,6 +58,11 @@ class Condition(NamedTuple):
     @property
     def is_column(self) -> bool:
         return self.operator is None and not self.negated
+
+    def either_scale(self) -> str:
+        """Advice for a percentage that is held against numbers over 1, which may run from 0 to 100."""
+        assert isinstance(self.other, float)
+        return f"Write {self.other * 100:.12g} if they run to 100, or {self.other:.12g} if 1 means 100%."
 
     def words(self) -> str:
         """A clause that can follow "where"."""
@@ -90,7 +97,8 @@ def parse_condition(text: str) -> Condition:
         other = _operand(found["other"])
         if isinstance(other, float) and not math.isfinite(other):
             raise _invalid(text, "has a number that is too large", "Write a smaller one.")
-    return Condition(_column(found["column"]), found["operator"], other, bool(found["negated"]))
+    percent = isinstance(other, float) and found["other"].endswith("%")
+    return Condition(_column(found["column"]), found["operator"], other, bool(found["negated"]), percent)
 
 
 def parse_named(text: str) -> tuple[str, Condition]:

@@ -220,3 +220,10 @@ def test_lines_read_in_bulk_are_as_those_read_one_by_one(odd):
         grid = columns.grid(True, None)
         grids.append({heading: grid.column(at).to_list() for at, heading in enumerate(grid.headings)})
     assert grids[0] == grids[1]
+
+
+def test_a_whole_number_has_one_spelling_all_through_a_long_file(tmp_path):
+    rows = [{"id": n, "heat": [1, 0.5][n % 2], "ok": True} for n in range(6000)]
+    (tmp_path / "long.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    run = Run(tmp_path, tmp_path / "long.jsonl", outcome="ok", stratum="heat")
+    assert ({row["stratum"]["heat"] for row in run.rows}, run.findings) == ({"1", "0.5"}, {})

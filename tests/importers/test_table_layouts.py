@@ -9,6 +9,7 @@ from tests.support.command import shared
 from tests.support.logs import KEY, Run, inspect_log, refusal, sample, write, write_lines, write_workbook
 from tests.support.tables import csv, in_process, suggested
 from touchstone import estimate, evaluate, grade
+from touchstone.errors import TouchstoneError
 from touchstone.items.fingerprints import fingerprint
 
 
@@ -421,3 +422,40 @@ def test_a_clean_table_gets_its_grade_and_its_flawed_twin_does_not(tmp_path, hea
     )
     estimate(run.path)
     assert grade(run.path, tmp_path / "card.yaml").indicators[0].level == level
+
+
+def passes(run):
+    return [value for row in run.rows for value in row["outcome"].values()]
+
+
+def test_a_thousand_is_not_one(tmp_path):
+    rows = [[1, '"1,000"', 1], [2, "5.0", 5], [3, '"3,200"', 3200]]
+    path = csv(tmp_path, "id,answer,expected", rows)
+    assert passes(Run(tmp_path, path, outcome="answer===expected")) == [False, True, False]
+    assert passes(Run(tmp_path, path, outcome="answer~=expected")) == [False, True, True]
+    assert passes(Run(tmp_path, path, outcome='ok=answer==="1"')) == [False, False, False]
+    assert [each.line for each in refusal(tmp_path, path, outcome="answer==expected")] == [4]
+
+
+def test_a_percentage_is_not_held_against_marks_out_of_100(tmp_path):
+    path = csv(tmp_path, "id,mark,share,signed", [[1, 85, 0.85, "120%"], [2, 3, 0.03, "3%"]])
+    [problem] = refusal(tmp_path, path, outcome="ok=mark>=80%")
+    assert (problem.line, problem.remedy) == (2, "Write 80 if they run to 100, or 0.8 if 1 means 100%.")
+    for condition in ("mark>=80", "share>=80%", "signed>=80%"):
+        assert passes(Run(tmp_path, path, outcome=f"ok={condition}")) == [True, False]
+    run = Run(tmp_path, path, score=["mark", "share"])
+    with pytest.raises(TouchstoneError, match="Write 80 if"):
+        estimate(run.path, figures={"high": "rate(mark>=80%)"})
+    figures = estimate(run.path, figures={"high": "rate(share>=80%)"}).estimates
+    assert [each.point for each in figures if each.metric == "high"] == [0.5]
+
+
+@pytest.mark.parametrize("text", ["fail\npass\nfail\npass\n", ",fail\n0,pass\n1,fail\n2,pass\n"])
+def test_a_result_that_reads_like_its_heading_is_not_dropped(tmp_path, text):
+    path = tmp_path / "table.csv"
+    path.write_text(text)
+    assert [each.line for each in refusal(tmp_path, path, outcome="fail")] == [3]
+    path.write_text(text.replace("fail", "outcome", 1))
+    assert passes(Run(tmp_path, path, outcome="outcome")) == [True, False, True]
+    path.write_text("fail\n1\nfail\n0\n")
+    assert passes(Run(tmp_path, path, outcome="fail")) == [True, False]

@@ -1,6 +1,5 @@
 """Columns that the rows do not hold as such: conditions, as in `score>=5`, and columns of class names."""
 
-import operator
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import fields, replace
@@ -8,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from touchstone.conditions import INEQUALITIES, Condition, OtherColumn, parse_condition
+from touchstone.conditions import INEQUALITIES, ORDERINGS, Condition, OtherColumn, parse_condition
 from touchstone.contracts import limits
 from touchstone.contracts.definitions import parse_definition
 from touchstone.errors import TouchstoneError
@@ -19,7 +18,6 @@ from touchstone.text import normal_form, suggestion
 
 Lookup = Callable[[str], Column]
 
-_ORDERINGS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _LOOSE = ("~=", "!~")
 
 
@@ -100,6 +98,9 @@ def _holds(condition: Condition, lookup: Lookup) -> Column:
     """Blank wherever one of its columns is."""
     columns, sign, other = list(map(lookup, condition.columns)), condition.operator, condition.other
     first = columns[0]
+    if condition.percent and (np.abs(numeric(first).values) > 1).any():
+        cause = f"{first.name!r} has numbers over 1, and is compared with a percentage."
+        raise Unfit(cause, condition.either_scale())
     if sign is None:
         if (
             not numeric(first).is_outcome
@@ -109,9 +110,9 @@ def _holds(condition: Condition, lookup: Lookup) -> Column:
                 f"{first.name!r} is a number, not a yes or a no.", f"Compare it, as in {first.name}>=1."
             )
         found = first.values == 1
-    elif sign in _ORDERINGS:
+    elif sign in ORDERINGS:
         bar = other if isinstance(other, float) else numeric(columns[1]).values
-        found = _ORDERINGS[sign](numeric(first).values, bar)
+        found = ORDERINGS[sign](numeric(first).values, bar)
     else:
         found = np.equal(*_sides(columns, other, sign))
     turned = condition.negated != (sign in INEQUALITIES)

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from touchstone.conditions import INEQUALITIES, Condition, OtherColumn
+from touchstone.conditions import INEQUALITIES, ORDERINGS, Condition, OtherColumn
 from touchstone.errors import Problem
 from touchstone.tables.grid import LINE, Grid
-from touchstone.tables.values import NOTHING, Read, chosen, numbers, outcomes
+from touchstone.tables.values import NOTHING, Read, chosen, numbers, outcomes, plain_text
 from touchstone.text import closest, listing, normal_form
 
-_ORDERINGS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 # An inequality is read as its equality is, and then turned round.
 _EQUALITIES = {"!=": "==", "!==": "===", "!~": "~="}
 _EXACT_DIGITS = 15
+_THOUSANDS = r"^-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
 _MOST_LABELS = 200
 _SIGNS = "Replace == with ~= to overlook the difference, or with === to keep it. Replace != with !~ or !==."
 
@@ -27,20 +27,26 @@ def holds(grid: Grid, condition: Condition, decimal: str | None, *, observing: b
         found = outcomes(grid, at)
     elif isinstance(other, str):
         found = _is_text(grid, at, normal_form(other), sign, observing=observing)
-    elif isinstance(other, OtherColumn) and sign not in _ORDERINGS:
+    elif isinstance(other, OtherColumn) and sign not in ORDERINGS:
         found = _equality(grid, at, grid.at(other.name), sign, observing=observing)
     else:
-        found = _by_number(grid, at, other, sign, decimal)
+        found = _by_number(grid, condition, other, sign, decimal)
     return Read(~found.values, found.problems) if condition.negated != (written in INEQUALITIES) else found
 
 
-def _by_number(grid: Grid, at: int, other: OtherColumn | float, sign: str, decimal: str | None) -> Read:
-    compare = _ORDERINGS.get(sign, operator.eq)
+def _by_number(
+    grid: Grid, condition: Condition, other: OtherColumn | float, sign: str, decimal: str | None
+) -> Read:
+    at, compare = grid.at(condition.column), ORDERINGS.get(sign, operator.eq)
     left, problems = _numbers(grid, at, decimal)
     if isinstance(other, OtherColumn):
         right, more = _numbers(grid, grid.at(other.name), decimal)
         return Read(compare(left, right), problems + more)
-    if abs(other) > 1 and (left.abs() < abs(other)).all():
+    if condition.percent:
+        why = "is over 1 and has no % sign, but is compared with a percentage"
+        unsigned = (left.abs() > 1) & ~grid.column(at).str.ends_with("%")
+        problems += list(grid.refusals(at, unsigned, "table_ambiguous", why, condition.either_scale()))[:1]
+    elif abs(other) > 1 and (left.abs() < abs(other)).all():
         why = f"is a percentage, and 100% is read as 1, so the column never reaches {other:g}"
         percent = grid.column(at).str.ends_with("%")
         problems += list(grid.refusals(at, percent, "table_ambiguous", why, f"Write {other:g}%."))[:1]
@@ -55,10 +61,6 @@ def _numbers(grid: Grid, at: int, decimal: str | None) -> Read:
     return found
 
 
-def _plain(column: pl.Series) -> pl.Series:
-    return column.str.normalize("NFC").str.replace(r"^(-?\d+)[.,]0+$", "$1")
-
-
 def says_nothing(column: pl.Series) -> pl.Series:
     """But for "None", which may be a label, or a wrong answer."""
     return column.str.contains(NOTHING) & (column.str.to_lowercase() != "none")
@@ -70,9 +72,9 @@ def _is_text(grid: Grid, at: int, text: str, sign: str, *, observing: bool) -> R
         return Read(column.is_null(), [])
     spellings = column.unique(maintain_order=True).drop_nulls()
     wanted = pl.Series([text] * len(spellings), dtype=pl.String)
-    same = _plain(spellings) == _plain(wanted)
+    same = plain_text(spellings) == plain_text(wanted)
     cells = pl.DataFrame({"0": spellings, "1": wanted}).with_row_index(LINE)
-    pair = Grid(path=grid.path, headings=["", ""], cells=cells)
+    pair = Grid(path=grid.path, headings=["", ""], cells=cells, decimal=grid.decimal)
     alike = same if sign == "===" else _alike(pair, 0, 1)
     values = column.is_in(spellings.filter(alike).implode())
     if observing and not says_nothing(pl.Series([text]))[0]:
@@ -101,7 +103,7 @@ def _never_found(
 
 def _equality(grid: Grid, one: int, other: int, sign: str, *, observing: bool) -> Read:
     """Missing where either is blank."""
-    left, right = (_plain(grid.column(at)) for at in (one, other))
+    left, right = (plain_text(grid.column(at)) for at in (one, other))
     if sign == "===":
         return Read(left == right, [])
     alike = _alike(grid, one, other)
@@ -138,17 +140,20 @@ def _nothing_shared(grid: Grid, one: int, other: int, left: pl.Series, right: pl
 
 
 def _alike(grid: Grid, one: int, other: int) -> pl.Series:
-    left, right = (_plain(grid.column(at)).str.to_lowercase() for at in (one, other))
+    left, right = (plain_text(grid.column(at)).str.to_lowercase() for at in (one, other))
     return (left == right) | _same_value(grid, one, other)
 
 
 def _same_value(grid: Grid, one: int, other: int) -> pl.Series:
-    """As 1 and TRUE in two columns of outcomes, or 0.5 and .50."""
+    """As 1 and TRUE in two columns of outcomes, 0.5 and .50, or 1,200 and 1200."""
     left, right = (outcomes(grid, at) for at in (one, other))
     if not (left.problems or right.problems):
         return (left.values == right.values).fill_null(False)
-    first, second = (
-        chosen(column.str.len_bytes() <= _EXACT_DIGITS, column, None).cast(pl.Float64, strict=False)
-        for column in map(grid.column, (one, other))
-    )
-    return (first == second).fill_null(False)
+    return (_exact_numbers(grid, one) == _exact_numbers(grid, other)).fill_null(False)
+
+
+def _exact_numbers(grid: Grid, at: int) -> pl.Series:
+    column = grid.column(at)
+    if grid.decimal == ".":
+        column = chosen(column.str.contains(_THOUSANDS), column.str.replace_all(",", ""), column)
+    return chosen(column.str.len_bytes() <= _EXACT_DIGITS, column, None).cast(pl.Float64, strict=False)

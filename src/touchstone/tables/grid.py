@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from touchstone.contracts import limits
-from touchstone.contracts.booleans import LITERALS
+from touchstone.contracts.booleans import LITERALS, MARKS
 from touchstone.errors import Problem, TouchstoneError
 from touchstone.items.fields import MOST_PROBLEMS, brief
 from touchstone.text import normal_form
@@ -176,5 +176,19 @@ def without_fillers(grid: Grid, kept: pl.Expr | None = None) -> Grid:
         # In a lone column, an empty row between others is an item that has no value.
         kept = ABOVE_THE_LAST if len(headed) == 1 else pl.lit(False)
     repeated = pl.all_horizontal(pl.col(str(at)).eq_missing(grid.headings[at]) for at in headed)
+    if all(grid.headings[at].lower() in MARKS for at in headed):
+        _refuse_results_like_the_header(grid, headed[0], repeated)
     keep = grid.cells.select((FILLED | kept) & ~repeated).to_series()
     return grid if keep.all() else grid.filtered(keep)
+
+
+def _refuse_results_like_the_header(grid: Grid, at: int, repeated: pl.Expr) -> None:
+    """Under the heading `fail`, the cell `fail` may be a result, unless the others are figures."""
+    others = grid.filtered(~repeated).column(at).drop_nulls().unique()
+    if others.is_empty() or not all(map(_FIGURE.fullmatch, others)):
+        for line in grid.cells.filter(repeated)[LINE].head(1):
+            message = "This row is the same as the header, and could also be a result."
+            remedy = (
+                f"Change the heading {grid.headings[at]!r} to a word that is no result, such as 'outcome'."
+            )
+            raise TouchstoneError(grid.problem("table_ambiguous", message, remedy, line, at))

@@ -23,6 +23,11 @@ class Read(NamedTuple):
     problems: list[Problem]
 
 
+def plain_text(column: pl.Series) -> pl.Series:
+    """With 7 for 7.0 or 7,00. Three zeros stay, since 7,000 may be thousands."""
+    return column.str.normalize("NFC").str.replace(r"^(-?\d+)[.,](00?|0{4,})$", "$1")
+
+
 def _observed(column: pl.Series) -> pl.Series:
     return chosen(~column.str.contains(NOTHING), column, None)
 

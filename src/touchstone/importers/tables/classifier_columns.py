@@ -61,12 +61,8 @@ def _holds_class_names(grid: Grid, roles: Mapping[str, Condition]) -> bool:
 
 def _class_fields(grid: Grid, truth: str, predicted: str) -> Iterator[tuple[str, str, Read]]:
     """An outcome for each class, true on its own rows and absent from the others."""
-    cells = pl.concat([grid.column(grid.at(each)).alias("") for each in (truth, predicted)]).str.normalize(
-        "NFC"
-    )
-    cells = one_spelling(
-        values.chosen(~says_nothing(cells), cells, None).str.replace(r"^(-?\d+)[.,]0+$", "$1")
-    )[0]
+    cells = pl.concat([grid.column(grid.at(each)).alias("") for each in (truth, predicted)])
+    cells = one_spelling(values.plain_text(values.chosen(~says_nothing(cells), cells, None)))[0]
     sides = cells.head(len(cells) // 2), cells.tail(len(cells) // 2)
     true, said = (each.drop_nulls().unique().sort() for each in sides)
     fractions = true.cast(pl.Float64, strict=False).count() > true.cast(pl.Int64, strict=False).count()

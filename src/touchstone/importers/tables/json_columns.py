@@ -151,13 +151,18 @@ class JsonColumns:
         parts = self._parts.pop(heading)
         kinds = {each.dtype for each in parts.values() if each.count()}
         kind = next(iter(kinds)) if len(kinds) == 1 else pl.String()
-        convert = partial(pl.Series.cast, dtype=kind) if len(kinds) == 1 else as_text
+        convert = partial(pl.Series.cast, dtype=kind) if len(kinds) == 1 else _as_written
         blank = pl.Series(dtype=kind)
         whole = (
             convert(parts[at]) if at in parts else blank.clear(len(lines))
             for at, lines in enumerate(self._lines)
         )
         return pl.concat(whole, rechunk=True)
+
+
+def _as_written(cells: pl.Series) -> pl.Series:
+    """As `_text` spells a number, so that 1 is not 1.0 in the rows that were read in bulk."""
+    return as_text(cells).str.strip_suffix(".0") if cells.dtype.is_float() else as_text(cells)
 
 
 def _leaves(frame: pl.DataFrame, prefix: str) -> Iterator[tuple[str, pl.Series]]:
