@@ -252,3 +252,51 @@ def test_mistakes_in_such_a_plan_are_refused(start, change, code):
 def test_the_pack_keeps_the_contract(start):
     with chat_provider(adding) as (url, _):
         assert envelope("pack", "check", start(url))["ok"]
+
+
+@needs_sandbox
+def test_every_model_that_is_named_is_graded_priced_and_ranked(tmp_path):
+    (tmp_path / "sums.csv").write_text(SUMS)
+    with chat_provider(adding) as (url, _):
+        models = ["--model", "Big/pro:latest", "--model", "1e5"]
+        said = command("init", "--chat", url, *models, "--questions", "sums.csv", cwd=tmp_path).stdout
+        plan = tmp_path / "plan.yaml"
+        plan.write_text(plan.read_text().replace("# prices", "prices").replace("# budget", "budget"))
+        steps = [line.split()[2:] for line in said.splitlines()[-2:]]
+        graded, ranked = (envelope(*step, cwd=tmp_path) for step in steps)
+    card = json.loads((tmp_path / "run-1/scorecard.json").read_text())
+    assert graded["ok"] and {each["id"] for each in card["indicators"]} == {
+        "accuracy.big_pro_latest",
+        "accuracy.1e5",
+    }
+    assert [each["cost"]["point"] > 0 for each in ranked["result"]["systems"]] == [True, True]
+
+
+@pytest.mark.parametrize(
+    "models", [["a.b", "a-b", "a_b_1"], ["judge", "m"], ["模型", "m"], ["x" + "m" * 40, "y" + "m" * 40]]
+)
+def test_models_whose_ids_would_clash_stay_apart(start, tmp_path, models):
+    touchstone.freeze(start("http://127.0.0.1:9", model=models, judge_model="j"), tmp_path / "lock")
+    lock = json.loads((tmp_path / "lock/plan.lock.json").read_text())
+    tested = [lock["systems"][pack["systems"]["system_under_test"]] for pack in lock["packs"]]
+    assert [each["params"]["model"] for each in tested] == models
+
+
+def test_an_unknown_heading_is_one_mistake_that_lists_the_headings(start):
+    with pytest.raises(TouchstoneError) as refusal:
+        start(HOSTED, SUMS.replace("Answer", "Right reply"))
+    [problem] = refusal.value.problems
+    assert "'Right reply'" in problem.remedy and "lines 3, 4," in problem.message
+
+
+@pytest.mark.parametrize("advised", ["each_pack", "pack_id"])
+def test_either_advice_mends_a_card_that_names_no_pack(start, tmp_path, advised):
+    plan = start(HOSTED, model=["a", "b"])
+    card = plan.with_name("card.yaml")
+    card.write_text("indicators:\n  - metric: correct\n    at_least: 90%\n")
+    with pytest.raises(TouchstoneError) as refusal:
+        touchstone.freeze(plan, tmp_path / "lock")
+    mended = {"each_pack": "each_pack: true", "pack_id": "{name: correct, pack_id: a}"}[advised]
+    assert mended in refusal.value.problems[0].remedy
+    card.write_text(card.read_text().replace("correct", "correct\n    " * (advised == "each_pack") + mended))
+    touchstone.freeze(plan, tmp_path / "lock")

@@ -4,6 +4,8 @@ import json
 import re
 import subprocess
 import sys
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -17,6 +19,7 @@ from touchstone.contracts.credentials import holds_a_credential
 from touchstone.contracts.destinations import is_address, is_loopback, parse_endpoint
 from touchstone.errors import Problem, TouchstoneError
 from touchstone.files.shipped_packs import shipped_pack
+from touchstone.text import count, listing
 
 _QUESTIONS = "questions.jsonl"
 _TEMPLATES = Path(__file__).parent / "chat_starter"
@@ -24,6 +27,7 @@ _VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]{0,127}")
 # Most providers name their variable after their domain, as api.groq.com does GROQ_API_KEY.
 _KEY_OWNERS = {"googleapis": "GEMINI", "azure": "AZURE_OPENAI"}
 _MISTAKE = re.compile(r"questions, line (\d+): (.*)")
+_OWN_WORDS = ("chatbot", "judge", "qa", "match", "rubric", "scale")
 
 
 class Chat(NamedTuple):
@@ -33,7 +37,7 @@ class Chat(NamedTuple):
 
 
 class ChatProject(NamedTuple):
-    system: Chat
+    systems: Sequence[Chat]
     questions: Path
     judge: Chat | None = None
     match: str | None = None
@@ -50,9 +54,10 @@ class Drafted(NamedTuple):
 
 
 def draft_project(project: ChatProject, directory: Path) -> Drafted:
-    systems = {"chatbot": _system(project.system)} | (
-        {"judge": _system(project.judge)} if project.judge else {}
-    )
+    models = [each.model for each in project.systems]
+    packs = {name: name for name in _pack_ids(models)} if models[1:] else {"qa": "chatbot"}
+    systems = dict(zip(packs.values(), map(_system, project.systems), strict=True))
+    systems |= {"judge": _system(project.judge)} if project.judge else {}
     secrets = sorted({each["key"] for each in systems.values() if each["key"]})
     scale = project.scale and [int(end) if end == int(end) else end for end in project.scale]
     params = {"match": project.match, "rubric": project.rubric, "scale": scale}
@@ -61,7 +66,8 @@ def draft_project(project: ChatProject, directory: Path) -> Drafted:
     roster = _listed(lines, project, params)
     in_place = project.questions.resolve() == (directory / _QUESTIONS).resolve()
     values = {
-        "name": f"{project.system.model} on {project.questions.name}",
+        "name": f"{count(len(models), 'model') if models[1:] else models[0]} on {project.questions.name}",
+        "packs": packs,
         "systems": systems,
         "has_secrets": bool(secrets),
         "params": params,
@@ -73,6 +79,14 @@ def draft_project(project: ChatProject, directory: Path) -> Drafted:
     files = {path.name: _filled(path, values) for path in sorted(_TEMPLATES.iterdir(), reverse=True)}
     questions = "".join(f"{line}\n" for line in lines if line.strip()).encode()
     return Drafted(files | ({} if in_place else {_QUESTIONS: questions}), len(roster), secrets)
+
+
+def _pack_ids(models: Sequence[str]) -> list[str]:
+    """As like the models' names as an id can be. Names that would come out alike are all numbered."""
+    ids = [re.sub(r"[^a-z0-9]+", "_", name.lower())[-32:].strip("_") for name in models]
+    if len({*ids} - {"", "judge"}) == len(ids):
+        return ids
+    return [f"{name[:27]}_{at}" for at, name in enumerate(ids, 1)]
 
 
 def _system(chat: Chat) -> dict[str, Any]:
@@ -129,29 +143,41 @@ def _listed(lines: list[str], project: ChatProject, params: dict[str, Any]) -> l
         done = subprocess.run(argv, env=environment, capture_output=True, encoding="utf-8")
         if done.returncode == 0:
             return list(map(json.loads, (Path(scratch) / "roster.jsonl").read_text().splitlines()))
-    remedy = (
-        "Each question needs `question` and `answer`. For replies with no one right answer, "
-        "add --judge-model and --rubric."
-    )
-    mistakes = [
-        Problem(
-            "question_invalid", f"{said[0].upper()}{said[1:]}", path=str(project.questions), line=int(line)
-        )
-        for line, said in _MISTAKE.findall(done.stderr)
-    ]
-    if not mistakes:
+    places: dict[str, list[int]] = {}
+    for line, said in _MISTAKE.findall(done.stderr):
+        places.setdefault(f"{said[0].upper()}{said[1:]}", []).append(int(line))
+    if not places:
         raise TouchstoneError.of("question_invalid", done.stderr.strip(), "Check the file and the options.")
-    last = mistakes.pop()
-    raise TouchstoneError(*mistakes, Problem(last.code, last.message, remedy, path=last.path, line=last.line))
+    mistakes = []
+    for said, (first, *others) in places.items():
+        also = f" The same goes for {'lines' if others[1:] else 'line'} {', '.join(map(str, others))}."
+        remedy = None if mistakes else _about_headings(lines[first - 1])
+        message = said + also * bool(others)
+        mistakes.append(Problem("question_invalid", message, remedy, path=str(project.questions), line=first))
+    raise TouchstoneError(*mistakes)
+
+
+def _about_headings(line: str) -> str:
+    found = ""
+    with suppress(ValueError, AttributeError, RecursionError):  # not a JSON object
+        found = f" This one has {listing(json.loads(line).keys())}."
+    return (
+        f"Each question needs the headings `question` and `answer`.{found} "
+        "For replies with no one right answer, add --judge-model and --rubric."
+    )
 
 
 def _filled(template: Path, values: dict[str, Any]) -> bytes:
-    """Every value is written as JSON, which YAML reads back as it was."""
+    """Every value of the user's is written as JSON, which YAML reads back as it was."""
     text = template.read_text(encoding="utf-8")
     options: dict[str, Any] = {
         "trim_blocks": True,
         "keep_trailing_newline": True,
         "undefined": StrictUndefined,
     }
-    made = Template(text, finalize=lambda value: json.dumps(value, ensure_ascii=False), **options)
+    made = Template(
+        text,
+        finalize=lambda each: each if each in _OWN_WORDS else json.dumps(each, ensure_ascii=False),
+        **options,
+    )
     return str(made.render(values)).encode()

@@ -28,7 +28,7 @@ def start_project(
     *,
     card: str | None = None,
     chat: str | None = None,
-    model: str | None = None,
+    model: str | Sequence[str] | None = None,
     questions: Location | None = None,
     key_env: str | None = None,
     judge_model: str | None = None,
@@ -53,9 +53,10 @@ def start_project(
     # The system's key goes to the judge only on the same server.
     judge_key = judge_key_env or (key_env if judge_chat in (None, chat) else None)
     judge = Chat(judge_chat or chat, judge_model, judge_key) if judge_model else None
-    drafted = draft_project(
-        ChatProject(Chat(chat, model, key_env), Path(questions), judge, **marking), directory
-    )
+    systems = [
+        Chat(chat, name, key_env) for name in dict.fromkeys([model] if isinstance(model, str) else model)
+    ]
+    drafted = draft_project(ChatProject(systems, Path(questions), judge, **marking), directory)
     return Started(write_new_files(directory, drafted.files), drafted.questions, drafted.secrets)
 
 

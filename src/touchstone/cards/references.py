@@ -111,7 +111,11 @@ def pack_of(use: Use, packs: Collection[str | None]) -> str | None:
     named = sorted(filter(None, packs))
     if wanted is None:
         cause = "There are several packs, which are never pooled, and this does not say which to read."
-        raise use.mistake("name", "metric_not_found", cause, f"Add `pack_id:` with one of {listing(named)}.")
+        remedy = (
+            "To grade them all, add `each_pack: true` to the indicator. To grade one, put `pack_id` inside the "
+            f"metric, as in {{name: {use.ref.name or 'NAME'}, pack_id: {named[0]}}}. The packs are {listing(named)}."
+        )
+        raise use.mistake("name", "metric_not_found", cause, remedy)
     raise use.mistake(
         "pack_id", "metric_not_found", f"There is no pack {wanted!r}.", suggestion(wanted, named)
     )

@@ -5,6 +5,9 @@ levels: [A, B, C]                 # best first; a figure that meets no bar gets 
 indicators:
   - id: accuracy
     name: Answers are correct
+{% if packs | length > 1 %}
+    each_pack: true               # a grade for each model
+{% endif %}
 {% if judged %}
     # A judge can be wrong, so this waits for your labels on a sample: see `touchstone label`.
     # To grade on the judge's word alone, write `metric: correct`.

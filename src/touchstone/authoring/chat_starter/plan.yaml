@@ -9,12 +9,8 @@ analysis:
 {% endif %}
 
 systems:
-{% for role, system in systems.items() %}
-{% if role == "judge" %}
-  judge:
-{% else %}
-  chatbot:
-{% endif %}
+{% for id, system in systems.items() %}
+  {{ id }}:
     type: llm_api
     params:                       # add temperature, max_tokens or anything else that a request takes
       base_url: {{ system.base_url }}
@@ -31,13 +27,19 @@ systems:
 {% if system.in_clear and has_secrets %}
     cleartext: true
 {% endif %}
+{% if id == "judge" %}
+    # prices: {judge_input_tokens: 0.15, judge_output_tokens: 0.60}   # for a million tokens
+{% else %}
+    # prices: {input_tokens: 0.15, output_tokens: 0.60}   # for a million tokens
+{% endif %}
 {% endfor %}
 
 packs:
-  - id: qa
+{% for id, system in packs.items() %}
+  - id: {{ id }}
     builtin: chat_qa
     systems:
-      system_under_test: chatbot
+      system_under_test: {{ system }}
 {% if judged %}
       judge: judge
 {% endif %}
@@ -50,16 +52,12 @@ packs:
       match: exact                # or contains, or number
 {% endif %}
 {% for name, value in params.items() %}
-{% if name == "match" %}
-      match: {{ value }}
-{% elif name == "rubric" %}
-      rubric: {{ value }}
-{% else %}
-      scale: {{ value }}
-{% endif %}
+      {{ name }}: {{ value }}
 {% endfor %}
       # concurrency: 8            # the most requests at once
+    # budget: {money: 5}          # for this pack alone; it needs prices
 {% if scale %}
     metrics:
       rating: {range: {{ scale }}, higher_is_better: true}
 {% endif %}
+{% endfor %}

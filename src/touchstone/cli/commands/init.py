@@ -15,7 +15,12 @@ from touchstone.text import count
     "--card", metavar="NAME", help="Write only a starter card: four-fifths, classifier or chat-release."
 )
 @click.option("--chat", metavar="URL", help="Test the OpenAI-compatible server at this address.")
-@click.option("--model", metavar="NAME", help="The model, as that server names it.")
+@click.option(
+    "--model",
+    metavar="NAME",
+    multiple=True,
+    help="The model, as that server names it. Repeat it to test several.",
+)
 @click.option("--questions", type=EXISTING_FILE, help="Questions and answers, in JSON Lines or any table.")
 @click.option("--key-env", metavar="NAME", help="The variable that holds the API key, or 'none'.")
 @click.option("--match", type=click.Choice(["exact", "contains", "number"]), help="How a reply is checked.")
@@ -32,9 +37,9 @@ def command(directory: Path, **chat: Any) -> Outcome:
     from touchstone.authoring.scaffold import start_project
 
     started = start_project(directory, **chat)
-    step = shlex.join(
-        ["touchstone", "evaluate", str(directory / "plan.yaml"), "-o", str(directory / "run-1")]
-    )
+    run = str(directory / "run-1")
+    step = shlex.join(["touchstone", "evaluate", str(directory / "plan.yaml"), "-o", run])
+    ranking = [f"Then: touchstone rank {shlex.quote(run)}"] * (len({*chat["model"]}) > 1)
     lines = [*(f"Wrote {path}" for path in started.files), ""]
     if started.questions:
         lines.append(
@@ -45,4 +50,4 @@ def command(directory: Path, **chat: Any) -> Outcome:
     ]
     if chat["card"]:
         step = "open it in a text editor. Its first lines say what it needs and how to use it."
-    return Outcome({"path": directory, "files": started.files}, [*lines, f"Next: {step}"])
+    return Outcome({"path": directory, "files": started.files}, [*lines, f"Next: {step}", *ranking])
