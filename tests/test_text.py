@@ -11,7 +11,7 @@ from touchstone.text import cell_label, figure, inert, interval, spreadsheet_tex
         *((0.8, True, "80.0%"), (1.0, True, "100.0%"), (0.99996, True, "99.996%"), (0.00002, True, "0.002%")),
         *(
             (802, False, "802"),
-            (1.234e-5, False, "1.234e-05"),
+            (1.234e-5, False, "0.00001234"),
             (1e200, False, "1e+200"),
             (123456.7, False, "123,457"),
         ),

@@ -49,6 +49,8 @@ def figure(value: float | None, *, rate: bool = False, digits: int = 4) -> str:
         return _percentage(value, max(1, digits - 3))
     if 10**digits <= abs(value) < 1e12:
         return f"{value:,.0f}"
+    if 1e-8 <= abs(value) < 1e-4:  # such as the price of one question
+        return f"{value:.{digits - 1 - math.floor(math.log10(abs(value)))}f}".rstrip("0")
     return f"{value:.{digits}g}"
 
 

@@ -300,3 +300,18 @@ def test_either_advice_mends_a_card_that_names_no_pack(start, tmp_path, advised)
     assert mended in refusal.value.problems[0].remedy
     card.write_text(card.read_text().replace("correct", "correct\n    " * (advised == "each_pack") + mended))
     touchstone.freeze(plan, tmp_path / "lock")
+
+
+@needs_sandbox
+def test_the_advice_at_each_budget_leads_to_a_plain_report(start, tmp_path):
+    with chat_provider(adding) as (url, _):
+        plan = start(url, SUMS[: SUMS.index("\n9+1")], model=["a", "b"])
+        plan.write_text(plan.read_text().replace("# prices", "prices"))
+        step = ["evaluate", plan, "-o", tmp_path / "run", "--budget", "a.money=0.000001"]
+        while (done := command(*step, expect=None)).returncode:
+            step = done.stderr.split("a larger one: touchstone ")[1].splitlines()[0].split()
+            assert step.count("--budget") == 1
+    assert "--resume" in step
+    for said in (done.stdout, (tmp_path / "run.html").read_text()):
+        assert "Each of the packs a, b ran from a directory" in said and "Pack b ran" not in said
+        assert "A to C" in said and "A or C" not in said  # nine right answers leave B open too

@@ -52,9 +52,26 @@ def test_a_shell_pattern_gates_the_last_night_and_the_trend_verifies(nights, tmp
     assert "comparison_mismatch" in codes(api.verify(out, inputs=nights))
 
 
-@pytest.mark.parametrize("given", [["n9", "n2", "n10"], ["base", "n10", "n9"], ["n2", "n10"]])
+@pytest.mark.parametrize("given", [["n9", "n2", "n10"], ["n10", "base", "n9"], ["n2", "n10"]])
 def test_an_order_that_no_shell_made_is_kept(given):
     assert in_number_order(map(Path, given)) == list(map(Path, given))
+
+
+def test_a_shell_pattern_after_a_baseline_is_sorted_too():
+    assert list(map(str, in_number_order(map(Path, ["base.zip", "n1", "n10", "n9"])))) == [
+        "base.zip",
+        "n1",
+        "n9",
+        "n10",
+    ]
+
+
+def test_runs_of_one_name_are_told_apart_by_their_directories(tmp_path):
+    paths = ["base", "monday/candidate", "tuesday/candidate"]
+    runs = [run_of(tmp_path / path, passes([1] * (40 - at) + [0] * at)) for at, path in enumerate(paths)]
+    trend = api.trend([*runs[:2], runs[2] / "items.jsonl"], out=tmp_path / "trend", **GATE)
+    assert [run.side.name for run in trend.runs] == paths
+    assert api.verify(tmp_path / "trend", inputs=runs).level == "recomputed"
 
 
 def test_other_items_are_marked_and_dropped_failures_do_not_pass(tmp_path):

@@ -148,7 +148,7 @@ def _listed(lines: list[str], project: ChatProject, params: dict[str, Any]) -> l
         places.setdefault(f"{said[0].upper()}{said[1:]}", []).append(int(line))
     if not places:
         raise TouchstoneError.of("question_invalid", done.stderr.strip(), "Check the file and the options.")
-    mistakes = []
+    mistakes: list[Problem] = []
     for said, (first, *others) in places.items():
         also = f" The same goes for {'lines' if others[1:] else 'line'} {', '.join(map(str, others))}."
         remedy = None if mistakes else _about_headings(lines[first - 1])

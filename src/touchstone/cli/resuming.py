@@ -1,5 +1,6 @@
 """Advice to resume, as the command that was typed, so that none of its options is lost."""
 
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -19,6 +20,10 @@ def with_own_command(problems: Sequence[Problem], arguments: Mapping[str, Any]) 
     def remedy(problem: Problem) -> str | None:
         if problem.code == "interrupted" and not problem.remedy:
             return f"To go on: {own}"
+        if (
+            problem.code.startswith("budget_") and problem.remedy
+        ):  # the run remembers the budgets that were typed
+            return problem.remedy.replace(general, re.sub(r" --budget[ =][\w.]+=[\w.+-]+(?= |$)", "", own))
         # Another lock's run can be continued only from its own directory.
         return (
             problem.remedy.replace(general, own)

@@ -176,10 +176,16 @@ def refuse_other_items(both: Comparing) -> None:
         )
     if pairing.asked_otherwise.any():
         ids = listing(pairing.sides[1].ids.filter(pairing.asked_otherwise).to_list(), 3)
+        reworded = (
+            " If only their wording changed, import both tables again with --asked and a column that did not, "
+            "such as the id."
+        )
+        tables = all(each and any(source.table for source in each.sources) for each in imports)
         raise TouchstoneError.of(
             "questions_differ",
             f"The sides use the same ids for different questions: {ids}. They may be two tasks, or one in two orders.",
-            "Compare runs of the same questions. If both are samples of one source, give --unpaired.",
+            "Compare runs of the same questions. If both are samples of one source, give --unpaired."
+            + reworded * tables,
         )
 
 

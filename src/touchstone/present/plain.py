@@ -8,6 +8,7 @@ from touchstone.text import inert
 
 if TYPE_CHECKING:
     from touchstone.contracts.caveats import Caveat
+    from touchstone.contracts.scorecard import Gate
     from touchstone.present.model import Table
 
 _INDENT = "    "
@@ -43,10 +44,23 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], right: Collectio
         yield line if number else Heading(line)
 
 
-def caveat_lines(caveats: Sequence["Caveat"]) -> Iterator[str]:
-    if caveats:
+def caveat_lines(caveats: Sequence["Caveat"], gate: "Gate | None" = None) -> Iterator[str]:
+    """`gate` has been printed already, and what its reason says is not said again."""
+    if messages := caveat_messages(each for each in caveats if not (gate and each.message in gate.reason)):
         yield from ("", Heading("Caveats"))
-        yield from (f"- {caveat.message}" for caveat in caveats)
+        yield from (f"- {message}" for message in messages)
+
+
+def caveat_messages(caveats: Iterable["Caveat"]) -> list[str]:
+    """What is true of several packs is said once."""
+    packs: dict[str, list[str]] = {}
+    for each in caveats:
+        rest = each.message.removeprefix(f"Pack {each.pack_id} ")
+        packs.setdefault(rest, []).extend([str(each.pack_id)] * (rest != each.message))
+    return [
+        f"{'Each of the packs' if ids[1:] else 'Pack'} {', '.join(ids)} {rest}" if ids else rest
+        for rest, ids in packs.items()
+    ]
 
 
 def _width(text: str) -> int:

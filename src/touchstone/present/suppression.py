@@ -25,6 +25,7 @@ from touchstone.figures.findings import CATALOGUE
 from touchstone.grade.disparities import disparity
 from touchstone.grade.figure_index import FigureIndex, cell_key
 from touchstone.present.dossier import Dossier
+from touchstone.present.plain import caveat_messages
 from touchstone.present.sections.disparities import use_of
 from touchstone.present.wording import SUPPRESSED, SUPPRESSED_COUNT
 from touchstone.text import cell_label, figure
@@ -35,7 +36,7 @@ _NO_LIMITS: dict[str, Any] = dict.fromkeys(("low", "high", "bounds", "deciding")
 
 def caveats(dossier: Dossier) -> list[str]:
     if not (below := dossier.options.suppress_below):
-        return [each.message for each in dossier.caveats]
+        return caveat_messages(dossier.caveats)
     # That a group has no precision, say, tells that nobody in it was predicted yes.
     empty = "In some group a figure has no items, so it could be anything there."
     return [

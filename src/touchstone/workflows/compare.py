@@ -1,6 +1,7 @@
 """`compare`, `rank` and `trend`: each reads runs, bundles, archives or frames, and may seal what it finds."""
 
 import dataclasses
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from os import PathLike
@@ -50,7 +51,7 @@ def compare_in_full(base: Any, candidate: Any, out: Location | None, **given: An
     _check_destination(out)
     with ExitStack() as stack:
         inputs = read_inputs((base, candidate), settings.by, settings.figures, stack)
-        keys = settings.by or planned_keys(inputs)
+        keys = settings.by or planned_keys(inputs) or _imported_keys(inputs[0], settings)
         try:
             comparison = compute_comparison(inputs[0], inputs[1], replace(settings, by=keys))
         except TouchstoneError as error:
@@ -73,8 +74,17 @@ def trend_in_full(runs: Any, out: Location | None, pack: str | None, **given: An
     _check_destination(out)
     with ExitStack() as stack:
         inputs = _named_inputs(runs, settings.by, settings.figures, stack)
-        trend = compute_trend(inputs, settings)
+        keys = settings.by or (_imported_keys(inputs[0], settings) if inputs else ())
+        trend = compute_trend(inputs, replace(settings, by=keys))
     return _finished(trend, inputs, out, names.TREND)
+
+
+def _imported_keys(base: ComparedRun, settings: ComparisonSettings) -> tuple[str, ...]:
+    """An import has no plan to name its groups. Those of the base count, so that a candidate cannot drop one."""
+    if base.record.lock or not (imported := base.record.imported):
+        return ()
+    packs = [pack for pack in imported.packs if settings.base_pack in (None, pack.id)] or imported.packs
+    return tuple(key for key in imported.strata if all(key in pack.strata for pack in packs))
 
 
 def _settings(kind: type[S], given: Mapping[str, Any]) -> S:
@@ -98,16 +108,19 @@ def _check_destination(given: Location | None) -> None:
 def _named_inputs(
     runs: Any, keys: tuple[str, ...], figures: Mapping[str, str], stack: ExitStack
 ) -> list[ComparedRun]:
-    """A mapping names the runs. Otherwise a run keeps its own name, and frames are numbered."""
+    """A mapping names the runs. Otherwise frames are numbered, and a name that runs share follows its parent's."""
     if isinstance(runs, str | PathLike) or hasattr(runs, "columns"):
         runs = [runs]
     named = isinstance(runs, Mapping)
     sources = list(runs.values() if named else runs)
     labels = list(map(str, runs)) if named else [f"frame {at + 1}" for at in range(len(sources))]
-    return [
-        dataclasses.replace(each, name=label) if named or each.record.directory is None else each
-        for label, each in zip(labels, read_inputs(sources, keys, figures, stack, labels), strict=True)
-    ]
+    inputs = read_inputs(sources, keys, figures, stack, labels)
+    uses = Counter(each.name for each in inputs)
+    for at, each in enumerate(inputs):
+        if not named and each.record.directory is not None:
+            parent = Path(sources[at]).resolve().parents[Path(sources[at]).name == names.ITEMS]
+            labels[at] = f"{parent.name}/{each.name}" if uses[each.name] > 1 else each.name
+    return [dataclasses.replace(each, name=label) for label, each in zip(labels, inputs, strict=True)]
 
 
 def read_inputs(

@@ -97,7 +97,7 @@ def command(base: Path, candidate: Path, out: Path | None, **choices: Any) -> Ou
     shown = chain(
         lines(comparison_digest(comparison)),
         sealed,
-        caveat_lines(comparison.caveats),
+        caveat_lines(comparison.caveats, comparison.gate),
         ("", inputs_line(comparison)),
     )
     return Outcome(result, shown, warnings, comparison.gate.result if comparison.gate else None)

@@ -1,6 +1,6 @@
 import re
 from collections.abc import Iterable
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +13,15 @@ from touchstone.contracts import names
 
 def in_number_order(paths: Iterable[Path]) -> list[Path]:
     """A shell puts night-10 before night-9, which would gate the wrong night. Any other order is the user's own."""
-    given = list(paths)
+    alike = groupby(paths, lambda path: re.split("[0-9]+", str(path)))
+    return [path for _, pattern in alike for path in _in_number_order(list(pattern))]
+
+
+def _in_number_order(given: list[Path]) -> list[Path]:
     parts = [re.split(r"([0-9]+)", str(path)) for path in given]
     # Some locales sort as if there were no punctuation.
     spellings = ([str(path) for path in given], [re.sub(r"[\W_]", "", str(path)) for path in given])
-    if len({tuple(each[::2]) for each in parts}) > 1 or not any(each == sorted(each) for each in spellings):
+    if not any(each == sorted(each) for each in spellings):
         return given
     return [path for _, path in sorted(zip(([*map(int, each[1::2])] for each in parts), given, strict=True))]
 
@@ -49,5 +53,7 @@ def command(runs: tuple[Path, ...], out: Path | None, **choices: Any) -> Outcome
         "caveats": trend.caveats,
     }
     sealed = ("", f"Sealed {out}, with the hash {sha256}") if out else ()
-    shown = chain(lines(trend_digest(trend)), sealed, caveat_lines(trend.caveats), ("", runs_line(trend)))
+    shown = chain(
+        lines(trend_digest(trend)), sealed, caveat_lines(trend.caveats, trend.gate), ("", runs_line(trend))
+    )
     return Outcome(result, shown, warnings, trend.gate.result if trend.gate else None)

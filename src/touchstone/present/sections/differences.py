@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from touchstone.contracts.comparison import Comparison, Difference, ItemList, Side
 from touchstone.contracts.comparison_kinds import AnyComparison
 from touchstone.contracts.scorecard import Gate
@@ -29,6 +31,7 @@ def comparison_digest(
     *,
     named: bool = True,
 ) -> Digest:
+    comparison, others = _of_interest(comparison)
     if gate := comparison.gate:
         yield from (Heading(f"Gate ({gate.requirement}): {gate.result.replace('_', ' ')}"), gate.reason, "")
     yield f"Base:      {_described(comparison.base)}"
@@ -39,8 +42,22 @@ def comparison_digest(
         f"{what}: {count(items.count, 'item')}" + f": {_some(items, _IDS_ON_A_LINE)}" * named
         for what, items in _changed(comparison).items()
     ]
-    if notes := changed + _multiplicity(comparison):
+    unshown = [f"Also compared, and not shown to be worse: {listing(others)}."] * bool(others)
+    if notes := changed + _multiplicity(comparison) + unshown:
         yield from ("", *notes)
+
+
+def _of_interest(comparison: Comparison) -> tuple[Comparison, list[str]]:
+    """Where metrics are named, those and any that got worse. Then the names of the others."""
+    metrics = _by_metric(comparison.differences)
+    if not (shown := metrics.keys() & comparison.settings.metrics):
+        return comparison, []
+    shown |= {each.metric for each in comparison.differences if each.finding == "worse"}
+    differences = tuple(each for each in comparison.differences if each.metric in shown)
+    flips = tuple(each for each in comparison.flips if each.metric in shown)
+    return replace(comparison, differences=differences, flips=flips), [
+        each for each in metrics if each not in shown
+    ]
 
 
 def inputs_line(comparison: Comparison) -> str:
@@ -127,7 +144,11 @@ def _tables(comparison: Comparison, most: int, rest: str) -> list[Table]:
     tables = []
     for metric, found in _by_metric(comparison.differences).items():
         first = found[0]
-        notes = [f"{metric}: {first.definition}"] if first.definition else []
+        plain = first.definition in (
+            "",
+            *(f"the change in the {kind} of {metric}" for kind in ("rate", "mean")),
+        )
+        notes = [] if plain else [f"{metric}: {first.definition}"]
         if found[most:]:
             notes.append(f"These are the worst {most} of {len(found):,}; {rest}.")
             found = sorted(found, key=_worst_first)[:most]

@@ -23,7 +23,7 @@ def trend_digest(trend: Trend) -> Digest:
             gate.reason,
             "",
         )
-    yield f"{len(trend.runs):,} runs, each against {trend.runs[0].side.name}"
+    yield f"{len(trend.runs):,} runs, each a candidate against the base, {trend.runs[0].side.name}"
     for metric in _metrics(trend):
         table = _table(trend, metric)
         yield from ("", Heading(table.title), table)

@@ -89,6 +89,10 @@ def leads(ranking: Ranking) -> Section:
     systems, pairs = ranking.systems, ranking.differences
     beaten: list[Row] = [[Text(each.name), Text(_beaten(each, ranking, 50) or "none")] for each in systems]
     notes = [f"The limits allow for missing values and for {count(len(pairs), 'pair')}."]
+    if ranking.settings.margin is not None and pairs[1:]:
+        notes.append(
+            "A system is within the margin if every pair's own 95% interval, which is narrower, shows it."
+        )
     if len(pairs) > _MOST_PAIRS:
         notes.append(f"These are the pairs of {systems[0].name}; ranking.json holds them all.")
         pairs = pairs[: len(systems) - 1]

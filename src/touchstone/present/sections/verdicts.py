@@ -143,7 +143,9 @@ def _grade(verdict: Verdict, levels: Sequence[str]) -> Badge:
         return Badge(text, "bad" if levels[0] != verdict.level == levels[-1] else "plain")
     if verdict.verdict == "indeterminate":
         best, *floor = verdict.between
-        between = f"{best} or {floor[0]}" if floor else f"{best} at best"
+        # "A or C" would rule out B.
+        link = "to" if floor and floor[0] in levels[levels.index(best) + 2 :] else "or"
+        between = f"{best} {link} {floor[0]}" if floor else f"{best} at best"
         return Badge(f"Not settled:\n{between}", "unsettled", f"indeterminate: {between}")
     return Badge("No grade", "bad", "ungraded")
 
