@@ -7,7 +7,7 @@ from contextlib import suppress
 import msgspec
 
 from tests.support.bundles import FIXTURES, reseal
-from touchstone import estimate, evaluate, import_results, label, rank, report, seal, trend, verify
+from touchstone import estimate, evaluate, grade, import_results, label, rank, report, seal, trend, verify
 from touchstone.bundle.record_reader import read_record
 from touchstone.bundle.roster import Roster, check_roster
 from touchstone.conditions import Condition, column_text, parse_condition
@@ -26,6 +26,11 @@ DEFINITIONS = (
     *(b"rate(risk>=0.8, given=not ok)", b"ratio(risk, words)", b"quantile(words, 0.95)", b"f1(ok, said)"),
     *(b"auc(risk, `ok`)", b"rmse(risk, words)", b"mean(words)", b"brier(risk, ok)"),
 )
+PLAIN_CARD = b"""levels: [A, B, C]
+indicators:
+  - {metric: ok, at_least: {A: 90%, B: 0.5}, otherwise: C}
+  - {id: cost, metric: {name: risk}, at_most: 0.6}
+"""
 ROSTER = b"""{"item_id": "a", "stratum": {"language": "en"}, "cluster": "c", "fingerprint": "f", "weight": 1}
 {"item_id": 7, "stratum": {"language": "yo"}, "cluster": "c", "weight": 0.5}
 {"item_id": "b", "weight": 2}
@@ -46,6 +51,7 @@ def made(scratch):
         gate = {"metrics": ["said"], "higher_is_better": ["said"], "require": "no-worse", "margin": 0.1}
         trend(runs, out=home / "trend", by=["lang"], **gate)
         evaluate(home / "first", home / "derived", by=["lang"])
+        seal(home / "first", out=home / "copy", withhold="traces")
     return home
 
 
@@ -61,6 +67,11 @@ def condition(content, home):
 
 def definition(content, home):
     estimate(made(home.parent) / "first", figures={"x": content.decode(errors="replace")}, out=home / "out")
+
+
+def card(content, home):
+    (home / "card.yaml").write_bytes(content)
+    grade(made(home.parent) / "first", score_card=home / "card.yaml", out=home / "out")
 
 
 def roster(content, home):
@@ -97,14 +108,14 @@ def sheet(content, home):
     assert verify(run).ok
 
 
-def stored(bundle, name, *inputs):
-    """The reader and the seeds of one file of a bundle, which is resealed, verified and reported."""
+def stored(bundle, name, *inputs, reseals=True):
+    """The reader and the seeds of one file of a bundle, which is verified and reported."""
 
     def read(content, home):
         originals = made(home.parent)
         copy = shutil.copytree(originals / bundle, home / "bundle")
         (copy / name).write_bytes(content)
-        verify(reseal(copy), inputs=[originals / each for each in inputs])
+        verify(reseal(copy) if reseals else copy, inputs=[originals / each for each in inputs])
         with suppress(TouchstoneError):
             report(copy, home / "report.md")
 

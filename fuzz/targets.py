@@ -38,6 +38,7 @@ from touchstone.items import bulk_reader
 from touchstone.items.merge import check_unit, merged_bytes
 from touchstone.items.reader import read_items
 from touchstone.notary.timestamps import stamps
+from touchstone.present.cover import read_cover
 
 PROJECT = FIXTURES.parent / "project"
 RUN = FIXTURES / "format-1/run"
@@ -52,6 +53,10 @@ ROWS = rb"""{"item_id": "a", "stratum": {"l": "en"}, "outcome": {"ok": true}, "s
 """
 TABLE = (
     b"Title\nid;ok;f1;lang\na;1;0,5;en\nb;0;1;en\nc;;2;yo\nd;1;NA;yo\ne;1;7;en\nf;0;1.234,5;en\ng;1;4;en\n"
+)
+COVERS = (
+    b"title: A review: #2\nopinion: Fit.\n\n  More.\nsign-off: 'A head'\n",
+    b'{"title": "A", "date": "2026"}',
 )
 SQUID = b"""2027/01/02 09:14:49| Accepting HTTP Socket connections at conn2
 2027/01/02 09:14:49.926| 5,2| TcpAcceptor.cc(229) doAccept: New connection on FD 10
@@ -266,6 +271,9 @@ TARGETS = {
     "ranking": Target(*analyses.stored("ranking", "ranking.json", "first", "second")),
     "trend": Target(*analyses.stored("trend", "trend.json", "first", "second")),
     "parent": Target(*analyses.stored("derived", "parent.json", "first")),
+    "withheld": Target(*analyses.stored("copy", "WITHHELD.json", reseals=False)),
+    "plain_card": Target(analyses.card, given(analyses.PLAIN_CARD)),
+    "cover": Target(lambda content, home: read_cover(written(home / "cover.yaml", content)), given(*COVERS)),
     "questions": Target(chat.questions, given(chat.QUESTIONS, chat.QUESTION_TABLE)),
     "question_table": Target(chat.converted_questions, given(chat.QUESTION_TABLE)),
     "reply": Target(chat.reply, given(*chat.REPLIES)),
