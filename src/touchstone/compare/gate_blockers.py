@@ -161,13 +161,13 @@ def _corrected_rates(own: Mapping[str, Labels], pack: PackRows) -> dict[str, flo
 def about_labels(
     labels: Sequence[Mapping[str, Labels]], pairing: Pairing, gated: Sequence[ComparedMetric]
 ) -> Iterator[Caveat]:
-    deciding = {column.name for metric in gated if metric.corrected for column in metric.base.columns}
-    for own, pack in zip(labels, pairing.sides, strict=True):
-        checks = (
-            _whole({name: own[name] for name in deciding & own.keys()}, pack).label_checks if deciding else {}
-        )
-        if any(check.result == "violated" for check in checks.values()):
-            yield caveat("random_gold_sample_violated")
+    for at, (own, pack) in enumerate(zip(labels, pairing.sides, strict=True)):
+        if not own:
+            continue
+        figures = _whole(own, pack)
+        for metric in gated:
+            found = figures.label_findings((metric.corrected or (metric.base, metric.candidate))[at])
+            yield from (caveat(code) for code, holds in found.items() if holds)
 
 
 def _whole(labels: Mapping[str, Labels], pack: PackRows) -> PackFigures:

@@ -63,10 +63,10 @@ class Matching:
         pairing = self.pairing
         for at, (side, checks) in enumerate(zip(pairing.sides, pairing.checks, strict=True)):
             for number in checks.odd_replicates(values[at], self.tallies[at]) or ():
-                alone = side.tally(np.where(side.replicate == number, values[at], np.nan))
-                means = pairing.spread(at, alone.mean, np.nan)
-                found = self._only(~np.isnan(means) | (not pairing.paired and ~pairing.has[at]))
-                found.tallies[at], found.means[at] = replace(alone, missing=None), means
+                alone = side.replicate_alone(number, values[at], self.tallies[at])
+                found = self._only(pairing.spread(at, alone.expected, 1) > 0)
+                found.tallies[at], found.means[at] = alone, pairing.spread(at, alone.mean, np.nan)
+                found.seen[at] = ~np.isnan(found.means[at])
                 yield found
 
     def _only(self, kept: Bools) -> "Matching":

@@ -41,7 +41,8 @@ class Pairing:
         self.relabelled: dict[str, int] = {}  # by key, the items to which the sides give different values
         if base.expected.mix != candidate.expected.mix:
             cause = "The two plans do not weigh their strata or parts alike, so their figures mean different things."
-            raise TouchstoneError.of("weights_differ", cause, "Freeze the same `mix` or composite in both.")
+            remedy = "Freeze the same `mix` or composite in both, with the same range for each part."
+            raise TouchstoneError.of("weights_differ", cause, remedy)
         keys = [*keys, base.expected.mix.key] if base.expected.mix else keys
         self.union = type(base)(None, Items(frame=self._frame(keys)), self._expected())
         self.union.copies = None  # each side has found its own

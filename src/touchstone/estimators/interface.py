@@ -51,6 +51,7 @@ class Mix:
     key: str
     shares: Mapping[str, float]
     in_cells: bool = False  # it holds within the cells of other keys too
+    scales: Mapping[str, Range] | None = None  # of a composite's parts: the values that count as 0 and as 1
     words: str = field(default="", compare=False)
 
 

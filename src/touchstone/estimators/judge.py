@@ -35,23 +35,38 @@ PPI = Method(
 )
 
 
-class JudgeCorrected(Estimator):
-    kind, span, reads_labels = "rate", (0.0, 1.0), True
+class LabelCorrected(Estimator):
+    """What a corrected rate and a corrected mean share."""
+
+    reads_labels = True
+
+    def __init__(self, judged: Column) -> None:
+        if judged.labels is None:
+            raise Unfit(f"{judged.name!r} has no trusted labels.", "Give them with --gold.")
+        self.columns, self.labels, self.span = (judged,), judged.labels, judged.span
+        self.higher_is_better = judged.higher_is_better
+        self.words = f"the {self.kind} of {judged.name}, corrected with trusted labels"
+
+    def missing(self, sample: "Sample") -> Ints:
+        return sample.gaps.missing + sample.total(self.labels.blank * (sample.tally.expected > 0))
+
+    def verdicts(self, sample: "Sample") -> Floats:
+        """Of each item in the sample. Where the file names the response that was labelled, that one's verdict."""
+        every, labelled = sample.tally.mean, self._on_labelled(sample).mean
+        return np.where(np.isnan(every + labelled), every, labelled)
+
+    def _on_labelled(self, sample: "Sample") -> "Tally":
+        return sample.pack.tally(np.where(self.labels.rows, self.values, np.nan), excused=~self.labels.rows)
+
+
+class JudgeCorrected(LabelCorrected):
+    kind = "rate"
 
     def __init__(self, outcome: Column) -> None:
-        if outcome.labels is None:
-            raise Unfit(f"{outcome.name!r} has no trusted labels.", "Give them with --gold.")
-        self.columns, self.labels, self.higher_is_better = (
-            (as_outcome(outcome),),
-            outcome.labels,
-            outcome.higher_is_better,
-        )
-        self.words = f"the rate of {outcome.name}, corrected with trusted labels"
+        super().__init__(as_outcome(outcome))
 
     def estimate(self, sample: "Sample") -> Intervals:
-        # Where the file names the response that was labelled, the label is held against that one's verdict.
-        on_labelled = self._on_labelled(sample).mean
-        verdict, gold = np.where(np.isnan(on_labelled), sample.tally.mean, on_labelled), self.labels.mean()
+        verdict, gold = self.verdicts(sample), self.labels.mean()
         found = [
             judge_corrected(
                 verdict[at], gold[at], cluster=None if sample.cluster is None else sample.cluster[at]
@@ -88,9 +103,6 @@ class JudgeCorrected(Estimator):
         found = np.array(bounds).T
         return self.intervals(found[end], found[2], sample.total(placed & ~np.isnan(gold[0])), sample.tail)
 
-    def missing(self, sample: "Sample") -> Ints:
-        return sample.gaps.missing + sample.total(self.labels.blank * (sample.tally.expected > 0))
-
     def intervals(
         self, rate: Floats, size: Floats, labelled: Ints, tail: float, details: Sequence["Corrected"] = ()
     ) -> Intervals:
@@ -120,9 +132,6 @@ class JudgeCorrected(Estimator):
             return np.stack([low[0], 1 - low[1]])
 
         return Deciding(WORST_CASE, cache(at))
-
-    def _on_labelled(self, sample: "Sample") -> "Tally":
-        return sample.pack.tally(np.where(self.labels.rows, self.values, np.nan), excused=~self.labels.rows)
 
 
 class Corrected(NamedTuple):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from touchstone.estimators.clusters import totals
-from touchstone.estimators.interface import Column, Estimator, Unfit
+from touchstone.estimators.interface import Column
 from touchstone.estimators.intervals import (
     ADAPTED,
     Deciding,
@@ -19,6 +19,7 @@ from touchstone.estimators.intervals import (
     labels,
     z_for,
 )
+from touchstone.estimators.judge import LabelCorrected
 from touchstone.estimators.means import RELIABLE_FROM
 from touchstone.estimators.worst_case import Moments
 
@@ -86,15 +87,11 @@ def corrected_mean(
     )
 
 
-class JudgeCorrectedMean(Estimator):
-    kind, reads_labels = "mean", True
+class JudgeCorrectedMean(LabelCorrected):
+    kind = "mean"
 
     def __init__(self, score: Column) -> None:
-        if score.labels is None:
-            raise Unfit(f"{score.name!r} has no trusted labels.", "Give them with --gold.")
-        self.columns, self.labels, self.span = (score,), score.labels, score.span
-        self.higher_is_better = score.higher_is_better
-        self.words = f"the mean of {score.name}, corrected with trusted labels"
+        super().__init__(score)
         seen = np.concatenate([score.values, self.labels.mean()])
         self._seen = (float(np.nanmin(seen)), float(np.nanmax(seen)))
 
@@ -121,16 +118,10 @@ class JudgeCorrectedMean(Estimator):
         independent = items if sample.cluster is None else np.minimum(items, sample.observed.count + 1)
         return self._intervals(found, sample.tail, absent, np.maximum(independent, 1), value)
 
-    def missing(self, sample: "Sample") -> Ints:
-        return sample.gaps.missing + sample.total(self.labels.blank * (sample.tally.expected > 0))
-
     def _cells(
         self, sample: "Sample", gold: Floats, weights: list[float] | None = None
     ) -> list[CorrectedMean]:
-        # Where the file names the response that was labelled, the label is held against that one's score.
-        rows = self.labels.rows
-        on_labelled = sample.pack.tally(np.where(rows, self.values, np.nan), excused=~rows).mean
-        verdict = np.where(np.isnan(on_labelled), sample.tally.mean, on_labelled)
+        verdict = self.verdicts(sample)
         return [
             corrected_mean(
                 verdict[at],

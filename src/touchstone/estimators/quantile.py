@@ -5,10 +5,9 @@ So no range is needed, as long as few enough are missing.
 """
 
 from collections.abc import Callable
-from copy import copy
 from dataclasses import replace
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -25,6 +24,7 @@ ORDER_STATISTICS = Method(
     "order_statistics",
     f"Thompson (1936), Annals of Mathematical Statistics 7:122; {ADAPTED}",
 )
+_TRACE = 1e-6
 
 
 class Quantile(Estimator):
@@ -40,12 +40,6 @@ class Quantile(Estimator):
         # Blanks are sorted last.
         self._order: Ints = np.argsort(score.values)[: np.count_nonzero(~np.isnan(score.values))]
 
-    def at(self, q: float) -> Self:
-        """Another quantile of the column, without sorting it again."""
-        other = copy(self)
-        other._q, other.words = q, f"the {q:g} quantile of {self.columns[0].name}"
-        return other
-
     def estimate(self, sample: "Sample") -> Intervals:
         return self._found(sample, None)
 
@@ -54,10 +48,12 @@ class Quantile(Estimator):
 
     @cached_property
     def values(self) -> Floats:
-        """Whether each row lies above the quantile."""
+        """Whether each row lies above the quantile. A trace of its value tells which copy of an item is the highest."""
         values = self.columns[0].values
         level = values[self._order[int(self._q * len(self._order))]] if len(self._order) else np.nan
-        return np.where(np.isnan(values), np.nan, values > level)
+        return np.asarray(
+            (values > level) + _TRACE * values / (np.fmax.reduce(np.abs(values), initial=0) or 1)
+        )
 
     def _found(self, sample: "Sample", end: int | None) -> Intervals:
         rows, cell = sample.sorted_by_cell(self._order)

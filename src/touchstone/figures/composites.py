@@ -16,7 +16,7 @@ from touchstone.contracts.plan import Composite, CompositePart
 from touchstone.errors import TouchstoneError
 from touchstone.estimators.clusters import joined
 from touchstone.estimators.interface import Column, Mix, Unfit
-from touchstone.estimators.intervals import Ints
+from touchstone.estimators.intervals import Ints, Range
 from touchstone.estimators.rates import to_share
 from touchstone.figures.expectations import Expected
 from touchstone.figures.measures import Columns
@@ -47,8 +47,9 @@ def composite_rows(name: str, record: RunRecord, rows_of: Callable[[str], PackRo
         frame = frame.with_columns(pl.col("weight").fill_null(1.0))
     value = pl.col("value")
     passes = all(column.is_outcome for column in columns)
+    copies = _codes(frame, "pack", "copies")
     frame = frame.select(
-        pl.exclude("value", "pack", "own_id", "cluster"),
+        pl.exclude("value", "pack", "own_id", "cluster", "copies"),
         (value > 0).alias(f"outcome.{name}") if passes else value.alias(f"score.{name}"),
         cluster=_clusters(frame, composite),
         pack_id=pl.lit(name),
@@ -60,12 +61,20 @@ def composite_rows(name: str, record: RunRecord, rows_of: Callable[[str], PackRo
         },
         strata={key: _declared(key, packs) for key in keys} | {PART: tuple(composite.shares)},
         tail=min(pack.expected.tail for pack in packs),
-        mix=Mix(PART, composite.shares, in_cells=True, words=_words(composite, columns)),
+        mix=Mix(
+            PART,
+            composite.shares,
+            in_cells=True,
+            scales=dict(zip(composite.shares, map(_scale, composite.parts, packs), strict=True)),
+            words=_words(composite, columns),
+        ),
     )
     items = assemble(frame.with_row_index("line", 1), ())
     rows = PackRows(name, items, expected)
     # Its parts have their own numbers of replicates, so each item is due what it was due in its part.
     rows.shortfall = Shortfall(replicates=1, by_item=np.concatenate([lacking for _, lacking in parts]))
+    # A question that two parts ask is one cluster, and no extra copy.
+    rows.copies = None if copies is None else rows.of_items(copies)
     rows.sources = {part.pack for part in composite.parts}
     return rows
 
@@ -102,10 +111,12 @@ def _part_rows(
     known = known and (weight is None or not (shortfall.items or np.isnan(weight).any()))
     rows = frame.select(
         "replicate",
-        pl.col("cluster", *(f"stratum.{key}" for key in keys if key in pack.items.strata)).cast(pl.String),
+        *(pl.col(f"stratum.{key}").cast(pl.String) for key in keys if key in pack.items.strata),
         *["fingerprint"] * ("fingerprint" in frame),
         *[pl.Series("weight", weight[pack.item])] if weight is not None else [],
         own_id="item_id",
+        cluster=_by_row(pack.cluster, pack),
+        copies=_by_row(pack.copies, pack),
         error="error",
         value=pl.Series(1 - share if part.reversed else share, nan_to_null=True),
     )
@@ -121,14 +132,31 @@ def _part_rows(
     )
 
 
+def _by_row(codes: Ints | None, pack: PackRows) -> pl.Series:
+    """From a code for each item, with null for -1."""
+    by_row = np.full(len(pack.item), -1) if codes is None else codes[pack.item]
+    return pl.Series(by_row, dtype=pl.Int64).replace(-1, None).cast(pl.String)
+
+
+def _codes(frame: pl.DataFrame, *keys: str) -> Ints | None:
+    """One code for the rows that agree on these keys, and -1 for a row that lacks the last."""
+    if keys[-1] not in frame or not frame[keys[-1]].count():
+        return None
+    codes = dense_codes(frame.select(keys)).to_numpy().astype(np.intp)
+    return np.where(frame[keys[-1]].is_null().to_numpy(), -1, codes)
+
+
 def _clusters(frame: pl.DataFrame, composite: Composite) -> pl.Series:
-    """An item that several parts hold is one draw, and so are the items of one pack's cluster."""
-    item, named = (
-        dense_codes(frame.select(keys)).to_numpy().astype(np.intp)
-        for keys in (["own_id", *["pack"] * (not composite.shared_items)], ["pack", "cluster"])
-    )
-    stated = frame["cluster"].is_not_null().to_numpy()
-    return pl.Series(joined(item, np.where(stated, named, -1) if stated.any() else None)).cast(pl.String)
+    """An item or a question that several parts hold is one draw, and so are the items of one pack's cluster."""
+    item = _codes(frame, "own_id") if composite.shared_items else _codes(frame, "pack", "own_id")
+    found = joined(joined(item, _codes(frame, "pack", "cluster")), _codes(frame, "fingerprint"))
+    return pl.Series(found).cast(pl.String)
+
+
+def _scale(part: CompositePart, pack: PackRows) -> Range:
+    """The values that count as 0 and as 1."""
+    low, high = pack.expected.metrics.get(part.metric, MetricDeclaration()).range or (0.0, 1.0)
+    return (high, low) if part.reversed else (low, high)
 
 
 def _declared(key: str, packs: Sequence[PackRows]) -> tuple[str, ...] | None:

@@ -14,6 +14,9 @@ def without_extras(pack: PackRows, tally: Tally, values: Floats, cell: Ints) -> 
     """
     if pack.copies is None:
         return []
+    if (mix := pack.expected.mix) and mix.in_cells:  # each part of a composite has its fixed share
+        part, parts = pack.stratum(mix.key)
+        cell = cell * len(parts) + part
     items = pack.id_order[tally.expected[pack.id_order] > 0].astype(np.intp)
     size, cells = len(pack.rows), int(cell.max()) + 1
     original = np.where(pack.copies < 0, pack.copies.max() + 1 + np.arange(size), pack.copies)

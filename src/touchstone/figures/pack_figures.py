@@ -12,7 +12,7 @@ import numpy as np
 from touchstone.contracts.definitions import Definition
 from touchstone.contracts.estimates import Assumption, Estimate, Extreme, Settings
 from touchstone.estimators.clusters import joined
-from touchstone.estimators.interface import Labels
+from touchstone.estimators.interface import Estimator, Labels
 from touchstone.estimators.intervals import TAIL
 from touchstone.figures.assumptions import Checks
 from touchstone.figures.cell_figures import cell_estimates
@@ -72,23 +72,27 @@ class PackFigures:
             found = replace(found, blocks=joined(self.pack.cluster, self.checks.blocks(tally.mean)))
         if widens("blanks_excused") and isinstance(tally.due, np.ndarray) and not tally.due.all():
             found = replace(found, blanks=self.pack.tally(estimator.values))
-        labelled = [column.name for column in estimator.columns if column.labels]
+        labelled = any(column.labels for column in estimator.columns)
         if labelled and estimator.correction and widens("labels_decide"):
             corrected = definition._replace(function=estimator.correction)
             found = replace(found, corrected=build(corrected, self._columns, self.edition))
-        by_labels = estimator.reads_labels or found.corrected is not None
         flags = {
             "independent_items_violated": found.blocks is not None,
             "steady_replicates_violated": bool(odd) and widens("steady_replicates_violated"),
             "extra_copies": bool(without_extras(self.pack, tally, tally.mean, self.groupings[0].cell)),
             "labels_decide": found.corrected is not None,
-            "random_gold_sample_violated": by_labels
-            and any(self.label_checks[name].result == "violated" for name in labelled),
-            "judge_refuted": not by_labels
-            and any(self._refuted & {c.name, *c.parts} for c in estimator.columns),
+            **self.label_findings(found.corrected or estimator),
         }
         raised = (code for code, holds in flags.items() if holds and self.edition.effect(code))
         return replace(found, flags=(*found.flags, *raised))
+
+    def label_findings(self, deciding: Estimator) -> dict[str, bool]:
+        """By code, whether the trusted labels keep the figure that this estimator gives from being awarded."""
+        names = {name for column in deciding.columns for name in (column.name, *column.parts)}
+        if not deciding.reads_labels:
+            return {"judge_refuted": not names.isdisjoint(self._refuted)}
+        checks = (self.label_checks[name] for name in names & self.label_checks.keys())
+        return {"random_gold_sample_violated": any(check.result == "violated" for check in checks)}
 
     def whole(self, measure: Measure) -> tuple[Estimate, Fit]:
         fits = self._fits(measure, self.groupings[0])
@@ -113,8 +117,8 @@ class PackFigures:
         if "steady_replicates_violated" in measure.flags and not estimator.reads_labels:
             # The system may be as it was in any one replicate.
             for each in measure.odd_replicates or ():
-                alone = self.pack.tally(np.where(self.pack.replicate == each, estimator.values, np.nan))
-                others.append(replace(sample, tally=replace(alone, missing=None)))
+                alone = self.pack.replicate_alone(each, estimator.values, sample.tally)
+                others.append(replace(sample, tally=alone))
         ways = without_extras(self.pack, sample.tally, sample.tally.mean, sample.grouping.cell)
         even = [replace(sample, tally=sample.tally.only(kept, self.pack.item)) for kept in ways]
         fit = Fit(estimator, sample) if measure.corrected else fit

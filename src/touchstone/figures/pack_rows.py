@@ -294,6 +294,17 @@ class PackRows:
             total=total, mean=mean, observed=observed, missing=missing if any_missing else None, **rows
         )
 
+    def replicate_alone(self, number: int, values: Floats, whole: Tally) -> Tally:
+        """The tally of one replicate. An item with no value in it is missing there if it lacks any in `whole`."""
+        inside = self.replicate == number
+        alone = self.tally(np.where(inside, values, np.nan))
+        lacking = (alone.observed == 0) & (whole.observed < whole.expected)
+        return dataclasses.replace(
+            alone,
+            missing=lacking.astype(np.intp) if lacking.any() else None,
+            due=inside & (~np.isnan(values) | lacking[self.item]),
+        )
+
     def missing(self, tally: Tally) -> int:
         """All the values that the metric lacks."""
         return self.shortfall.unplaced + (0 if tally.missing is None else int(tally.missing.sum()))

@@ -3,7 +3,6 @@
 Each holds figures like any other, with what only it can show beside them.
 """
 
-import dataclasses
 from collections.abc import Iterator
 
 import numpy as np
@@ -23,7 +22,6 @@ from touchstone.contracts.estimates import (
 from touchstone.contracts.figure import PackFigure
 from touchstone.estimators.calibration import EDGES
 from touchstone.estimators.intervals import number
-from touchstone.estimators.quantile import Quantile
 from touchstone.estimators.replicates import COMPONENTS, variance_components
 from touchstone.figures.cell_figures import shared_fields
 from touchstone.figures.measures import Measure
@@ -65,12 +63,9 @@ def cost(figures: PackFigures, name: str) -> Cost:
 
 
 def _quantiles(figures: PackFigures, name: str) -> Iterator[tuple[str, PackFigure]]:
-    measure = figures.measure(Definition(name, "quantile", (f"cost.{name}", "0.5")))
-    median = measure.estimator
-    assert isinstance(median, Quantile)
     for label, q in _QUANTILES.items():
         if q < 1:
-            found, _ = figures.whole(dataclasses.replace(measure, estimator=median.at(q)))
+            found, _ = figures.whole(figures.measure(Definition(name, "quantile", (f"cost.{name}", str(q)))))
             yield label, PackFigure(**shared_fields(found))
 
 
