@@ -91,7 +91,7 @@ def test_other_plans_are_listed_by_system_or_signer_and_do_not_count(vendor):
 
 def test_signing_later_signs_the_entry_and_a_borrowed_signature_names_nobody(vendor):
     bundle = vendor.evaluate("one")
-    api.seal(bundle, sign=new_signer(vendor.root / "keys").key)
+    api.seal(bundle, sign=new_signer(vendor.root / "keys").key, register=vendor.register)
     entries = [path.read_bytes() for path in vendor.checkout().glob("entries/*/*")]
     [signature] = filter(None, (entry.partition(b"\n")[2] for entry in entries))
     [start] = (entry for entry in entries if b'"started"' in entry)
@@ -102,13 +102,34 @@ def test_signing_later_signs_the_entry_and_a_borrowed_signature_names_nobody(ven
 
 def test_a_derived_bundle_is_the_same_run_and_does_not_shed_the_others(vendor):
     derived = api.evaluate(
-        vendor.evaluate("one"), vendor.root / "derived", figures={"r": "rate(correct)"}
+        vendor.evaluate("one"),
+        vendor.root / "derived",
+        figures={"r": "rate(correct)"},
+        register=vendor.register,
     ).path
     found = vendor.verify(derived)
     assert listed(found) == [(1, True, 2)] and found.reaches("intact")
     assert "sealed as 2 different bundles" in found.conclusion
     vendor.run("two")
     assert not vendor.verify(derived).reaches("intact")
+
+
+def test_a_reader_pushes_nothing_to_the_register_that_a_bundle_names(vendor):
+    theirs, mine = vendor.evaluate("theirs"), vendor.root / "mine"
+    tip, key = vendor.git("rev-parse", "register"), new_signer(vendor.root / "keys").key
+    said = envelope("evaluate", theirs, "-o", mine, "--sign", key)
+    assert [each["code"] for each in said["problems"]] == ["bundle_unannounced"]
+    touchstone("bundle", theirs, "--sign", key, "--archive")
+    rerun = ("run", theirs, "-o", vendor.root / "again", "--plan-dir", vendor.root)
+    assert "--register" in touchstone(*rerun, expect=1).stderr
+    for command in (rerun, ("bundle", mine)):
+        assert "another register" in touchstone(*command, "--register", mine, expect=1).stderr
+    assert vendor.git("rev-parse", "register") == tip and not vendor.verify(mine).ok
+
+    touchstone("bundle", mine, "--register", vendor.register)
+    assert vendor.verify(mine).reaches("intact")
+    touchstone(*rerun, "--register", vendor.register)
+    assert listed(vendor.verify(mine)) == [(1, True, 2), (2, False, 0)]
 
 
 def test_a_comparison_carries_the_other_runs_of_its_sides(vendor):

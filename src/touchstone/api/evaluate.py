@@ -42,6 +42,7 @@ def evaluate(
     sign: Location | None = None,
     timestamp: str | None = None,
     archive: bool = False,
+    register: str | None = None,
     report: Location | None = None,
     examples: bool = False,
     cover: Location | None = None,
@@ -72,6 +73,7 @@ def evaluate(
             progress=progress,
             budget=budget or {},
             sign=optional_path(sign),
+            register=register,
         ),
         resume=resume,
         estimate={
@@ -84,7 +86,7 @@ def evaluate(
             **groups,
         },
         grade=GradeOptions(score_card, audit, prior, require),
-        seal=SealOptions(allow_incomplete, sign, timestamp, archive),
+        seal=SealOptions(allow_incomplete, sign, timestamp, archive, register),
         report=report,
         report_options=ReportOptions.of(examples, cover, suppress_below, conformance),
     )

@@ -22,12 +22,14 @@ def run_lock(
     budget: Mapping[str, float] | None = None,
     plan_dir: Location | None = None,
     sign: Location | None = None,
+    register: str | None = None,
     progress: Callable[[Progress], object] | None = None,
 ) -> RunResult:
     """Run the units of the lock in `lock_dir`, and write the run to `out`.
 
     `budget` replaces amounts of the plan's budgets, each named "COST" or "PACK.COST".
     If the plan names a register, the run is announced there first, signed with the SSH key `sign`.
+    To run a sealed bundle's plan, give that address as `register`.
     A unit that fails does not raise: the result is then not `complete`, and its `problems` say why.
     TouchstoneError is raised if the run is refused, or stopped by a signal, the disk or the engine.
     """
@@ -39,5 +41,6 @@ def run_lock(
         progress=progress,
         budget=budget or {},
         sign=optional_path(sign),
+        register=register,
     )
     return run_units(Path(lock_dir), Path(out), options, resume=resume)

@@ -14,6 +14,7 @@ def seal(
     sign: Location | None = None,
     timestamp: str | None = None,
     archive: bool = False,
+    register: str | None = None,
     out: Location | None = None,
     withhold: Names = (),
 ) -> Sealed:
@@ -21,9 +22,10 @@ def seal(
 
     `sign` is an SSH key and `timestamp` the URL of an RFC 3161 authority. With either, or `archive`,
     the bundle may be sealed already. With `out`, a copy of the run's own files is sealed there instead.
+    A bundle that is derived, or sealed already, is announced only if `register` gives its plan's register.
 
     With `withhold`, which is "traces", "inputs" or both, a sealed directory or archive is copied to `out`
     without those files. The copy has the same hash and signature, and is an archive if `out` ends in .zip.
     """
-    options = SealOptions(allow_incomplete, sign, timestamp, archive)
+    options = SealOptions(allow_incomplete, sign, timestamp, archive, register)
     return seal_or_copy(Path(directory), options, out, withhold)

@@ -20,6 +20,22 @@ SIGNED_AS = "register"
 _MOST_MARKS = 400  # of each kind, which keeps an entry within its limit
 
 
+def is_own_register(lock: Lock | None, given: str | None) -> bool:
+    """Whether the user gave the plan's register.
+
+    A sealed bundle may be a stranger's, so what is done with one pushes only to an address that the user gave.
+    """
+    if given is None:
+        return False
+    from touchstone.register.repository import readers_address
+
+    named = lock.register if lock else None
+    if readers_address(str(given)) != named:
+        cause = f"The plan names {f'another register, {named}' if named else 'no register'}."
+        raise TouchstoneError.of("register_invalid", cause, "Check the address, or leave out --register.")
+    return True
+
+
 def announce_start(record: RunRecord, key: Path | None) -> Receipt | None:
     """Every resumption is announced too, or copies of one directory could all go on under one entry."""
     if not (record.lock and record.lock.register):

@@ -7,10 +7,12 @@ from typing import NamedTuple
 from touchstone.bundle.provenance import caveats
 from touchstone.bundle.record import RunRecord
 from touchstone.bundle.record_reader import read_lock, read_record
-from touchstone.contracts import limits
+from touchstone.contracts import limits, names
 from touchstone.contracts.caveats import Caveat
 from touchstone.errors import Problem, TouchstoneError
+from touchstone.files.atomic import is_sealed
 from touchstone.plan.continuation import continued_budgets
+from touchstone.register.entries import is_own_register
 from touchstone.run.directory import admit, claiming
 from touchstone.run.preflight import last_start
 from touchstone.run.run_session import Options, Sitting
@@ -49,6 +51,11 @@ def run_units(lock_dir: Path, out: Path, options: Options, *, resume: bool) -> R
     if resume and (budgets := continued_budgets(lock, out)) is not None and read_lock(out)[1] != plan_hash:
         options = replace(options, budget={**budgets, **options.budget})
         lock_dir, (lock, plan_hash) = out, read_lock(out)
+    from_bundle = is_sealed(lock_dir) or (lock_dir / names.PARENT).exists()
+    if not is_own_register(lock, options.register) and lock.register and from_bundle:
+        cause = f"This bundle's plan has each run announced at {lock.register}. Nothing was run."
+        remedy = "To push there with your own git credentials, give that address with --register."
+        raise TouchstoneError.of("run_unannounced", cause, remedy, path=lock_dir)
     with claiming(out):
         ledger = admit(out, lock_dir, lock, plan_hash, resume=resume)
         if lock.imports:

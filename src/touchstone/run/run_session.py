@@ -45,6 +45,7 @@ class Options:
     progress: Callable[[Progress], object] | None
     budget: Mapping[str, float] = field(default_factory=dict)  # changes, by COST or PACK.COST
     sign: Path | None = None  # the key for the register's entry
+    register: str | None = None  # the plan's, as the user gave it
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,6 @@
 """Sealing a run, and signing, stamping and archiving the bundle."""
 
+import shlex
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -13,12 +14,12 @@ from touchstone.bundle.withheld import Withheld
 from touchstone.contracts import limits, names
 from touchstone.contracts.arguments import Location, Names, optional_path
 from touchstone.contracts.seal import Sealed
-from touchstone.errors import Problem, TouchstoneError, raise_errors
+from touchstone.errors import Problem, TouchstoneError, raise_errors, warning
 from touchstone.files.atomic import PARTIAL_SUFFIX, beside, is_sealed, refuse_sealed, replacing
 from touchstone.files.copies import copy_files
 from touchstone.files.digest import hash_files, walk
 from touchstone.files.reader import read_bytes
-from touchstone.register.entries import announce_seal
+from touchstone.register.entries import announce_seal, is_own_register
 from touchstone.verify.contents import Contents
 from touchstone.verify.levels import own_caveats
 from touchstone.workflows.fitness import damage, unfit
@@ -29,6 +30,7 @@ class SealOptions(NamedTuple):
     sign: Location | None = None
     timestamp: str | None = None
     archive: bool = False
+    register: str | None = None
 
 
 class _Bundle(NamedTuple):
@@ -47,23 +49,27 @@ def seal_or_copy(source: Path, options: SealOptions, out: Location | None, withh
 
 
 def seal_directory(source: Path, options: SealOptions, out: Location | None = None) -> Sealed:
-    allow_incomplete, sign, timestamp, archive = options
+    allow_incomplete, sign, timestamp, archive, register = options
     if not source.is_dir():
         cause = "This is not a directory." if source.exists() else "There is no such directory."
         raise TouchstoneError.of(
             "bundle_error", cause, "Check the path. Unpack an archive first.", path=source
         )
     already = is_sealed(source)
-    if already and (out is not None or (sign is None and timestamp is None and not archive)):
-        remedy = "It can still be given --sign, --timestamp or --archive, or copied with --withhold and -o."
+    if already and (
+        out is not None or (sign is None and timestamp is None and register is None and not archive)
+    ):
+        remedy = "It can still be given --sign, --timestamp, --archive or --register, or copied with --withhold and -o."
         raise TouchstoneError.of("bundle_sealed", "This is sealed already.", remedy, path=source)
     refuse_sealed(source.resolve().parent)
     with ExitStack() as stack:
         stack.enter_context(occupying(source))
         root = source if out is None else stack.enter_context(_own_copy(source, Path(out), allow_incomplete))
         contents, manifest, content, litter = _reopen(root) if already else _draw_up(root, allow_incomplete)
+        lock, derived = contents.record.lock, not already and names.PARENT in contents.paths
+        announced = is_own_register(lock, register) or not (already or derived)
         proofs = _prove(root, content, optional_path(sign), timestamp)
-        if sign is not None or not already:
+        if announced:
             announce_seal(contents.record, manifest, optional_path(sign))
         # Every file is written in full before any takes its place, and the manifest takes its place last.
         if not already:
@@ -88,8 +94,15 @@ def seal_directory(source: Path, options: SealOptions, out: Location | None = No
         timestamp=places.get(names.TIMESTAMP_SUFFIX),
         archive=str(beside(root, names.ARCHIVE_SUFFIX)) if archive else None,
         caveats=contents.verification.caveats if contents.verification else stored,
-        problems=proofs.warnings,
+        problems=proofs.warnings
+        + (_unannounced(root),) * bool(derived and not announced and lock and lock.register),
     )
+
+
+def _unannounced(bundle: Path) -> Problem:
+    cause = "The plan's register was not told of this derived bundle, so `verify --register` will fail it."
+    remedy = f"If the run is your own: touchstone bundle {shlex.quote(str(bundle))} --register GIT_URL"
+    return warning("bundle_unannounced", cause, remedy)
 
 
 def _draw_up(root: Path, allow_incomplete: bool) -> _Bundle:

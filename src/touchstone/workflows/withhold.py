@@ -87,9 +87,9 @@ def _destinations(
         raise TouchstoneError.of(
             "usage", "A sealed bundle never changes.", "Name its copy with -o.", path=source
         )
-    if (source.is_dir() and not is_sealed(source)) or options.sign or options.timestamp:
+    if (source.is_dir() and not is_sealed(source)) or options.sign or options.timestamp or options.register:
         cause = "A copy takes its hash, signature and timestamp from a bundle that is sealed already."
-        remedy = f"First run `touchstone bundle {shlex.quote(str(source))}`, with any --sign or --timestamp."
+        remedy = f"First run `touchstone bundle {shlex.quote(str(source))}`, with those options."
         raise TouchstoneError.of("usage", cause, remedy, path=source)
     place = Path(out)
     zipped = place.suffix.lower() == names.ARCHIVE_SUFFIX

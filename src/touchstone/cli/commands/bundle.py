@@ -19,6 +19,9 @@ sealing_options = shared(
     click.option(
         "--archive", is_flag=True, help="Also write DIR.zip, with the signature and timestamp in it."
     ),
+    click.option(
+        "--register", metavar="GIT_URL", help="The plan's register, to announce a derived or sealed bundle."
+    ),
 )
 
 

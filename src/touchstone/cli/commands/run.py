@@ -63,6 +63,7 @@ run_options = shared(
     metavar="KEY",
     help="Sign the entry in the plan's register with this SSH key.",
 )
+@click.option("--register", metavar="GIT_URL", help="The plan's register, needed to run a bundle again.")
 @framed
 def command(lock_dir: Path, out: Path, **options: Any) -> Outcome:
     """Run the packs of a frozen plan in a sandbox.
