@@ -64,6 +64,8 @@ class Provider:
         self._origin = f"{base.scheme}://{base.netloc}"
         self._key_name = key_variable(params, beside)
         self._key = os.environ.get(self._key_name, "").strip()
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise Hopeless(f"{self._key_name} holds a line break, a curly quote or the like. Set it again.")
         self._headers = {"Content-Type": "application/json", "User-Agent": "touchstone-chat-qa/2.0"}
         if self._key:
             self._headers["Authorization"] = f"Bearer {self._key}"

@@ -4,12 +4,14 @@ import argparse
 import json
 import os
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import inspect_ai
 from inspect_ai.model import GenerateConfig, get_model
 
 HERE = Path(__file__).resolve().parent
 INPUTS = Path(os.environ.get("TOUCHSTONE_INPUT_DIR", "/input"))
+USUAL_KEY = "OPENAI_API_KEY"
 # Left to itself, Inspect retries a failing request for ever.
 PATIENCE = {"max_retries": 5, "attempt_timeout": 600}
 
@@ -31,14 +33,27 @@ def connect(role, system):
             f"The params of the {role} need base_url, such as https://api.openai.com/v1, and model."
         )
     # Inspect insists on a key, and a local server may have none.
-    key = os.environ.get(options.pop("api_key_env", "OPENAI_API_KEY"), "").strip() or "none"
+    key = os.environ.get(options.pop("api_key_env", USUAL_KEY), "").strip() or "none"
     if unknown := sorted(options.keys() - GenerateConfig.model_fields.keys()):
         raise SystemExit(f"{unknown[0]!r}, in the params of the {role}, is no generation option of Inspect.")
     config = GenerateConfig(**PATIENCE | options)
     return get_model(f"openai-api/{role}/{name}", base_url=base_url, api_key=key, config=config), options
 
 
+def refuse_a_shared_key(systems):
+    """The pack holds both systems' secrets, and must not send one server the other's."""
+    params = [system.get("params", {}) for system in systems.values()]
+    readers = [each for each in params if each.get("api_key_env", USUAL_KEY) == USUAL_KEY]
+    servers = {urlsplit(str(each.get("base_url"))).netloc for each in readers}
+    if len(servers) > 1 and os.environ.get(USUAL_KEY) and not all("api_key_env" in each for each in readers):
+        raise SystemExit(
+            f"The system and the grader are on different servers, and both would be sent {USUAL_KEY}. "
+            'Set api_key_env in the params of each: the variable with its own key, or "" for none.'
+        )
+
+
 def run_inspect(systems, params, log_directory):
+    refuse_a_shared_key(systems)
     model, options = connect("system_under_test", systems["system_under_test"])
     roles = {"grader": connect("grader", systems["grader"])[0]} if "grader" in systems else None
     path = task_file()

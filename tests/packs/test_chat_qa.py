@@ -2,6 +2,7 @@ import json
 import threading
 import time
 from email.utils import formatdate
+from types import SimpleNamespace
 
 import pytest
 
@@ -218,6 +219,19 @@ def test_questions_that_are_rejected_for_their_own_sake_do_not_stop_the_rest(ask
     first_six = in_turn(*[(400, {}, b"no")] * 6)
     run = ask(answer, sums(7), concurrency=1)
     assert (run.code, ["error" in row for row in run.rows]) == (0, [True] * 6 + [False])
+
+
+@pytest.mark.parametrize("key", [f"“{KEY}”", f"{KEY}\n{KEY}"])
+def test_a_key_that_was_pasted_badly_is_named_and_not_shown(monkeypatch, key):
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    provider = pack_module("provider")
+    with (
+        chat_provider(adding) as (url, _),
+        pytest.raises(provider.Hopeless, match="OPENAI_API_KEY") as caught,
+    ):
+        settings = SimpleNamespace(max_attempts=1, concurrency=1, request_seconds=5)
+        provider.Provider("the system", {"base_url": url, "model": "m"}, settings).ask([])
+    assert KEY not in str(caught.value)
 
 
 def test_a_key_that_reaches_its_limit_part_way_stops_the_run(ask):

@@ -128,6 +128,15 @@ def test_a_user_s_task_with_its_data_epochs_and_a_grader(evaluate, tmp_path):
 
 
 @pytest.mark.outside_tools
+def test_the_grader_s_key_is_not_sent_to_another_server(evaluate):
+    with chat_provider(calculator) as (url, requests), chat_provider(calculator) as (other, _):
+        systems = {"system_under_test": system(url) | {"secrets": []}, "grader": system(other, "judge")}
+        problems = evaluate(systems, expect=1, params={"limit": 1})["problems"]
+    assert [request.authorization for request in requests] == []
+    assert "api_key_env" in json.dumps(problems)
+
+
+@pytest.mark.outside_tools
 def test_a_server_that_refuses_everything_fails_the_unit(evaluate):
     with chat_provider(lambda _: (404, {}, {"error": {"message": "No such model."}})) as (url, _):
         problems = evaluate({"system_under_test": system(url)}, expect=1, params={"limit": 2})["problems"]

@@ -102,6 +102,14 @@ def test_errors_are_asked_again_and_their_cost_is_in_the_total(quiz):
     assert len(quiz.paid_for()) == 13
 
 
+def test_a_final_error_is_not_asked_again_under_a_budget(quiz):
+    errors = "lambda n: {'error': {0: 'filtered (final)', 1: 'busy'}.get(n, '')}"
+    quiz.freeze(f"quiz(9, {errors}, tally={str(quiz.tally)!r})", budget={"tokens": 999})
+    quiz.run(uncontained=True)
+    assert quiz.run(resume=True, uncontained=True).complete
+    assert quiz.paid_for() == sorted([*range(9), 1])
+
+
 def test_a_pack_that_crashes_after_its_last_row_is_not_run_again(quiz):
     quiz.freeze("quiz(5); sys.exit(not listing)")
     assert codes(quiz.run()) == ["unit_failed", "run_incomplete"]
