@@ -14,7 +14,7 @@ _STRONGEST_FIRST: tuple[str, ...] = get_args(Isolation)
 
 
 def derive_environment(lock: Lock, ledger: Sequence[Event]) -> Environment:
-    """Over every sitting and attempt, so that a resumption cannot hide a downgrade."""
+    """Over every session and attempt, so that a resumption cannot hide a downgrade."""
     starts = [event for event in ledger if isinstance(event, RunStarted)]
     attempts = [event for event in ledger if isinstance(event, UnitEnded)]
     isolations = [end.isolation for end in attempts if end.isolation] or [s.isolation for s in starts]
@@ -74,8 +74,8 @@ def _cost(lock: Lock, ledger: Sequence[Event]) -> RunCost:
             totals={name: total for name, total in sorted(totals.items()) if abs(total) < float("inf")},
         )
         packs.append(cost)
-    sittings = [event.wall_seconds for event in ledger if isinstance(event, RunFinished)]
-    return RunCost(wall_seconds=round(sum(sittings, 0.0), 3), packs=tuple(packs))
+    sessions = [event.wall_seconds for event in ledger if isinstance(event, RunFinished)]
+    return RunCost(wall_seconds=round(sum(sessions, 0.0), 3), packs=tuple(packs))
 
 
 def spent(record: RunRecord, units: Iterable[Unit]) -> dict[str, float]:

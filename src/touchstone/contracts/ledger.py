@@ -47,7 +47,7 @@ class RunStarted(Entry, frozen=True, kw_only=True, tag="run_started"):
     proxy_digests: tuple[str, ...] = ()
     interpreters: dict[str, Interpreter] = {}
     unenforced_limits: tuple[str, ...] = ()
-    ledger_format: Annotated[int, Meta(ge=1, le=LEDGER_FORMAT)] = 1  # the same in every sitting
+    ledger_format: Annotated[int, Meta(ge=1, le=LEDGER_FORMAT)] = 1  # the same in every session
     budgets: dict[str, dict[str, float]] = {}  # those in force, by pack id
     announced: Receipt | None = None  # where the plan names a register
 

@@ -51,7 +51,7 @@ _NEARLY_FULL_BYTES = 64 * 1024
 @dataclass(frozen=True, kw_only=True)
 class Attempts:
     lock: PlanLock
-    before: RunRecord  # as this sitting found the run
+    before: RunRecord  # as this session found the run
     out: Path
     workspace: Workspace
     ledger: LedgerWriter
@@ -62,7 +62,7 @@ class Attempts:
     warnings: list[Problem] = field(default_factory=list)
     shard_items: dict[str, "pl.Series"] = field(default_factory=dict)  # the item ids, by run id
     looked_at: dict[str, "pl.DataFrame"] = field(default_factory=dict)  # the rows of looks, by run id
-    _asked: dict[str, list["pl.Series"]] = field(default_factory=dict)  # in this sitting, by run id
+    _asked: dict[str, list["pl.Series"]] = field(default_factory=dict)  # in this session, by run id
     # Rows are checked one unit at a time, so that memory does not grow with the number of jobs.
     _checking: Lock = field(default_factory=Lock)
 
@@ -240,7 +240,7 @@ class Attempts:
     def _hand_out(self, unit: Unit, attempt: int, most: int | None) -> tuple[int, int]:
         """Writes the ids to answer, and gives their number and that of those held back.
 
-        No item is asked twice in one sitting, or an item that always fails would use up a budget.
+        No item is asked twice in one session, or an item that always fails would use up a budget.
         """
         from touchstone.bundle.roster import roster_of
 

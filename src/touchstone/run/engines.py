@@ -1,4 +1,4 @@
-"""The backends of one sitting."""
+"""The backends of one session."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

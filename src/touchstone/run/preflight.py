@@ -28,7 +28,7 @@ def opening_entry(
     label: str,
     budgets: dict[str, dict[str, float]],
 ) -> RunStarted:
-    """A sitting with nothing left to run has no backend, and repeats what the one before it said."""
+    """A session with nothing left to run has no backend, and repeats what the one before it said."""
     earlier = last_start(record)
     each = facts.values()
     return RunStarted(

@@ -1,4 +1,4 @@
-"""How far a sitting has got: from the ledger, and from the rows that running packs have written so far."""
+"""How far a session has got: from the ledger, and from the rows that running packs have written so far."""
 
 import os
 import stat
@@ -29,13 +29,13 @@ class PackPlan(NamedTuple):
     pack_id: str
     items: int
     calls: int
-    answered: int  # calls, in earlier sittings
+    answered: int  # calls, in earlier sessions
     looks: int
     budget: Mapping[str, float]
 
 
 class Progress(NamedTuple):
-    """The first four count units. Work of earlier sittings is included. No result is given away."""
+    """The first four count units. Work of earlier sessions is included. No result is given away."""
 
     total: int
     finished: int

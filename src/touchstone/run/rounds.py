@@ -1,4 +1,4 @@
-"""The order of a sitting's work: the listings, then the units look by look, and within a budget batch by batch."""
+"""The order of a session's work: the listings, then the units look by look, and within a budget batch by batch."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -53,7 +53,7 @@ class Rounds:
                 return
 
     def _take_stock(self, before: RunRecord) -> None:
-        """Settle what an earlier sitting left open, unless it is still running."""
+        """Settle what an earlier session left open, unless it is still running."""
         attempts, left_open = self.attempts, before.open_attempts
         label, jobs = attempts.workspace.label, attempts.lock.jobs()
         survivors = {

@@ -15,7 +15,7 @@ from touchstone.plan.continuation import continued_budgets
 from touchstone.register.entries import is_own_register
 from touchstone.run.directory import admit, claiming
 from touchstone.run.preflight import last_start
-from touchstone.run.run_session import Options, Sitting
+from touchstone.run.run_session import Options, RunSession
 from touchstone.run.workspace import open_workspace
 
 
@@ -23,7 +23,7 @@ class RunResult(NamedTuple):
     path: Path
     record: RunRecord
     problems: list[Problem]  # an error for each cause of failure, and warnings
-    reused: int  # units that had finished before this sitting
+    reused: int  # units that had finished before this session
     logs: Path | None  # where the packs' stdout and stderr are, if they printed anything
     imported_rows: int = 0
 
@@ -68,7 +68,7 @@ def run_units(lock_dir: Path, out: Path, options: Options, *, resume: bool) -> R
             return RunResult(out, read_record(out), [], len(before.finished), None)
         start = last_start(before)
         with open_workspace(start.run_label if start else None) as workspace:
-            sitting = Sitting(
+            session = RunSession(
                 lock=lock,
                 lock_dir=lock_dir,
                 out=out,
@@ -77,6 +77,6 @@ def run_units(lock_dir: Path, out: Path, options: Options, *, resume: bool) -> R
                 workspace=workspace,
                 options=options,
             )
-            problems = sitting.run()
+            problems = session.run()
         logs = workspace.logs if workspace.logs.exists() else None
         return RunResult(out, read_record(out), problems, len(before.finished), logs)

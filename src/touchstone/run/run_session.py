@@ -1,4 +1,4 @@
-"""One sitting of a run: the first, or a resumption."""
+"""One session of a run: the first `run`, or a later one with --resume."""
 
 import os
 import time
@@ -49,7 +49,7 @@ class Options:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sitting:
+class RunSession:
     lock: Lock
     lock_dir: Path
     out: Path
@@ -147,7 +147,7 @@ class Sitting:
 
     def _tidy(self, attempts: Attempts) -> None:
         """Nothing goes while an attempt is open, since a resumption may attach to it or collect it."""
-        if not RunRecord(ledger=tuple(attempts.ledger.events)).open_attempts:
+        if not attempts.record().open_attempts:
             attempts.warnings.extend(attempts.engines.clean_up(self.workspace.label))
             for scratch in self.workspace.attempts.iterdir():
                 remove_tree(scratch)
@@ -163,7 +163,7 @@ class Sitting:
         from touchstone.run.session_end import close_run
 
         try:
-            restore_latest(self.out, RunRecord(ledger=tuple(attempts.ledger.events)))
+            restore_latest(self.out, attempts.record())
             close_run(attempts, seconds, over_budget)
         except OSError as error:
             return fatal or error

@@ -1,4 +1,4 @@
-"""Ending a sitting: the merged rows, environment.json and the ledger's last entry."""
+"""Ending a session: the merged rows, environment.json and the ledger's last entry."""
 
 import hashlib
 from collections.abc import Iterator
