@@ -19,14 +19,15 @@ def test_a_run_stops_within_its_budget_and_goes_on_with_a_larger_one(quiz):
     quiz.freeze(script, budget={"money": 3}, system={"prices": {"tokens": 10_000}}, replicates=2)
     result = quiz.run(uncontained=True)
     assert (codes(result), spent(result)["tokens"]) == (["budget_reached"], 300)
-    assert "--budget qa.money=6" in result.problems[0].remedy
+    assert "all 200 calls would take about 20." in result.problems[0].message
+    assert result.problems[0].remedy.endswith("--budget qa.money=24")
     assert "incomplete_bounded" in caveat_codes(result)
     assert quiz.ledger("unit_failed") == []
     assert estimate(quiz.out).estimates[0].missing == 170
 
     assert codes(quiz.run(resume=True, uncontained=True)) == ["budget_reached"]
     assert len(quiz.paid_for()) == 30
-    result = quiz.run(resume=True, uncontained=True, budget={"money": 50})
+    result = quiz.run(resume=True, uncontained=True, budget={"qa.money": 24})
     assert (result.complete, quiz.paid_for()) == (True, sorted([*range(100)] * 2))
     assert spent(result) == {"money": 20, "tokens": 2000}
     assert "units_retried" not in caveat_codes(result)
@@ -69,6 +70,15 @@ def test_a_price_that_no_row_s_cost_matches_is_named(quiz):
     assert ["ouput_tokens" in each.message for each in quiz.run().caveats if each.code == "price_unused"] == [
         True
     ]
+
+
+def test_a_misspelt_price_does_not_let_a_run_spend_past_its_budget(quiz):
+    costs = "lambda n: {'cost': {'input_tokens': 1, 'output_tokens': 100}}"
+    prices = {"input_tokens": 1000, "completion_tokens": 1000}
+    quiz.freeze(f"quiz(100, {costs})", budget={"money": 1}, system={"prices": prices})
+    [problem] = quiz.run().problems
+    assert (problem.code, len(quiz.rows())) == ("budget_unmeasured", 4)
+    assert "'completion_tokens'" in problem.message and "'output_tokens'" in problem.remedy
 
 
 def test_an_item_that_always_fails_is_asked_once_in_a_sitting(quiz):

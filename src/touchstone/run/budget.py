@@ -22,6 +22,7 @@ Limits = dict[str, dict[str, float]]  # by pack id, then by the name of a cost
 _FIRST_BATCH = 4  # nothing is known yet of what an item costs
 _GROWTH = 10
 _SHARE_OF_THE_REST = 0.75
+_HEADROOM = 1.2  # of an advised budget, over what the whole pack seems to need
 
 
 def budgets_in_force(
@@ -61,7 +62,16 @@ def _unreported(record: RunRecord, pack_id: str, cost: str) -> bool:
         return False
     pack = record.lock.pack(pack_id) if record.lock else None
     assert record.lock and pack
-    return cost not in with_money(dict.fromkeys(reported, 0), record.lock.prices(pack))
+    absent = cost not in with_money(dict.fromkeys(reported, 0), record.lock.prices(pack))
+    return absent or (cost == MONEY and bool(_mispriced(record, pack_id)))
+
+
+def _mispriced(record: RunRecord, pack_id: str) -> list[str]:
+    """Prices that match no cost, while some tokens have no price. The money would be counted far too low."""
+    assert record.lock and (pack := record.lock.pack(pack_id))
+    prices, reported = record.lock.prices(pack), record.costs_reported[pack_id]
+    unpriced = any(cost.endswith("tokens") and cost not in prices for cost in reported)
+    return [cost for cost in prices if unpriced and cost not in reported]
 
 
 class Budgets:
@@ -107,22 +117,30 @@ class Budgets:
         for pack_id in (each for each in self.reached if each in record.unfinished_packs):
             spent, limit = self._meter.spent(pack_id), self.limits[pack_id]
             if unreported := [cost for cost in limit if _unreported(record, pack_id, cost)]:
-                yield _unmeasured(pack_id, unreported[0], sorted(spent), resume)
+                yield _unmeasured(pack_id, unreported[0], record, resume)
                 continue
             cost = max(limit, key=lambda name: spent.get(name, 0) / limit[name] if limit[name] else math.inf)
             rows = sum(record.ends[u.run_id][-1].harvest.rows for u in record.merged if u.pack.id == pack_id)
-            larger = 2 * max(limit[cost], spent.get(cost, 0)) or 1
+            used, larger, outlook = spent.get(cost, 0), 2 * limit[cost] or 1, ""
+            if rows and used and record.lock and (pack := record.lock.pack(pack_id)):
+                calls = record.listed[pack_id] * len(pack.seeds)
+                whole = max(used * calls / rows, used, limit[cost])
+                larger = float(f"{whole * _HEADROOM:.2g}")
+                outlook = f" At this rate, all {count(calls, 'call')} would take about {amount(used * calls / rows)}."
             yield Problem(
                 "budget_reached",
                 f"Pack {pack_id} stopped at its budget after {count(rows, 'call')}, with "
-                f"{amount(spent.get(cost, 0))} of {amount(limit[cost])} {cost} spent. The rest count as missing.",
+                f"{amount(used)} of {amount(limit[cost])} {cost} spent. The rest count as missing.{outlook}",
                 f"To go on with a larger one: {resume} --budget {pack_id}.{cost}={larger:.12g}",
                 subject=pack_id,
             )
 
 
-def _unmeasured(pack_id: str, cost: str, reported: list[str], resume: str) -> Problem:
-    cause = f"Pack {pack_id} was stopped: its budget is in {cost!r}, and its rows do not report that cost."
+def _unmeasured(pack_id: str, cost: str, record: RunRecord, resume: str) -> Problem:
+    reported = sorted(record.costs_reported[pack_id])
+    wrong = _mispriced(record, pack_id) if cost == MONEY else []
+    lacking = f"{listing(wrong)}, which its `prices` name" if wrong else "that cost"
+    cause = f"Pack {pack_id} was stopped: its budget is in {cost!r}, and its rows do not report {lacking}."
     remedy = "They give no cost at all. Remove the budget, and start a new run."
     if reported:
         pricing = " To budget in money, give its system `prices` for those, and start a new run."
