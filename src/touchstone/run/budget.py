@@ -60,16 +60,19 @@ def _unreported(record: RunRecord, pack_id: str, cost: str) -> bool:
     """The pack has answered items, and their rows do not give this cost."""
     if (reported := record.costs_reported.get(pack_id)) is None:
         return False
+    absent = cost not in with_money(dict.fromkeys(reported, 0), _prices(record, pack_id))
+    return absent or (cost == MONEY and bool(_mispriced(record, pack_id)))
+
+
+def _prices(record: RunRecord, pack_id: str) -> dict[str, float]:
     pack = record.lock.pack(pack_id) if record.lock else None
     assert record.lock and pack
-    absent = cost not in with_money(dict.fromkeys(reported, 0), record.lock.prices(pack))
-    return absent or (cost == MONEY and bool(_mispriced(record, pack_id)))
+    return record.lock.prices(pack)
 
 
 def _mispriced(record: RunRecord, pack_id: str) -> list[str]:
     """Prices that match no cost, while some tokens have no price. The money would be counted far too low."""
-    assert record.lock and (pack := record.lock.pack(pack_id))
-    prices, reported = record.lock.prices(pack), record.costs_reported[pack_id]
+    prices, reported = _prices(record, pack_id), record.costs_reported[pack_id]
     unpriced = any(cost.endswith("tokens") and cost not in prices for cost in reported)
     return [cost for cost in prices if unpriced and cost not in reported]
 
