@@ -28,7 +28,7 @@ _HEADROOM = 1.2  # of an advised budget, over what the whole pack seems to need
 def budgets_in_force(
     lock: Lock, before: RunRecord, changes: Mapping[str, float]
 ) -> tuple[Limits, list[Problem]]:
-    """Those of the last sitting, or the lock's. A change is named COST, for all selectable packs, or PACK.COST.
+    """Those of the last session, or the lock's. A change is named COST, for all selectable packs, or PACK.COST.
 
     It takes the place of any budget in a cost that the pack's rows turned out not to report.
     """
