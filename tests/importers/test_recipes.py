@@ -138,7 +138,8 @@ def test_verify_derives_the_rows_from_their_source(tmp_path):
     evaluate(run)
     checked = verify(run, inputs=shutil.copy(path, tmp_path / "renamed.csv"))
     assert (checked.level, "the recipe turns them" in checked.checks[1].detail) == ("recomputed", True)
-    assert codes(verify(run, inputs=results(tmp_path / "other", wrong=9))) == ["source_mismatch"]
+    other = verify(run, inputs=results(tmp_path / "other", wrong=9))
+    assert codes(other) == ["source_mismatch"] and "the very file" in other.problems[0].remedy
 
 
 @pytest.mark.parametrize(

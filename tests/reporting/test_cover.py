@@ -2,7 +2,7 @@ import json
 import re
 import subprocess
 import threading
-from base64 import b64decode
+from base64 import b64decode, b64encode
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -118,6 +118,21 @@ def test_a_logo_is_reduced_to_its_pixels(tmp_path):
         (tmp_path / "art/logo.svg").write_text(SVG.format(more))
         logos.append(b64decode(read_cover(cover(tmp_path, "logo: art\\logo.svg")).logo))
     assert logos[0] == logos[1] and logos[0].startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("embedded", [False, True])
+@pytest.mark.parametrize(
+    "header",
+    [  # of 30,000 by 30,000 pixels
+        b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0u0\0\0u0",
+        b"\xff\xd8\xff\xe1\0\x0b\xff\xc0\0\x11\x08\0\1\0\1\xff\xc2\0\x11\x08u0u0",  # after a thumbnail
+    ],
+)
+def test_a_huge_logo_is_refused_before_it_is_drawn(tmp_path, header, embedded):
+    svg = SVG.format(f'<image href="data:image/png;base64,{b64encode(header).decode()}"/>')
+    (tmp_path / "logo").write_bytes(svg.encode() if embedded else header)
+    with pytest.raises(api.TouchstoneError, match="900,000,000 pixels"):
+        read_cover(cover(tmp_path, "logo: logo"))
 
 
 def test_a_logo_reaches_no_file_and_no_server(tmp_path, monkeypatch):

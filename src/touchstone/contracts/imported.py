@@ -124,6 +124,7 @@ class PackSummary(Model, frozen=True, kw_only=True):
     scores: tuple[str, ...]
     strata: tuple[str, ...]
     totals_matched: int  # how many of the producer's own totals the rows gave again
+    groups: dict[str, tuple[str, ...]] = {}  # the values of each stratum that has few
 
 
 class Imported(Model, frozen=True, kw_only=True):

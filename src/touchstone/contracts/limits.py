@@ -67,6 +67,7 @@ COVER_BYTES = 256 * KIB
 COVER_LINE = 200  # characters
 COVER_PASSAGE = 10_000
 LOGO_BYTES = 8 * MIB
+LOGO_PIXELS = 50_000_000
 
 # The page that `view` writes.
 VIEW_VALUES = 20_000_000  # rows times columns

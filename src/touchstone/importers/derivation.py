@@ -107,8 +107,9 @@ def derive_again(
     recorded = {each.sha256 for each in record.sources}
     held = {path: _hashes(path, {each.name for each in record.sources}) for path in given}
     for path in (path for path in given if not held[path] & recorded):
-        message = f"{path} is none of the sources that the import recorded: its SHA-256 is another."
-        raise TouchstoneError(Problem("source_mismatch", message))
+        message = f"{path} is not a file that was imported: its SHA-256 differs."
+        remedy = "Ask for the very file. Even saving it again from a spreadsheet can change it."
+        raise TouchstoneError(Problem("source_mismatch", message, remedy))
     steps = []
     for place, recipe in enumerate(record.recipes):
         own = {each.sha256: each.name for each in record.sources if each.recipe == place}

@@ -26,6 +26,7 @@ from touchstone.items.spellings import one_spelling
 from touchstone.items.table import Items
 from touchstone.text import figure, listing, normal_form, suggestion
 
+_GROUPS_LISTED = 12
 _DESCRIPTION_LENGTH = 200
 
 
@@ -142,6 +143,11 @@ def finish(pack: Pack, pack_id: str, request: Request) -> Finished:
         scores=tuple(items.scores),
         strata=tuple(items.strata),
         totals_matched=pack.totals_matched,
+        groups={
+            key: tuple(values.sort())
+            for key in items.strata
+            if 0 < len(values := items.frame[f"stratum.{key}"].drop_nulls().unique()) <= _GROUPS_LISTED
+        },
     )
     findings = [Caveat(code, f"Pack {pack_id} {screened(text)}", pack_id) for code, text in pack.findings]
     traces = traces_of(pack) if request.traces else ()

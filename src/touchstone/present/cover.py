@@ -4,7 +4,7 @@ The file looks like YAML, and is read more gently, since it is prose. A colon, a
 """
 
 import re
-from base64 import b64encode
+from base64 import b64decode, b64encode
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -27,6 +27,8 @@ _LABEL = re.compile(r"([A-Za-z][A-Za-z_ -]{0,19}?)\s*:(?!//)(.*)")
 _BLOCK_MARK = re.compile(r"\A[|>][-+\d]{0,2}[ \t]*\n")
 _WRAP = re.compile(r"(?<=\S)\n(?![\n*•-]|\d+[.)] )")
 _INDENT = "If it belongs to the text above, start the line with a space."
+_JPEG_MARKER = re.compile(rb"\xff([^\x00\xff])")
+_EMBEDDED = re.compile(rb"""data:image/[\w+]+;base64,([^"')]*)""")
 _LOGO_PAGE = (
     b"#set page(width: auto, height: auto, margin: 0pt, fill: none)\n"
     b'#let logo = image("logo", height: 16mm)\n'
@@ -104,11 +106,36 @@ def _pixels(logo: Path) -> str:
     """Drawn as a PNG, in a directory that holds nothing else, so no script, link or metadata comes through."""
     import typst
 
+    cause = "This logo is not a PNG, JPEG or SVG image, or is damaged, or refers to another file."
+    invalid = TouchstoneError.of("logo_invalid", cause, "Save it as a PNG.", path=logo)
+    try:
+        area = _area(content := read_bytes(logo, limits.LOGO_BYTES))
+    except ValueError:
+        raise invalid from None
+    if area > limits.LOGO_PIXELS:
+        cause = f"This logo has {area:,} pixels, and the limit is {limits.LOGO_PIXELS:,}."
+        raise TouchstoneError.of("too_large", cause, "Save it about 1,000 pixels wide.", path=logo)
     with TemporaryDirectory() as empty:
-        Path(empty, "logo").write_bytes(read_bytes(logo, limits.LOGO_BYTES))
+        Path(empty, "logo").write_bytes(content)
         (page := Path(empty, "page.typ")).write_bytes(_LOGO_PAGE)
         try:
             return b64encode(typst.compile(page, root=Path(empty), format="png", ppi=400)).decode()
         except typst.TypstError:
-            cause = "This logo is not a PNG, JPEG or SVG image, or is damaged, or refers to another file."
-            raise TouchstoneError.of("logo_invalid", cause, "Save it as a PNG.", path=logo) from None
+            raise invalid from None
+
+
+def _area(image: bytes) -> int:
+    """The pixels that its header declares, or for an SVG those of the images in it. ValueError for other formats."""
+    if image.startswith(b"\x89PNG"):
+        return int.from_bytes(image[16:20]) * int.from_bytes(image[20:24])
+    if image.startswith(b"\xff\xd8"):
+        at = 2
+        while marker := _JPEG_MARKER.search(image, at):
+            at = marker.end()
+            if marker[1] in b"\xc0\xc1\xc2":  # a frame: its length, precision, height and width
+                return int.from_bytes(image[at + 3 : at + 5]) * int.from_bytes(image[at + 5 : at + 7])
+            at += int.from_bytes(image[at : at + 2])
+    elif b"<svg" in image:
+        parts = (re.sub(rb"&#\w+;", b"", each) for each in _EMBEDDED.findall(image))
+        return sum(_area(b64decode(each + b"==")) for each in parts)
+    raise ValueError

@@ -79,7 +79,8 @@ class Worded:
         """The point, and the details as lines below it."""
         lines = [f"{self.interval}, {count(self.figure.items, 'item')}" if self._counted else self.interval]
         if self.allowing:
-            lines.append(f"with {self.figure.missing:,} missing: {self.allowing}")
+            allowing = "as shown" if self.allowing == self.interval else self.allowing
+            lines.append(f"with {self.figure.missing:,} missing: {allowing}")
         if self.deciding:
             lines.append(f"deciding limits: {self.deciding}")
         return f"{self.point} {self.marks}".rstrip(), "\n".join(lines)

@@ -94,7 +94,9 @@ def _attempt(check: Callable[[], LevelResult], contents: Contents) -> LevelResul
         found = LevelResult.unless(error.problems, "")
     problems = (
         replace(
-            each, path=each.path and each.path.removeprefix(f"{contents.directory}/"), remedy=GET_IT_AGAIN
+            each,
+            path=each.path and each.path.removeprefix(f"{contents.directory}/"),
+            remedy=each.remedy if each.code == "source_mismatch" else GET_IT_AGAIN,
         )
         for each in found.problems
     )

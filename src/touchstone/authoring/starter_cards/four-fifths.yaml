@@ -3,13 +3,16 @@
 #
 # It needs a table with a row for each person. Put your own file, columns and wording in this command:
 #   touchstone import applicants.csv -o audit --outcome 'selected=decision=="Selected"' --stratum sex --stratum race
-# Add --items with the number of people there should be, and --pseudonyms to hide their ids. Then grade it:
+# For a column with another heading, write --stratum sex=Gender. Add --id with the column of ids, --pseudonyms
+# to hide them, and --items with the number of people there should be. Check the groups that it lists. Then grade it:
 #   touchstone evaluate audit -s four-fifths.yaml
 #
 # Below, `name` is the outcome that people want, and `keys` are your columns of groups.
 # A bar is met only if the whole 95% interval clears it, so a small group may leave it "not settled".
 # To leave out the groups with under 2% of the people, add `exclude_below: 2%` beneath `keys`.
-# The verdict then names them. Decide that before you see any result.
+# A blank sex or race counts against every group. To leave those people out, write Declined in the blank cells,
+# and add `exclude: Declined` there too.
+# The verdict then names those left out. Decide that before you see any result.
 
 score_card_name: Four-fifths audit
 levels: [pass, fail]

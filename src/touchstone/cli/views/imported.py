@@ -16,6 +16,8 @@ def imported_lines(imported: Imported) -> Iterator[str]:
         for title, names in (("Outcomes", pack.outcomes), ("Scores", pack.scores), ("Strata", pack.strata)):
             if names:
                 yield f"  {title}: {listing(names)}"
+        for key, values in pack.groups.items():
+            yield f"  Groups of {key!r}: {listing(values, len(values))}"
         if pack.totals_matched:
             yield f"  The rows match {pack.totals_matched:,} of the producer's own totals."
         yield ""

@@ -18,7 +18,7 @@ def seal_lines(sealed: Sealed) -> Iterator[str]:
     yield f"{done} {count(sealed.files, 'file')} in {sealed.path}"
     yield f"Bundle hash: {sealed.sha256}"
     written = {"Signature": sealed.signature, "Timestamp": sealed.timestamp, "Archive": sealed.archive}
-    yield from (f"{label}: {path}" for label, path in written.items() if path)
+    yield from (f"{label}: {path}" for label, path in written.items() if path not in (None, sealed.path))
 
 
 def verification_lines(verification: Verification) -> Iterator[str]:

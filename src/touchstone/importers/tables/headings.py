@@ -39,6 +39,7 @@ VALUE = _whole("(string|metric)?value|score")  # beside such a column
 
 # For the suggested command, and for advice.
 REPEAT = _last_part(r"(replicate|rep|repeat|repetition|epoch|trial|run|attempt|seed)(id|no|number|index)?")
+PERSON = _whole("(applicant|application|candidate|employee|customer|patient|person|record)(id|no|number)")
 PASSAGE = _whole("passage(id)?")
 CONFIDENCE = _whole("conf(idence)?|prob(ability)?")
 COST = _last_part(r"(total)?cost(usd)?|latency(ms|s)?|[a-z]*tokens")

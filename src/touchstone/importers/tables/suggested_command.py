@@ -95,6 +95,7 @@ def _layout(grid: Grid, free: list[int], request: Request) -> Iterator[_Guess]:
 
     system = request.system or take(headings.SYSTEM, 2)
     ids = request.id or take(headings.ITEM_ID) or take(headings.ID)
+    ids = ids or take(headings.PERSON, grid.cells.height)
     weight = request.weight or take(headings.WEIGHT, 2)
     while take(headings.ID) or take(headings.SYSTEM) or take(headings.WEIGHT):
         pass

@@ -198,7 +198,8 @@ def _blank_strata(frame: pl.DataFrame) -> Iterator[Problem]:
     for column in frame:
         if column.name.startswith("stratum.") and column.has_nulls():
             key = column.name.removeprefix("stratum.")
-            message = f"{key!r} is blank on {count(column.null_count(), 'row')}, which may group as (unset)."
-            yield warning(
-                "stratum_blank", message, "If the cells were merged, fill in every row.", subject=key
+            message = (
+                f"{key!r} is blank on {count(column.null_count(), 'row')}. Blanks count against every group."
             )
+            remedy = "If the cells were merged, fill in every row. Otherwise write a value, such as Declined."
+            yield warning("stratum_blank", message, remedy, subject=key)

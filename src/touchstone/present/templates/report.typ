@@ -75,9 +75,15 @@
     let wide = if b.columns.len() > 4 { 150 } else { 250 }
     let header = b.columns.map(c => if c.axis != none { plot(c.axis, wide) } else { quiet(c.title) })
     let head = (if b.title != "" { (title,) } else { () }) + if b.columns.any(c => c.title != "") { header }
-    short-whole(b.rows.len(), most-rows, {
+    // Text gets the width that is left. Where figures would leave too little, they share it and wrap.
+    let width-of(at) = calc.max(..(header.at(at), ..b.rows.map(row => value(row.at(at), wide))).map(v => measure(v).width))
+    let crowded() = b.columns.len() > 3 and b.columns.enumerate().map(((at, c)) => (
+      8pt + if c.kind == "text" { calc.min(width-of(at), 30mm) } else { width-of(at) }
+    )).sum() > 172mm
+    short-whole(b.rows.len(), most-rows, context {
+      let shared = if crowded() { ("text", "figure") } else { ("text",) }
       table(
-        columns: b.columns.map(c => if c.kind == "text" { 1fr } else { auto }),
+        columns: b.columns.map(c => if c.kind in shared { 1fr } else { auto }),
         align: b.columns.map(c => horizon + if c.kind in ("number", "figure") { right } else { left }),
         stroke: (x: none, top: none, bottom: rule),
         inset: (x, _) => (left: if x == 0 { 0pt } else { 5pt }, right: 3pt, y: 5pt),
