@@ -183,6 +183,8 @@ def test_any_table_gives_the_same_questions(tmp_path):
     ("url", "secrets"),
     [
         ("https://api.openai.com/v1", ["OPENAI_API_KEY"]),
+        ("https://llm.bank.co.uk/v1", ["LLM_BANK_CO_UK_API_KEY"]),
+        ("https://openai.internal/v1", ["OPENAI_INTERNAL_API_KEY"]),
         ("https://openrouter.ai/api/v1", ["OPENROUTER_API_KEY"]),
         ("https://generativelanguage.googleapis.com/v1beta/openai/", ["GEMINI_API_KEY"]),
         ("https://ours.openai.azure.com/openai/v1", ["AZURE_OPENAI_API_KEY"]),

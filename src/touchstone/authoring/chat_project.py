@@ -123,7 +123,8 @@ def _usual_key(host: str) -> str | None:
     """Never another provider's variable, since its key would then be sent to this one."""
     if is_address(host) or "." not in host:
         return None
-    owner = host.split(".")[-2]
+    # Elsewhere the name before the ending may be anyone's: bank.co.uk would get Cohere's CO_API_KEY.
+    owner = host.split(".")[-2] if host.endswith((".com", ".ai")) else host
     return re.sub(r"\W|^(?=\d)", "_", _KEY_OWNERS.get(owner, owner).upper()) + "_API_KEY"
 
 
