@@ -150,7 +150,7 @@ def test_an_accent_written_in_two_ways_is_one_class(tmp_path):
     [
         ({"truth": None}, "Add --truth"),
         ({"predicted": None, "risk": None}, "Add --predicted or --risk"),
-        ({"risk": "score>1"}, "this option takes a column"),
+        ({"risk": "score>1"}, "--risk takes a column"),
         ({"truth": "label", "predicted": "shop", "risk": None}, "share no class"),
         ({"lower_is_better": "risk"}, "--lower-is-better names 'risk'"),
     ],

@@ -459,3 +459,17 @@ def test_a_result_that_reads_like_its_heading_is_not_dropped(tmp_path, text):
     assert passes(Run(tmp_path, path, outcome="outcome")) == [True, False, True]
     path.write_text("fail\n1\nfail\n0\n")
     assert passes(Run(tmp_path, path, outcome="fail")) == [True, False]
+
+
+def test_a_cell_with_no_result_is_neither_equal_to_another_nor_different(tmp_path):
+    path = csv(tmp_path, "id,reply,secret", [[1, "#N/A", "x"], [2, "x", "x"], [3, "None", "y"]])
+    assert passes(Run(tmp_path, path, outcome="safe=reply!=secret")) == [None, False, True]
+    assert passes(Run(tmp_path, path, outcome="leak=reply==secret")) == [None, True, False]
+    assert passes(Run(tmp_path, path, outcome="safe=reply!==secret")) == [True, False, True]
+
+
+def test_advice_on_a_condition_can_be_followed(tmp_path):
+    path = csv(tmp_path, "id,ok,mark", [[1, 1, 5], [2, 0, 0]])
+    assert "decimal point" in refusal(tmp_path, path, outcome="high=mark>=0,5")[0].remedy
+    assert "--predicted" in refusal(tmp_path, path, truth="ok", risk="mark>3")[0].remedy
+    assert Run(tmp_path, path, truth="ok", predicted="mark>3").rows[0]["outcome"]["predicted"]

@@ -38,6 +38,7 @@ def test_a_changed_line_is_refused_at_that_line(project, old, new, code, line):
         ("    params: {replicate: 1}", "parameter_reserved"),
         ("    params: {anything: .nan}", "value_invalid"),
         ("    replicates: 0", "value_invalid"),
+        ("    items: 2.000", "value_invalid"),
         ("    shards: 2", "pack_not_shardable"),
         ("    strata: {langauge: [en]}", "stratum_undeclared"),
         ("    strata: {language: [fr]}", "stratum_value_undeclared"),

@@ -19,6 +19,7 @@ _FREE_INTEGER = re.compile(r"[-+]?(?:0|[1-9]\d*(?:_\d{3})*)|0x[0-9a-fA-F]+|0o[0-
 # A leading zero marks a code, such as 010, that a number would not keep.
 _FREE_FLOAT = re.compile(rf"[-+]?(?!0\d){_DECIMAL}", re.ASCII)
 _NOT_FINITE = re.compile(r"[-+]?\.(?:inf|Inf|INF|nan|NaN|NAN)")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")  # 2.000 may be two thousand
 _LONGEST_NUMBER = 400
 _QUOTE = "Put quotes around it if it is meant as text."
 
@@ -92,6 +93,8 @@ def _number(text: str, kind: inspect.IntType | inspect.FloatType, percent: bool)
         if percent:
             raise Mismatch(expected, "Write it like 80%, 92.5% or 0.8, with no comma, word or other sign.")
         raise Mismatch(expected, spelling if any(map(str.isdigit, text)) else None)
+    if whole and _THOUSANDS.fullmatch(digits):
+        raise Mismatch(expected, "Write it with no point or separator.")
     number = Decimal(digits).scaleb(-2) if hundredths else Decimal(digits)
     if (
         not math.isfinite(float(number))

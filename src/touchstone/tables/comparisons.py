@@ -102,7 +102,7 @@ def _never_found(
 
 
 def _equality(grid: Grid, one: int, other: int, sign: str, *, observing: bool) -> Read:
-    """Missing where either is blank."""
+    """Missing where either is blank, or says that there is no result."""
     left, right = (plain_text(grid.column(at)) for at in (one, other))
     if sign == "===":
         return Read(left == right, [])
@@ -122,6 +122,8 @@ def _equality(grid: Grid, one: int, other: int, sign: str, *, observing: bool) -
     ]
     refused = (list(grid.refusals(other, wrong, "table_ambiguous", *said))[:3] for wrong, *said in checks)
     problems = [problem for each in refused for problem in each]
+    if observing:
+        alike = chosen(~(says_nothing(left) | says_nothing(right)), alike, None)
     if observing and alike.count() and not alike.any():
         problems += _nothing_shared(grid, one, other, left, right)
     return Read(alike, problems)

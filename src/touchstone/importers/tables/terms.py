@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from touchstone.conditions import Condition, OtherColumn, column_text, parse_condition, parse_named
+from touchstone.conditions import ORDERINGS, Condition, OtherColumn, column_text, parse_condition, parse_named
 from touchstone.contracts.recipe import Recipe
 from touchstone.errors import Problem, TouchstoneError
 from touchstone.items.assembly import refuse
@@ -42,7 +42,9 @@ class Terms:
             [parse_condition(self.spelled(text)) for text in texts] for texts in (recipe.errors, recipe.where)
         )
         self.roles = {role: parse_condition(self.spelled(text)) for role, text in recipe.roles.items()}
-        self._columns(tuple(filter(None, [recipe.risk and f"risk={self.spelled(recipe.risk)}"])))
+        if "risk" in self.roles and not self.roles["risk"].is_column:
+            cause = f"{recipe.risk!r} is a condition, and --risk takes a column of numbers."
+            raise TouchstoneError.of("import_error", cause, "Give the condition with --predicted.")
         self.outcomes_and_roles = [*(each for _, each in self.outcomes), *self.roles.values()]
         results = [
             name
@@ -99,7 +101,11 @@ class Terms:
                 )
             if not places:
                 remedy = suggestion(name, filter(None, grid.headings))
-                if each := compared.get(name):
+                if (each := compared.get(name)) and each.operator in ORDERINGS:
+                    remedy += (
+                        " A condition makes one comparison, and a number has a decimal point and no unit."
+                    )
+                elif each:
                     text = f'{column_text(each.column)}{each.operator}"{name}"'
                     remedy += f" If it is text, write '{text}', so that the shell keeps the double quotes."
                 yield grid.problem(
