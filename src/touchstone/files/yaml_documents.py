@@ -1,6 +1,6 @@
 """A YAML file as a model, with every mistake in it reported at once and by line."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -31,6 +31,10 @@ class Document(Generic[T]):
     def problem(self, at: At, code: str, message: str, remedy: str, severity: Severity = "error") -> Problem:
         """A problem placed at `at`, or as near to it as the file goes."""
         return self.reporter.report(self._find(at)[0].place, at, code, message, remedy, severity)
+
+    def placed(self, at: At, problems: Iterable[Problem]) -> list[Problem]:
+        """Problems that were found in a value alone, at that value's place."""
+        return [self.problem(at, each.code, each.message, each.remedy or "") for each in problems]
 
     def read_as(self, at: At, kind: Any) -> tuple[Any, list[Problem]]:
         """Read a free-form value again, now that its type is known."""

@@ -95,7 +95,8 @@ def _strata(pack: Pack, request: Request) -> Iterator[pl.Series]:
         stated = [(row.item_id, row.metadata[key]) for row in pack.rows if key in row.metadata]
         by_item = dict(stated)
         values = set(by_item.values())
-        problem = _unfit(key, values, varies=len(stated) > len(by_item) < len(set(stated)))
+        has_repeats = len(stated) > len(by_item)
+        problem = _unfit(key, values, varies=has_repeats and len(set(stated)) > len(by_item))
         if key in named and problem:
             raise TouchstoneError.of("import_error", problem, "Leave it out.", path=pack.path)
         if key in named or (not problem and _groups_items(key, values, len(by_item))):

@@ -11,7 +11,7 @@ from touchstone.errors import TouchstoneError
 from touchstone.importers.answers import number_repeats
 from touchstone.importers.documents import Fields, labels, number, read_document
 from touchstone.importers.model import Pack, Reading, Request, Row
-from touchstone.importers.totals import Totals, note_marked, note_no_totals
+from touchstone.importers.totals import Totals, mean_of, note_marked, note_no_totals
 from touchstone.items.fingerprints import fingerprint
 
 
@@ -187,10 +187,5 @@ def _check_totals(pack: Pack, run: _TestRun, cases: list[_Case]) -> None:
     for total in run.metrics_scores if not any(case.trace for case in cases) else ():
         counted = (each for case in cases for each in case.metrics_data or () if each.success is not None)
         ours = [each.score for each in counted if each.name == total.metric]
-        totals.mean(total.metric, _mean(ours), _mean(total.scores), len(ours))
+        totals.mean(total.metric, mean_of(map(number, ours)), mean_of(map(number, total.scores)), len(ours))
     totals.close()
-
-
-def _mean(scores: list[Any]) -> float | None:
-    numbers = [value for each in scores if (value := number(each)) is not None]
-    return sum(numbers) / len(numbers) if numbers else None

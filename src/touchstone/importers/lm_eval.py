@@ -16,13 +16,7 @@ from touchstone.errors import TouchstoneError
 from touchstone.importers.answers import weigh_alike
 from touchstone.importers.documents import Fields, labels, misshapen, number, read_document, read_lines
 from touchstone.importers.model import Pack, Reading, Request, Row
-from touchstone.importers.totals import (
-    Totals,
-    agree,
-    note_left_out,
-    note_no_totals,
-    note_part_run,
-)
+from touchstone.importers.totals import Totals, agree, mean_of, note_left_out, note_no_totals, note_part_run
 from touchstone.items.fingerprints import fingerprint
 from touchstone.text import count, listing
 
@@ -322,8 +316,7 @@ def _averaged(task: str, rows: list[Row], results: _Results) -> list[str]:
 
 
 def _mean(rows: list[Row], metric: str) -> float | None:
-    values = [value for row in rows if (value := row.values.get(metric)) is not None]
-    return sum(values) / len(values) if values else None
+    return mean_of(row.values.get(metric) for row in rows)
 
 
 def _check_totals(pack: Pack, rows: dict[str, list[Row]], results: _Results) -> None:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from functools import lru_cache
 from itertools import chain
+from math import ceil
 from pathlib import Path
 from statistics import multimode
 
@@ -35,7 +36,7 @@ def read_promptfoo(path: Path, request: Request) -> Reading:
     packs = []
     for heading, column, its_rows in zip(headings, columns, rows, strict=True):
         pack = _pack(path, heading, headings, its_rows)
-        pack.items = len(plan.for_all.union(row.item_id for row in its_rows)) + plan.never_run
+        tests = {row.item_id for row in its_rows}
         if plan.never_run:
             pack.note(
                 "samples_absent", f"has no result for {count(plan.never_run, 'test')} that promptfoo planned."
@@ -49,9 +50,9 @@ def read_promptfoo(path: Path, request: Request) -> Reading:
         note_marked(pack, marked)
         note_scored_errors(pack, sum(each.errored for each in column), "promptfoo")
         gone = _check_totals(pack, column, heading.metrics, summary.stats, results)
-        accounted = sum(plan.due[item] for item in {row.item_id for row in its_rows})
-        tests = len({row.item_id for row in its_rows}) - (-(len(column) + gone - accounted) // plan.usual)
-        pack.items = max(pack.items, tests)
+        # Results that the totals count, and that are no repeats of these tests, are of tests that are gone.
+        tests_gone = ceil((len(column) + gone - sum(plan.due[test] for test in tests)) / plan.usual)
+        pack.items = max(len(plan.for_all | tests) + plan.never_run, len(tests) + tests_gone)
         number_repeats(pack, plan.due)
         packs.append(pack)
     producer = f"promptfoo {(top.metadata or {}).get('promptfooVersion', '')}".strip()
@@ -84,8 +85,9 @@ class _Plan:
         self.due = {
             test: max(times, own.get(test, self.usual * (test in short))) for test, times in seen.items()
         }
-        written = sum(-(-times // own.get(test, self.usual)) for test, times in seen.items())
-        self.never_run = max(spelt_out - written, -(-(highest + 1 - sum(self.due.values())) // self.usual), 0)
+        written = sum(ceil(times / own.get(test, self.usual)) for test, times in seen.items())
+        unused_indexes = highest + 1 - sum(self.due.values())
+        self.never_run = max(spelt_out - written, ceil(unused_indexes / self.usual), 0)
 
 
 def _own_repeats(result: Result) -> int:

@@ -37,6 +37,11 @@ def agree(ours: float | None, theirs: float, rows: int = 1) -> bool:
     return 0 < theirs <= 1 and 0 < ours <= 0.01 and math.isclose(ours * 100, theirs, rel_tol=1e-6)
 
 
+def mean_of(values: Iterable[float | None]) -> float | None:
+    present = [value for value in values if value is not None]
+    return sum(present) / len(present) if present else None
+
+
 class Totals:
     """Gathers the checks of one pack, so that all its mismatches make one finding."""
 

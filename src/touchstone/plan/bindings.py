@@ -6,7 +6,8 @@ from touchstone.contracts.manifest import Manifest, MetricDeclaration
 from touchstone.contracts.plan import Plan
 from touchstone.errors import Problem
 from touchstone.files.yaml_documents import Document
-from touchstone.plan.spending_checks import check_selection
+from touchstone.plan.manifest_checks import check_ranges
+from touchstone.plan.spending_checks import check_spending
 from touchstone.text import listing, normal_form, suggestion
 
 METRIC_KEYS = ("range", "unit", "higher_is_better")  # that a plan may add to a manifest's
@@ -15,9 +16,10 @@ METRIC_KEYS = ("range", "unit", "higher_is_better")  # that a plan may add to a 
 def check_binding(document: Document[Plan], index: int, manifest: Manifest) -> Iterator[Problem]:
     pack, at = document.value.packs[index], ("packs", index)
     yield from _check_systems(document, index, manifest)
+    yield from check_ranges(document, (*at, "metrics"), pack.metrics)
     yield from _check_metrics(document, index, manifest)
     yield from _check_strata(document, index, manifest)
-    yield from check_selection(document, index, manifest)
+    yield from check_spending(document, index, manifest)
     if pack.shards > 1 and not (manifest.shardable or manifest.selectable):
         cause = f"Pack {pack.id!r} does not declare `shardable: true`, so each shard would do all the work."
         yield document.problem((*at, "shards"), "pack_not_shardable", cause, "Remove `shards`.")
@@ -88,13 +90,12 @@ def _check_systems(document: Document[Plan], index: int, manifest: Manifest) -> 
 def _check_metrics(document: Document[Plan], index: int, manifest: Manifest) -> Iterator[Problem]:
     for name, added in document.value.packs[index].metrics.items():
         at, declared = ("packs", index, "metrics", name), manifest.metrics.get(name, MetricDeclaration())
-        if added.range and added.range[0] >= added.range[1]:
-            cause = f"The range of {name!r} must go from a lower number to a higher one."
-            yield document.problem((*at, "range"), "range_invalid", cause, "Write [lowest, highest].")
-        said = {key: {getattr(each, key) for each in (declared, added)} - {None} for key in METRIC_KEYS}
-        for key in [key for key in said if len(said[key]) > 1] + ["optional"] * (
-            added.optional > declared.optional
-        ):
+        overruled = [
+            key for key in METRIC_KEYS if len({getattr(declared, key), getattr(added, key)} - {None}) > 1
+        ]
+        if added.optional and not declared.optional:
+            overruled.append("optional")
+        for key in overruled:
             cause = f"The plan cannot overrule the pack's manifest on the `{key}` of {name!r}."
             yield document.problem((*at, key), "metric_conflict", cause, "Remove it here.")
 

@@ -16,9 +16,7 @@ def check_definitions(document: Document[Any], at: At, given: Definitions) -> It
         for name, text in by_name(given).items():
             current().check(parse_definition(name, text))
     except TouchstoneError as error:
-        yield from (
-            document.problem(at, each.code, each.message, each.remedy or "") for each in error.problems
-        )
+        yield from document.placed(at, error.problems)
 
 
 def frozen_definitions(*sources: Definitions) -> dict[str, str]:

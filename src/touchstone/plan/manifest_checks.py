@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from touchstone.contracts.destinations import is_egress_host
-from touchstone.contracts.manifest import Manifest
+from touchstone.contracts.manifest import Manifest, MetricDeclaration
 from touchstone.errors import Problem
 from touchstone.files.yaml_documents import Document, parse_yaml
+from touchstone.files.yaml_problems import At
 from touchstone.plan.definitions import check_definitions
 from touchstone.text import repeated, suggestion
 
@@ -15,6 +17,13 @@ def read_manifest(text: str, path: Path | str) -> Document[Manifest]:
     document = parse_yaml(text, Manifest, path)
     document.problems.extend(_check_manifest(document))
     return document
+
+
+def check_ranges(document: Document[Any], at: At, metrics: dict[str, MetricDeclaration]) -> Iterator[Problem]:
+    for name, metric in metrics.items():
+        if metric.range and metric.range[0] >= metric.range[1]:
+            cause = f"The range of {name!r} must go from a lower number to a higher one."
+            yield document.problem((*at, name, "range"), "range_invalid", cause, "Write [lowest, highest].")
 
 
 def _check_manifest(document: Document[Manifest]) -> Iterator[Problem]:
@@ -34,12 +43,7 @@ def _check_manifest(document: Document[Manifest]) -> Iterator[Problem]:
         for index, name in repeated(entry.name for entry in getattr(manifest, key)):
             cause = f"{name!r} is declared twice in `{key}`."
             yield document.problem((key, index, "name"), "duplicate_name", cause, "Declare it once.")
-    for name, metric in manifest.metrics.items():
-        if metric.range and metric.range[0] >= metric.range[1]:
-            cause = f"The range of {name!r} must go from a lower number to a higher one."
-            yield document.problem(
-                ("metrics", name, "range"), "range_invalid", cause, "Write [lowest, highest]."
-            )
+    yield from check_ranges(document, ("metrics",), manifest.metrics)
     parameters = [each.name for each in manifest.input_schema]
     if (chosen := manifest.strata_parameter) and chosen not in parameters:
         cause = f"{chosen!r} is not in `input_schema`."

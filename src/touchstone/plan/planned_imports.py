@@ -37,8 +37,7 @@ def check_import(document: Document[Plan], index: int) -> Iterator[Problem]:
     if not recipe.pseudonyms and any(each.imported and each.imported.pseudonyms for each in plan.packs):
         cause = f"Pack {pack.id!r} would show ids that another pack hides."
         yield document.problem((*at, "import"), "import_error", cause, "Add `pseudonyms: true` here too.")
-    for problem in mistaken_options(recipe):
-        yield document.problem((*at, "import"), problem.code, problem.message, problem.remedy or "")
+    yield from document.placed((*at, "import"), mistaken_options(recipe))
     texts = {
         "outcome": recipe.outcomes,
         "score": recipe.scores,
@@ -51,10 +50,7 @@ def check_import(document: Document[Plan], index: int) -> Iterator[Problem]:
             try:
                 (parse_named if key in texts else parse_condition)(text)
             except TouchstoneError as error:
-                [problem] = error.problems
-                yield document.problem(
-                    (*at, "import", key), problem.code, problem.message, problem.remedy or ""
-                )
+                yield from document.placed((*at, "import", key), error.problems)
     strata = _names(recipe.strata)
     for key in recipe.stratum_values.keys() - set(strata):
         cause = f"The import of {pack.id!r} has no stratum {key!r}."

@@ -12,7 +12,7 @@ from touchstone.files.yaml_documents import Document
 _SELECTION_PARAMETERS = ("list_items", "item_ids")
 
 
-def check_selection(document: Document[Plan], index: int, manifest: Manifest) -> Iterator[Problem]:
+def check_spending(document: Document[Plan], index: int, manifest: Manifest) -> Iterator[Problem]:
     pack, at = document.value.packs[index], ("packs", index)
     yield from _check_prices(document, index)
     if not manifest.selectable:

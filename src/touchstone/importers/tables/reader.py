@@ -77,6 +77,7 @@ def _grid(path: Path, request: Request) -> tuple[Grid, list[str]]:
 
 
 def _is_wanted(request: Request) -> Callable[[str], bool]:
+    """Whether to read a column. If no results are named, the first ones are all read, to be listed."""
     names, met = set(map(folded, possible_headings(request))), counter()
     listed = 0 if request.names_results else COLUMNS_LISTED
     return lambda heading: next(met) < listed or folded(heading) in names or headings.is_telling(heading)
