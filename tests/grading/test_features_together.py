@@ -1,13 +1,16 @@
 """Where two features meet: neither may undo what the other allows for, nor cost sound evidence its grade."""
 
+import json
 import random
 from dataclasses import replace
 
 import pytest
 from pytest import approx
 
+import touchstone
+from tests.support import logs
 from tests.support.estimating import cell, row
-from tests.support.grading import estimated, lock, record, write_rows
+from tests.support.grading import AT_LEAST, card, estimated, indicator, lock, record, rules, write_rows
 from touchstone.compare.compute import compute_comparison
 from touchstone.compare.sides import ComparedRun
 from touchstone.contracts.comparison import ComparisonSettings
@@ -83,6 +86,41 @@ def test_composites_whose_parts_are_scaled_differently_are_not_compared(tmp_path
     assert compared(tmp_path, side(10), side(10), metrics=("overall",)).differences[0].point == 0
     with pytest.raises(TouchstoneError, match="alike"):
         compared(tmp_path, side(10), side(5), metrics=("overall",))
+
+
+def evaluated(home, imports, parts, bar=0.5):
+    """A plan of imports, with the composite `overall` and a card that grades it."""
+    plan = {"plan_name": "p", "access_tier": "black_box", "systems": {}, "score_card": "card.yaml"}
+    plan["packs"] = [{"id": name, "import": recipe} for name, recipe in imports.items()]
+    plan["analysis"] = {"composites": {"overall": {"parts": parts}}}
+    (home / "card.yaml").write_text(card(indicator("overall", rules(AT_LEAST, bar))))
+    (home / "plan.yaml").write_text(json.dumps(plan))
+    return touchstone.evaluate(home / "plan.yaml", home / f"run{len(list(home.iterdir()))}")
+
+
+def test_a_lower_bar_in_a_part_does_not_get_a_composite_through_a_gate(tmp_path):
+    def run(bar, note):
+        stars = "".join(f"{n},{1 + n * 7 % 5},{note}\n" for n in range(300))
+        (tmp_path / "stars.csv").write_text(f"id,stars,note\n{stars}")
+        recipes = {
+            name: {"file": "stars.csv", "outcome": [f"correct=stars>={bar}"]} for name in ("qa", "code")
+        }
+        return evaluated(tmp_path, recipes, PARTS).path
+
+    base, gate = run(3, "base"), {"require": "no-worse", "margin": 0.1, "higher_is_better": ["overall"]}
+    for bar, blockers in ((3, ()), (2, ("bars_differ",))):
+        found = touchstone.compare(base, run(bar, "candidate"), metrics=["overall"], **gate).gate
+        assert (found.blockers, found.result == "met") == (blockers, not blockers)
+
+
+@pytest.mark.parametrize(("stated", "level"), [({}, None), ({"lower_is_better": ["match"]}, "A")])
+def test_an_answer_cut_short_is_no_pass_in_a_reversed_part(tmp_path, stated, level):
+    samples = [logs.sample(n, "I", input=f"Q{n}") for n in range(100)]
+    samples[0] |= {"limit": {"type": "time"}}
+    logs.write(tmp_path / "log.json", logs.inspect_log(samples, accuracy=0))
+    parts = [{"pack": name, "metric": "match", "reversed": True} for name in ("qa", "code")]
+    found = evaluated(tmp_path, {name: {"file": "log.json", **stated} for name in ("qa", "code")}, parts)
+    assert found.scorecard.indicators[0].level == level
 
 
 def drifting():
@@ -175,7 +213,7 @@ def test_a_replicate_that_is_slow_only_in_its_tail_counts_in_a_quantile():
 
 @pytest.mark.parametrize("second", [500, 690])
 def test_asking_slow_items_again_does_not_lower_a_quantile(second):
-    rows = [each | {"item_id": f"{each['item_id']}b"} for each in asked(timed(24))]
+    rows = [each | {"item_id": f"{each['item_id']}b"} for each in asked(timed(21))]
     again = [
         each | {"item_id": f"{each['item_id'][:-1]}a", "cost": {"ms": min(each["cost"]["ms"], second)}}
         for each in rows

@@ -9,6 +9,7 @@ import itertools
 import json
 import os
 import random
+import re
 import warnings
 from dataclasses import replace
 from typing import get_args
@@ -24,15 +25,19 @@ from tests.support.runs import Project
 from touchstone.bundle.record import RunRecord
 from touchstone.bundle.record_reader import read_record
 from touchstone.compare.compute import compute_comparison
+from touchstone.compare.ranking import compute_ranking
 from touchstone.compare.sides import ComparedRun
 from touchstone.contracts.card import Source
 from touchstone.contracts.comparison import ComparisonSettings
+from touchstone.contracts.ranking import RankingSettings
 from touchstone.errors import TouchstoneError
 from touchstone.figures.choices import settings_for
+from touchstone.figures.compute import compute_estimates
 from touchstone.figures.run_files import estimate_run, rows_of
 from touchstone.grade.compute import card_document, compute_scorecard
 from touchstone.grade.gate import assured_level
 from touchstone.grade.priors import take_prior
+from touchstone.items.frames import items_from_frame
 
 # By default each damage takes two of the ways in. A longer search sends it through all, this many times.
 ROUNDS = int(os.environ.get("TOUCHSTONE_SEARCH_ROUNDS", "0"))
@@ -60,7 +65,7 @@ BY_LANGUAGE = {"keys": ["language"]}
 WAYS = {"impact_ratio": (True,), "equalised_odds": (False,)}  # whether a rule asks for a high figure
 TWO_CELLS = {key: {"name": "correct", "stratum": {"language": key}} for key in ("en", "yo")}
 METRICS = [
-    *({"name": name} for name in (*NAMES, *FIGURES, "confident_and_wrong(correct)")),
+    *({"name": name} for name in (*NAMES, *FIGURES, "overall", "confident_and_wrong(correct)")),
     {"name": "correct", "stratum": {"language": "yo"}},
     *(
         {"name": name, "source": each, **BY_LANGUAGE}
@@ -115,17 +120,34 @@ def flat(rows):
 # The ways in. Each makes a run of the rows, with all that a careful user would state.
 
 
-def as_pack(rows, home, replicates, optional=False):
+def as_pack(rows, home, replicates, optional=False, **analysis):
     metrics = {name: {"optional": optional} for name in NAMES} | {
         "ranged": {"range": [0, 1], "optional": optional}
     }
     pack = {"seeds": list(range(replicates)), "items": ITEMS, "calibrates": "correct", "metrics": metrics}
-    run = record(lock(pack | {"strata": {"language": LANGUAGES}}))
+    run = record(lock(pack | {"strata": {"language": LANGUAGES}}, analysis=analysis))
     return replace(run, directory=write_rows(home, [row | {"pack_id": "qa"} for row in rows]))
+
+
+def as_pack_with_a_composite(rows, home, replicates):
+    parts = [{"pack": "qa", "metric": "correct", "weight": 2}, {"pack": "qa", "metric": "ranged"}]
+    return as_pack(rows, home, replicates, composites={"overall": {"parts": parts}})
 
 
 def as_pack_marked_optional(rows, home, replicates):
     return as_pack(rows, home, replicates, optional=True)
+
+
+def as_weighted_pack(rows, home, replicates):
+    """A copy of an item weighs what the item does."""
+    weights = (1 + int(re.search(r"\d+", row["item_id"])[0]) % 4 for row in rows)
+    return as_pack(
+        [row | {"weight": each} for row, each in zip(rows, weights, strict=True)], home, replicates
+    )
+
+
+def as_pack_at_a_mix(rows, home, replicates):
+    return as_pack(rows, home, replicates, mix={"language": {"en": 0.6, "ha": 0.1, "yo": 0.3}})
 
 
 def as_table(rows, home, replicates):
@@ -188,7 +210,15 @@ def as_frame(rows, home, replicates):
     return pl.DataFrame(flat(rows), infer_schema_length=None)
 
 
-ROUTES = [as_pack, as_pack_marked_optional, as_table, as_log, as_frame]
+ROUTES = [
+    as_pack_with_a_composite,
+    as_pack_marked_optional,
+    as_table,
+    as_log,
+    as_frame,
+    as_weighted_pack,
+    as_pack_at_a_mix,
+]
 ADDING = {"duplicate_under_new_ids", "duplicate_under_respelt_ids", "retry_under_new_ids"}
 DROPPING = {"drop", "drop_from_one_replicate"}
 
@@ -203,7 +233,12 @@ def leaves_a_trace(kinds, route, replicates):
 
 def is_of_calls(metric):
     """These describe the calls that were made, and a copy is a call."""
-    return metric.get("source") == "replicate_variance" or metric.get("statistic") in ("total", "p95")
+    return metric.get("source") == "replicate_variance" or metric.get("statistic") == "total"
+
+
+def is_new_evidence(metric, kinds):
+    """A further try that passes can rightly lift pass@k, even with every other item's at its worst."""
+    return metric.get("source") == "pass_at_k" and "retry_as_a_replicate" in kinds
 
 
 class Trial:
@@ -217,8 +252,10 @@ class Trial:
         self.rows, before = (sample(self.draw, self.replicates, clustered) for _ in range(2))
         labels = [(f"é{n}", self.draw.random() < 0.8) for n in range(0, ITEMS, 2)]
         self.gold = "item_id,correct\n" + "".join(f"{item},{label}\n" for item, label in labels)
-        self.labelled = route is not as_frame and seed % 4 == 3
+        self.labelled = route not in (as_frame, as_weighted_pack) and seed % 4 == 3
         self.figures = {name: FIGURES[name] for name in SHARES[seed % len(SHARES)]}
+        if route is as_weighted_pack:
+            self.figures.pop("rmse", None)
         self.metrics = list(filter(self.can_give, METRICS))
         self.before = self.made(before)
         self.earlier = None if route is as_frame else self.estimated(self.before)
@@ -228,6 +265,10 @@ class Trial:
         lacking = {"judge_corrected": not self.labelled, "paired_difference": self.route is as_frame}
         lacking |= dict.fromkeys(("replicate_variance", "pass_at_k", "pass_all_k"), self.replicates == 1)
         lacking["equalised_odds"] = "recall" not in self.figures
+        if name == "overall":
+            return self.route is as_pack_with_a_composite
+        if self.route is as_weighted_pack and source == "calibration":
+            return False
         if name in FIGURES:
             return name in self.figures
         not_logged = source in ("cost", "calibration") or name.startswith("confident")
@@ -241,12 +282,15 @@ class Trial:
 
     def estimated(self, run):
         choices = {
+            "quantiles": ["ms"],
             "by": ["language"],
             "figures": self.figures,
             "calibrate": ["correct"] * (self.route is not as_log),
         }
         if self.route is as_frame:
-            return touchstone.estimate(run, **choices)
+            return compute_estimates(
+                items_from_frame(run, ["language"]), RunRecord(), settings_for(RunRecord(), **choices)
+            )
         return estimate_run(run, settings_for(run, **choices))
 
     def grade(self, text, run):
@@ -263,11 +307,21 @@ class Trial:
         settings["higher_is_better"] = ("correct",)
         if self.route is as_frame:
             return touchstone.compare(self.before, run, **settings)
-        sides = (
-            ComparedRun(name, each, rows_of(each))
-            for name, each in (("base", self.before), ("candidate", run))
-        )
-        return compute_comparison(*sides, ComparisonSettings(**settings))
+        return compute_comparison(*self.sides(run), ComparisonSettings(**settings))
+
+    def sides(self, run):
+        named = {"base": self.before, "candidate": run}
+        return [ComparedRun(name, each, rows_of(each)) for name, each in named.items()]
+
+    def standing(self, run, margin):
+        """Of the candidate in a ranking: whether it is within the margin, and whether it beats the base."""
+        settings = {"metric": "correct", "margin": margin, "higher_is_better": ("correct",)}
+        if self.route is as_frame:
+            found = touchstone.rank({"base": self.before, "candidate": run}, **settings)
+        else:
+            found = compute_ranking(self.sides(run), RankingSettings(**settings))
+        own = next(each for each in found.systems if each.name == "candidate")
+        return {claim for claim, made in (("within", own.within_margin), ("beats", own.beats)) if made}
 
     def tight_margin(self, run):
         """One that the whole run only just fails to keep within."""
@@ -320,6 +374,8 @@ def test_no_damage_raises_a_grade_or_meets_a_gate(route, turn, tmp_path):
     assert sum(assured_level(each) == "C" for each in whole) > len(whole) / 2
     gate = trial.compare(run, margin).gate.result
     assert trial.compare(run, margin + 0.001).gate.result == "met"
+    standing = trial.standing(run, margin)
+    assert "within" in trial.standing(run, margin + 0.001)
 
     singles = [(kind,) for n, kind in enumerate(DAMAGE, ROUTES.index(route)) if ROUNDS or n % 5 in (0, 2)]
     pairs = trial.draw.sample(list(itertools.permutations(DAMAGE, 2)), 12 if ROUNDS else 3)
@@ -337,9 +393,11 @@ def test_no_damage_raises_a_grade_or_meets_a_gate(route, turn, tmp_path):
             (kinds, metric, b.reason)
             for metric, a, b in zip(metrics, whole, after, strict=True)
             if rank(b) < rank(a) and not (is_of_calls(metric) and ADDING & {*kinds})
+            if not is_new_evidence(metric, kinds)
         ]
         if (ruling := trial.compare(run, margin).gate).result == "met" != gate:
             risen.append((kinds, "the gate", ruling.reason))
+        risen += [(kinds, "the ranking", claim) for claim in trial.standing(run, margin) - standing]
     assert not risen, "\n".join(map(str, risen))
     assert graded > len(singles) / 2
 

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
-from touchstone.bundle import provenance
 from touchstone.compare.metrics import ComparedMetric
 from touchstone.compare.pairing import Pairing
 from touchstone.compare.sides import ROLES, ComparedRun
@@ -14,7 +13,7 @@ from touchstone.contracts.imported import ImportRecord
 from touchstone.contracts.lock import LockedPack
 from touchstone.errors import TouchstoneError
 from touchstone.figures.assumptions import ALIKE
-from touchstone.figures.caveats import about_clusters, source_caveats, unstated_strata
+from touchstone.figures.caveats import about_clusters, unstated_strata
 from touchstone.figures.choices import frozen_settings
 from touchstone.figures.findings import caveat
 from touchstone.text import count, listing
@@ -24,13 +23,8 @@ def inherited(inputs: Sequence[ComparedRun], pairing: Pairing) -> Iterator[Cavea
     """Each once, under the name of the side or sides that it is about."""
     holders: dict[Caveat, dict[str, None]] = {}
     for role, side, pack in zip(ROLES, inputs, pairing.sides, strict=True):
-        for each in (
-            *provenance.caveats(side.record),
-            *source_caveats(side.items, side.record),
-            *side.uncorrected(pack),
-        ):
-            if each.pack_id in (None, pack.pack_id, *pack.sources):
-                holders.setdefault(each, {})[role] = None
+        for each in side.caveats(pack):
+            holders.setdefault(each, {})[role] = None
     for each, roles in holders.items():
         yield Caveat(each.code, f"{' and '.join(roles).capitalize()}: {each.message}", each.pack_id)
 
@@ -86,9 +80,11 @@ def _about_packs(inputs: Sequence[ComparedRun], pairing: Pairing) -> Iterator[Ca
     base, candidate = pairing.sides
     if base.items.sha256 and (base.items.sha256, base.pack_id) == (candidate.items.sha256, candidate.pack_id):
         yield Caveat("same_rows", "The two sides have the very same rows.")
-    locks = (side.record.lock for side in inputs)
-    packs = [lock and lock.pack(pack.pack_id) for lock, pack in zip(locks, pairing.sides, strict=True)]
-    if packs[0] and packs[1]:
+    locks = [side.record.lock for side in inputs]
+    for pack_ids in _sources(pairing):
+        packs = [lock and lock.pack(pack_id) for lock, pack_id in zip(locks, pack_ids, strict=True)]
+        if not (packs[0] and packs[1]):
+            continue
         one, other = _set_up(packs[0]), _set_up(packs[1])
         if changed := [part for part in one if one[part] != other[part]]:
             message = (
@@ -96,17 +92,26 @@ def _about_packs(inputs: Sequence[ComparedRun], pairing: Pairing) -> Iterator[Ca
                 "as much as the systems do."
             )
             yield Caveat("packs_differ", message)
-    for name, (first, second) in defined_otherwise(inputs, pairing).items():
+    for name, (first, second) in defined_otherwise(inputs, pairing):
         words = f"in the base where {first.words()}, and in the candidate where {second.words()}"
         yield Caveat("recipes_differ", f"The imports define {name!r} differently. It is true {words}.")
 
 
+def _sources(pairing: Pairing) -> Iterator[tuple[str | None, str | None]]:
+    """The ids of the base's pack and the candidate's. Two composites give such a pair for each of their packs."""
+    base, candidate = (sorted(side.sources, key=str) for side in pairing.sides)
+    return zip(base, candidate, strict=True)
+
+
 def defined_otherwise(
     inputs: Sequence[ComparedRun], pairing: Pairing
-) -> dict[str, tuple[Condition, Condition]]:
-    sides = zip(inputs, pairing.sides, strict=True)
-    first, second = (_defined(side.record.imported, pack.pack_id) for side, pack in sides)
-    return {name: (each, second[name]) for name, each in first.items() if second.get(name, each) != each}
+) -> Iterator[tuple[str, tuple[Condition, Condition]]]:
+    """Each outcome that the two imports make by different conditions."""
+    for pack_ids in _sources(pairing):
+        first, second = map(_defined, (side.record.imported for side in inputs), pack_ids)
+        yield from (
+            (name, (each, second[name])) for name, each in first.items() if second.get(name, each) != each
+        )
 
 
 def _defined(record: ImportRecord | None, pack_id: str | None) -> dict[str, Condition]:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 
-from touchstone.bundle import provenance
 from touchstone.compare.metrics import Comparable
 from touchstone.compare.sides import ComparedRun
 from touchstone.contracts.caveats import Caveat
@@ -13,7 +12,7 @@ from touchstone.contracts.comparison import ComparisonSettings
 from touchstone.contracts.definitions import Definition
 from touchstone.contracts.estimates import Settings
 from touchstone.contracts.figure import PackFigure
-from touchstone.figures.caveats import about_clusters, source_caveats
+from touchstone.figures.caveats import about_clusters
 from touchstone.figures.cell_figures import shared_fields
 from touchstone.figures.cells import grouping
 from touchstone.figures.editions import Edition
@@ -43,6 +42,10 @@ class Entrant:
         figures = PackFigures(pack, whole, chosen, self.run.labels(pack, edition), edition)
         return [PackFigure(**shared_fields(figures.whole(figures.measure(each))[0])) for each in definitions]
 
+    def caveats(self) -> list[Caveat]:
+        found = [*self.run.caveats(self.pack), *(Caveat(*said) for said in about_clusters(self.pack))]
+        return found if self.pack.size_is_stated else [*found, caveat("items_unstated")]
+
     @property
     def finished(self) -> bool:
         return {self.pack.pack_id, *self.pack.sources}.isdisjoint(self.run.record.unfinished_packs)
@@ -52,23 +55,6 @@ def distinct(names: Sequence[str]) -> list[str]:
     """Two runs in different directories may have one name."""
     counts = Counter(names)
     return [f"{name} ({at})" if counts[name] > 1 else name for at, name in enumerate(names, 1)]
-
-
-def own_caveats(entrants: Sequence[Entrant]) -> list[list[Caveat]]:
-    runs = {id(each.run): each.run for each in entrants}
-    of_run = {
-        key: [*provenance.caveats(run.record), *source_caveats(run.items, run.record)]
-        for key, run in runs.items()
-    }
-    return [
-        [
-            *(said for said in of_run[id(run)] if said.pack_id in (None, pack.pack_id, *pack.sources)),
-            *run.uncorrected(pack),
-            *(Caveat(*said) for said in about_clusters(pack)),
-            *[caveat("items_unstated")] * (pack.expected.items is None),
-        ]
-        for run, pack in ((each.run, each.pack) for each in entrants)
-    ]
 
 
 def gathered(names: Sequence[str], said: Sequence[Iterable[Caveat]]) -> Iterator[Caveat]:

@@ -20,6 +20,7 @@ from touchstone.estimators.intervals import z_for
 from touchstone.figures import editions
 from touchstone.figures.assumptions import FALSE_ALARM
 from touchstone.figures.cells import Grouping, grouping
+from touchstone.figures.composites import composites_of
 from touchstone.figures.derived_columns import as_classes
 from touchstone.figures.findings import Topic, bears_on, caveat
 from touchstone.figures.measures import Columns, unmixed
@@ -109,7 +110,9 @@ def about_recipes(
 ) -> Iterator[Caveat]:
     """Each side may read its own columns, but `stars>=2` is an easier test than `stars>=5`."""
     read = {column.name for metric in gated for column in metric.base.columns}
-    for name, conditions in defined_otherwise(inputs, pairing).items():
+    if composite := composites_of(inputs[0].record).get(pairing.sides[0].pack_id or ""):
+        read = {part.metric for part in composite.parts}
+    for name, conditions in defined_otherwise(inputs, pairing):
         bars = {(each.operator, each.negated, len(each.columns) == 2 or (each.other,)) for each in conditions}
         if name in read and len(bars) > 1:
             yield caveat("bars_differ")

@@ -14,7 +14,7 @@ from touchstone import __version__
 from touchstone.compare import caveats, gate_blockers, metrics
 from touchstone.compare.compute import check_settings
 from touchstone.compare.differences import gain_of
-from touchstone.compare.entrants import Entrant, distinct, gathered, own_caveats
+from touchstone.compare.entrants import Entrant, distinct, gathered
 from touchstone.compare.leads import Duel, Duels
 from touchstone.compare.metrics import ComparedMetric
 from touchstone.compare.sides import ComparedRun
@@ -55,7 +55,7 @@ def compute_ranking(
     check_settings(chosen)
     metric, definitions = _metric(entrants, chosen, edition)
     chosen, higher = replace(chosen, metrics=(metric.name,)), bool(metric.higher_is_better)
-    cost, said = _cost(entrants, settings.cost), own_caveats(entrants)
+    cost, said = _cost(entrants, settings.cost), [each.caveats() for each in entrants]
     size, tail = len(entrants), min(TAIL, *(each.pack.expected.tail for each in entrants))
     pairs = Duels(entrants, chosen, edition, (math.comb(size, 2), size - 1, 1), tail)
     paired = pairs.all()

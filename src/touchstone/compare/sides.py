@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
+from touchstone.bundle import provenance
 from touchstone.bundle.record import RunRecord
 from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.comparison import ComparisonSettings, Side
@@ -10,7 +12,8 @@ from touchstone.contracts.verification import Verification
 from touchstone.errors import Problem, raise_errors
 from touchstone.estimators.interface import Labels
 from touchstone.estimators.intervals import Range
-from touchstone.figures.composites import composite_rows, composites_of, uncorrected
+from touchstone.figures.caveats import source_caveats
+from touchstone.figures.composites import composite_caveats, composite_rows, composites_of
 from touchstone.figures.editions import Edition, current
 from touchstone.figures.expectations import Expected, expectations
 from touchstone.figures.labels import match_labels
@@ -54,9 +57,15 @@ class ComparedRun:
             name: each for (pack_id, name), each in self._labels(edition).items() if pack_id == pack.pack_id
         }
 
-    def uncorrected(self, pack: PackRows) -> Iterator[Caveat]:
+    def caveats(self, pack: PackRows) -> Iterator[Caveat]:
+        """Those of the run that bear on this pack or composite."""
+        yield from (each for each in self._caveats if each.pack_id in (None, pack.pack_id, *pack.sources))
         if pack.pack_id and pack.pack_id in composites_of(self.record):
-            yield from uncorrected(pack.pack_id, self.record, self._labels(current()))
+            yield from composite_caveats(pack.pack_id, self.record, self._labels(current()))
+
+    @cached_property
+    def _caveats(self) -> list[Caveat]:
+        return [*provenance.caveats(self.record), *source_caveats(self.items, self.record)]
 
     def _labels(self, edition: Edition) -> Mapping[tuple[str | None, str], Labels]:
         if not (gold := kept_gold(self.record)):

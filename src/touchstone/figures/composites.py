@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from touchstone.bundle import provenance
 from touchstone.bundle.record import RunRecord
 from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.manifest import MetricDeclaration
@@ -19,6 +20,7 @@ from touchstone.estimators.interface import Column, Mix, Unfit
 from touchstone.estimators.intervals import Ints, Range
 from touchstone.estimators.rates import to_share
 from touchstone.figures.expectations import Expected
+from touchstone.figures.findings import CATALOGUE
 from touchstone.figures.measures import Columns
 from touchstone.figures.pack_rows import PackRows, Shortfall
 from touchstone.items.assembly import assemble
@@ -184,10 +186,16 @@ def _words(composite: Composite, columns: Sequence[Column]) -> str:
     return " + ".join(map(term, composite.parts, columns))
 
 
-def uncorrected(name: str, record: RunRecord, labelled: Iterable[tuple[str | None, str]]) -> Iterator[Caveat]:
+def composite_caveats(
+    name: str, record: RunRecord, labelled: Iterable[tuple[str | None, str]]
+) -> Iterator[Caveat]:
     """`labelled` holds each pack and metric that has trusted labels."""
-    if {*labelled} & {(part.pack, part.metric) for part in composites_of(record)[name].parts}:
+    parts = composites_of(record)[name].parts
+    if {*labelled} & {(part.pack, part.metric) for part in parts}:
         message = (
             f"The composite {name} takes a judge's verdicts as they are, though they have trusted labels."
         )
         yield Caveat("composite_uncorrected", message, name)
+    cut_short = {each.pack_id for each in provenance.caveats(record) if each.code == "cut_short_undirected"}
+    if any(part.reversed and part.pack in cut_short for part in parts):
+        yield Caveat("cut_short_reversed", CATALOGUE["cut_short_reversed"].sentence, name)

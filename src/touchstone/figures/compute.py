@@ -18,7 +18,7 @@ from touchstone.errors import Problem, TouchstoneError, raise_errors
 from touchstone.estimators.intervals import TAIL
 from touchstone.figures import caveats, choices, editions, summary_lists
 from touchstone.figures.cells import Grouping, grouping, refuse_too_many
-from touchstone.figures.composites import PART, composite_rows, composites_of, uncorrected
+from touchstone.figures.composites import PART, composite_caveats, composite_rows, composites_of
 from touchstone.figures.disparities import chosen_disparities
 from touchstone.figures.editions import Edition
 from touchstone.figures.expectations import Expected, expectations
@@ -118,7 +118,7 @@ def compute_estimates(
             parts.append(_Lists(unfit=list(error.problems)))
         else:
             composites[name] = tuple(dict.fromkeys(part.pack for part in composite.parts))
-            found += uncorrected(name, record, labels)
+            found += composite_caveats(name, record, labels)
     if not (record.lock or record.imported or any(part.estimates or part.costs for part in parts)):
         remedy = 'Put what was observed in each row, as in {"item_id": "q1", "outcome": {"correct": true}}.'
         raise TouchstoneError.of(

@@ -131,6 +131,7 @@ _("case_variants", _INFORMS, "some names differ only in letter case; stratum val
 _("weighted", {2: QUALIFIES}, "the items count by the weights on their rows")
 _("weights_unknown", {2: WIDENS}, "a missing item's weight is unknown, so the figure could be anything", "Give each an error row with its weight, or run it.")
 _("composite_uncorrected", {2: BLOCKS}, "a composite cannot apply the trusted labels of its parts", "Grade the labelled part by itself.")
+_("cut_short_reversed", {2: BLOCKS}, "answers that were cut short count as 0, which flatters a reversed part of a composite", "State that lower is better for that part's metric.")
 _("gold_assumed_random", _INFORMS, "the correction assumes that the labelled items were drawn at random")
 _("independent_items_violated", {1: INFORMS, 2: WIDENS}, "items with neighbouring ids are alike", "Give related items a cluster.")
 _("steady_replicates_violated", {1: INFORMS, 2: WIDENS}, "one replicate differs from the others by more than chance")

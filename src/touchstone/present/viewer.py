@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from touchstone import __version__
 from touchstone.bundle.traces import TraceFinder
-from touchstone.compare.entrants import Entrant, gathered, own_caveats
+from touchstone.compare.entrants import Entrant, gathered
 from touchstone.compare.sides import ComparedRun
 from touchstone.contracts import limits
 from touchstone.contracts.caveats import Caveat
@@ -95,7 +95,7 @@ def page(table: ItemTable, entrants: Sequence[Entrant]) -> Page:
     for each in entrants:
         if absent := _absent_rows(each):
             left_out.append(f"Expected of {each.name}, but absent and so not listed: {absent}.")
-    caveats = tuple(gathered([each.name for each in entrants], own_caveats(entrants)))
+    caveats = tuple(gathered([each.name for each in entrants], [each.caveats() for each in entrants]))
     script, style = ((TEMPLATES / f"viewer.{ending}").read_text("utf-8") for ending in ("js", "css"))
     text = template("viewer.html", escaped=True).render(
         title=inert(" against ".join(reversed(names))),
