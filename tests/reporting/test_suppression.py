@@ -2,12 +2,14 @@ import json
 import random
 import re
 
+import numpy as np
 import pytest
 
 import touchstone as api
 from tests.reporting.test_report import Page
 from tests.support.command import envelope, touchstone
 from tests.support.grading import AT_LEAST, AT_MOST, card, indicator, rules, write_rows
+from touchstone.present.suppression import SmallCells
 
 KEYS = {"keys": ["group"]}
 METRICS = {
@@ -29,7 +31,7 @@ CARD = card(
 )
 
 
-def run(directory, tiny, sizes=(("large", 400, 240), ("other", 300, 150))):
+def run(directory, tiny, sizes=(("large", 400, 240), ("other", 300, 150), ("next", 60, 33))):
     """`tiny` is how many of the 7 in the small group are true."""
     rows = [
         {"stratum": {"group": name}, "outcome": {"ok": n < true}}
@@ -108,13 +110,33 @@ def test_a_comparison_keeps_its_finding_and_its_gate(tmp_path, command):
     assert re.search(r"ok, group=tinyWorse,\nbeyond marginsuppressed", printed)
 
 
-def test_the_author_is_told_when_subtraction_undoes_it(tmp_path):
-    for name, sizes, codes in (
-        ("alone", (), ["suppression_reversible"]),
-        ("among", (("few", 8, 4),), []),
-    ):
-        directory = run(tmp_path / name, 1, (("large", 400, 240), *sizes))
+@pytest.mark.parametrize("seed", range(12))
+def test_no_sum_of_printed_figures_gives_a_small_groups(tmp_path, seed):
+    chance = random.Random(seed)
+    sizes = {(a, b): chance.choice([3, 12, 15, 20, 25, 30]) for a in "fmx" for b in "pqrs"}
+    sizes |= {(a, "s"): 2 for a in "fmx" if seed % 2}
+    groups = [{"a": a, "b": b} for (a, b), size in sizes.items() for _ in range(size)]
+    rows = [{"item_id": n, "stratum": each, "outcome": {"ok": n % 3 > 0}} for n, each in enumerate(groups)]
+    found = api.estimate(write_rows(tmp_path, rows), by=["a", "b"])
+
+    def parts(cell):
+        return [cell.stratum.items() <= {"a": a, "b": b}.items() for a, b in sizes]
+
+    printed = [parts(each) for each in SmallCells(found, 10).estimates().estimates if each.point is not None]
+    rank = np.linalg.matrix_rank(np.array(printed, float))
+    small = [each for each in found.estimates if each.items < 10]
+    assert small and len(printed) > 4
+    assert all(np.linalg.matrix_rank(np.array([*printed, parts(each)], float)) > rank for each in small)
+
+
+def test_a_lone_small_group_takes_the_next_smallest_with_it(tmp_path):
+    for name, size, codes in (("alone", 80, ["suppression_widened"]), ("among", 8, [])):
+        directory = run(
+            tmp_path / name, 1, (("large", 400, 240), ("few", size, size * 3 // 8), (None, 20, 9))
+        )
         said = envelope("evaluate", directory, "--by", "group", "--suppress-below", "10")
         assert [each["code"] for each in said["problems"]] == codes
+        page = Page(directory.with_suffix(".html").read_text()).text
+        assert "60.0%" in page and "37.5%" not in page
     with pytest.raises(api.TouchstoneError, match="Leave out one"):
         api.report(directory, suppress_below=10, examples=True)

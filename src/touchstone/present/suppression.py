@@ -5,7 +5,7 @@ A figure that would give a small group's away, such as the gap to it, is blanked
 """
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -28,7 +28,7 @@ from touchstone.present.dossier import Dossier
 from touchstone.present.plain import caveat_messages
 from touchstone.present.sections.disparities import use_of
 from touchstone.present.wording import SUPPRESSED, SUPPRESSED_COUNT
-from touchstone.text import cell_label, figure
+from touchstone.text import cell_label, figure, listing
 
 _F = TypeVar("_F", bound=Figure)
 _NO_LIMITS: dict[str, Any] = dict.fromkeys(("low", "high", "bounds", "deciding")) | {"items": 0, "missing": 0}
@@ -41,8 +41,9 @@ def caveats(dossier: Dossier) -> list[str]:
     empty = "In some group a figure has no items, so it could be anything there."
     return [
         *dict.fromkeys(empty if each.code == "cells_empty" else each.message for each in dossier.caveats),
-        f"The author chose to print no figure of a group with fewer than {below:,} items. Such a group may have "
-        "done worse than any shown. That choice changes no grade, and the bundle holds every figure.",
+        f"The author chose to print no figure of a group with fewer than {below:,} items, nor of one that would "
+        "reveal it by subtraction. Such a group may have done worse than any shown. "
+        "That choice changes no grade, and the bundle holds every figure.",
     ]
 
 
@@ -65,6 +66,28 @@ class SmallCells:
             for each in self._cells
             if 0 < (each.items or sizes[each.pack_id, cell_key(each.stratum)]) < below
         }
+        self._larger: dict[str, None] = {}  # the labels of the groups that are suppressed to hide those
+        if self._small:
+            self._complement(sorted(self._cells, key=lambda e: sizes[e.pack_id, cell_key(e.stratum)]))
+
+    def _complement(self, smallest_first: Sequence[Estimate]) -> None:
+        """Suppresses further groups, until no total less its printed parts leaves one group, or too few items."""
+        sums = defaultdict[tuple[Any, ...], list[Estimate]](list)
+        for cell in smallest_first:
+            for key in cell.stratum if cell.items else ():
+                rest = {other: value for other, value in cell.stratum.items() if other != key}
+                sums[key, (cell.pack_id, cell.metric, cell_key(rest))].append(cell)
+        before = 0
+        while before < (before := len(self._small)):
+            for (key, total), parts in sums.items():
+                hidden = [each.items for each in parts if self._among(each, each.stratum)]
+                # Items that state no group are no cover: the other groups' limits give their results.
+                stated = (each for each in parts if each.stratum[key] is not None)
+                shown = next((each for each in stated if not self._among(each, each.stratum)), None)
+                unknown = len(hidden) + (total in self._small)
+                if shown and unknown and (unknown == 1 or sum(hidden) < self._below):
+                    self._small.add((shown.pack_id, shown.metric, cell_key(shown.stratum)))
+                    self._larger[cell_label(shown.stratum)] = None
 
     def _among(self, of: PackFigure, *cells: Cell) -> bool:
         return any((of.pack_id, of.metric, cell_key(cell)) in self._small for cell in cells)
@@ -162,30 +185,19 @@ class SmallCells:
                 if g.ratio and g.ratio.point is not None
             ]
             if ratios:
-                yield f"Of the larger groups, the lowest ratio is {figure(min(ratios)[0])}, for {min(ratios)[1]}."
+                yield f"Of the groups printed, the lowest ratio is {figure(min(ratios)[0])}, for {min(ratios)[1]}."
         for cell in index.group(use_of(each)) if kind == ("worst_stratum", "this") else ():
             if cell.stratum == each.stratum and not self._among(cell, cell.stratum):
                 value = figure(cell.limits(optional=each.ref.optional).point, rate=cell.is_rate)
-                yield f"Of the larger groups, the worst is {cell_label(cell.stratum)} at {value}."
+                yield f"Of the groups printed, the worst is {cell_label(cell.stratum)} at {value}."
 
     def warnings(self) -> Iterator[Problem]:
-        """Where a printed total, less the printed groups, leaves too few items to hide among."""
-
-        def totals(cell: Estimate) -> Iterator[tuple[object, ...]]:
-            for key in cell.stratum:
-                rest = {other: value for other, value in cell.stratum.items() if other != key}
-                if not self._among(cell, rest):
-                    yield cell.pack_id, cell.metric, key, cell_key(rest)
-
-        small, hidden = [each for each in self._cells if self._among(each, each.stratum)], Counter[object]()
-        for each in small:
-            hidden.update(dict.fromkeys(totals(each), each.items))
-        if bare := next((e for e in small if any(0 < hidden[t] < self._below for t in totals(e))), None):
-            cause = f"A reader could work out {bare.metric} for {cell_label(bare.stratum)} by subtracting from a total."
-            remedy = (
-                "Merge small groups in the source, or raise --suppress-below until they hide among others."
+        if self._larger:
+            cause = (
+                f"Also suppressed, since subtraction would reveal a small group: {listing(self._larger, 4)}."
             )
-            yield warning("suppression_reversible", cause, remedy)
+            remedy = "To print them, merge the small groups with others in the source."
+            yield warning("suppression_widened", cause, remedy)
 
 
 def _numbers(each: Estimate | Measured) -> Iterator[float | None]:

@@ -166,9 +166,7 @@ class _Drawn:
                 model.TableColumn("AUC", "figure"),
                 model.TableColumn("Gini", "number"),
             ]
-            yield Table(
-                columns, rows, title, [f"Suppressed as small: {count(small, 'group')}."] * bool(small)
-            )
+            yield Table(columns, rows, title, [f"Suppressed: {count(small, 'group')}."] * bool(small))
             caption = f"{title}. Each point is a threshold on the risk, and the dashed diagonal is chance."
             yield Diagram(roc_curves(curves), caption)
 

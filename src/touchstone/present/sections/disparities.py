@@ -99,8 +99,6 @@ def _table(glossary: Glossary, found: Disparity) -> Table:
     )
     notes += ["Every item states its group."] * (not found.unstated_items and not found.missing)
     if any(group.items == SUPPRESSED_COUNT for group in found.groups):
-        notes.append(
-            "A suppressed group is small. It counts in the lowest ratio unless it is marked as left out."
-        )
+        notes.append("A suppressed group counts in the lowest ratio unless it is marked as left out.")
     title = f"{glossary.label(found.pack_id, found.metric)} by {' and '.join(found.keys)}, against {against}"
     return Table(columns, rows, title, notes)
