@@ -33,6 +33,12 @@ def test_import_finds_the_ids_and_shows_the_groups(export):
     assert "count against every group" in done.stderr and "Declined" in done.stderr
 
 
+def test_a_card_given_as_a_plan_is_one_mistake(tmp_path):
+    touchstone("init", tmp_path, "--card", "four-fifths")
+    said = touchstone("validate", tmp_path / "four-fifths.yaml", expect=1).stderr
+    assert said.count("error:") == 1 and "This is a score card" in said
+
+
 @pytest.mark.needs("pdftotext")
 def test_no_words_of_the_pdf_are_printed_over_each_other(export):
     run, pdf = export.parent / "run", export.with_suffix(".pdf")

@@ -1,5 +1,6 @@
 """Every check of a plan, in one pass. `validate` and `freeze` differ only in their sources."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,7 +28,13 @@ class Resolved(NamedTuple):
 
 
 def resolve(path: Path, sources: Sources) -> Resolved:
-    return _Resolver(parse_yaml(read_text(path), Plan, path), sources).resolve()
+    text = read_text(path)
+    if {*re.findall(r"(?m)^(indicators|packs):", text)} == {"indicators"}:
+        remedy = "Name it in a plan's `score_card`, or give it to `evaluate` or `grade` with -s."
+        raise TouchstoneError.of(
+            "key_unknown", "This is a score card, and a plan is needed.", remedy, path=path
+        )
+    return _Resolver(parse_yaml(text, Plan, path), sources).resolve()
 
 
 class _Resolver:
