@@ -71,17 +71,25 @@ def test_lower_is_better_turns_the_order_round(four):
     assert ranks(api.rank(four, lower_is_better=["correct"]))["a"] == (1, 1)
 
 
-def test_counting_wins_gives_what_comparing_each_pair_gives(tmp_path, monkeypatch):
+@pytest.mark.parametrize("scored", [False, True])
+def test_summing_gives_what_comparing_each_pair_gives(tmp_path, monkeypatch, scored):
     results = drawn(0.5, 0.9, 0.7, 0.72, 1.0, 0.0, 0.8)
     results[2][5] = None
     results.append([each if at // 40 % 2 else 1 for at, each in enumerate(results[0])])  # runs of alike items
-    run = run_of(tmp_path, **{f"s{at}": passes(each) for at, each in enumerate(results)})
+    systems, options = {f"s{at}": passes(each) for at, each in enumerate(results)}, {"margin": 0.1}
+    if scored:
+        options |= {"ranges": {"stars": (1, 5)}, "higher_is_better": ["stars"]}
+        noise = np.random.default_rng(0)
+        for row in (row for rows in systems.values() for row in rows):
+            passed = row.pop("outcome")["correct"]
+            row["score"] = {"stars": None if passed is None else 1 + 3 * passed + noise.random()}
+    run = run_of(tmp_path, **systems)
     compared, each_pair = [], leads.Duels._compared
     monkeypatch.setattr(leads.Duels, "_compared", lambda *given: compared.append(1) or each_pair(*given))
-    quick = api.rank(run, margin=0.1)
+    quick = api.rank(run, **options)
     assert len(compared) < math.comb(len(results), 2) - 5
     monkeypatch.setattr(leads, "_of_one_build", lambda *packs: False)
-    slow = api.rank(run, margin=0.1)
+    slow = api.rank(run, **options)
     assert quick.systems == slow.systems
     for one, other in zip(quick.differences, slow.differences, strict=True):
         assert (one.system, one.other, one.winner, one.flags) == (

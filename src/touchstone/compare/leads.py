@@ -11,13 +11,14 @@ from touchstone.compare import caveats
 from touchstone.compare.compute import Comparing, refuse_other_items
 from touchstone.compare.differences import differences, known
 from touchstone.compare.entrants import Entrant
+from touchstone.compare.metrics import ComparedMetric
 from touchstone.compare.pair import Pair
 from touchstone.contracts.comparison import ComparisonSettings, Difference
 from touchstone.contracts.ranking import Lead
-from touchstone.estimators.clusters import Clusters
-from touchstone.estimators.differences import paired_rates
 from touchstone.estimators.intervals import Floats
-from touchstone.estimators.rates import Rate
+from touchstone.estimators.means import Mean
+from touchstone.estimators.rates import Rate, to_share
+from touchstone.estimators.worst_case import EvenMoments
 from touchstone.figures.assumptions import Checks
 from touchstone.figures.cells import grouping
 from touchstone.figures.decision import Known, Span
@@ -61,8 +62,9 @@ class Duels:
         self._entrants, self._settings, self._edition = entrants, settings, edition
         self._families, self._tail = families, tail
         self.items = [0] * len(entrants)  # of each system, the most that a pairing shows there to be
-        # The systems that have one pass or fail for every item of the first, and nothing to allow for.
+        # The systems that have one value for every item of the first, and nothing to allow for.
         self._plain: dict[int, Floats] = {}
+        self._span = (0.0, 1.0)  # of those values
 
     def all(self) -> dict[tuple[int, int], Duel]:
         size = len(self._entrants)
@@ -89,12 +91,13 @@ class Duels:
         said = [each.code for each in caveats.about_items(inputs, both.pairing, ())]
         if (
             first == 0
-            and type(metric.base) is type(metric.candidate) is Rate
             and all(each.all() for each in both.pairing.has)
             and not (shown.missing or shown.flags or blockers)
-            and _of_one_build(*both.packs)
+            and _of_one_build(metric, *both.packs)
+            and metric.base.span
         ):
             self._plain |= {first: matching.means[0], second: matching.means[1]}
+            self._span = metric.base.span
         return Duel(
             _lead(shown, sides, blockers),
             [known(by_family[each].adjusted, by_family[each].deciding) for each in self._families],
@@ -102,47 +105,59 @@ class Duels:
         )
 
     def _counted(self, with_first: dict[tuple[int, int], Duel]) -> Iterator[tuple[tuple[int, int], Duel]]:
-        """Two systems that each match the first item for item also match each other, so only their wins are counted."""
+        """Two systems that each match the first item for item also match each other, so sums are all that is needed."""
         members = sorted(self._plain.keys() - {0})
         if len(members) < 2:
             return
-        passes = np.stack([self._plain[at] for at in members])
-        wins, items, checks = passes @ (1 - passes).T, passes.shape[1], Checks(self._entrants[0].pack)
+        values, checks = np.stack([self._plain[at] for at in members]), Checks(self._entrants[0].pack)
         pairs = [
             (one, other)
             for one, other in combinations(range(len(members)), 2)
-            if not checks.neighbours_alike(passes[other] - passes[one])
+            if not checks.neighbours_alike(values[other] - values[one])
         ]
         if not pairs:
             return
-        one, other = np.array(pairs).T
-        fell, rose, each = wins[one, other], wins[other, one], np.full(len(pairs), items)
-        changes = Clusters(
-            value=np.tile([-1.0, 0.0, 1.0], len(pairs)),
-            copies=np.column_stack([fell, items - fell - rose, rose]).ravel(),
-            cell=np.repeat(np.arange(len(pairs)), 3),
-            size=None,
-            rows=each,
-            items=each,
-            inverse_rows=each.astype(np.float64),
-        )
-        found = [paired_rates(changes, self._tail / family) for family in self._families]
+        changes, width = _changes(to_share(values, self._span), pairs), self._span[1] - self._span[0]
+        found = [
+            np.clip(changes.limits((-1, 1), self._tail / each), -1, 1) * width for each in self._families
+        ]
         for at, pair in enumerate((members[one], members[other]) for one, other in pairs):
-            spans = [Span(float(each.low[at]), float(each.high[at])) for each in found]
+            spans = [Span(*each[:, at].tolist()) for each in found]
             lead = structs.replace(
                 with_first[0, pair[1]].lead,
                 other=self._entrants[pair[0]].name,
-                point=float(found[0].point[at]),
+                point=float(changes.figure[at] * width),
                 low=spans[0].low,
                 high=spans[0].high,
             )
             yield pair, Duel(lead, [Known(span, span) for span in spans])
 
 
-def _of_one_build(first: PackRows, other: PackRows) -> bool:
+def _changes(shares: Floats, pairs: Sequence[tuple[int, int]]) -> EvenMoments:
+    """Of the second row less the first, for each pair of rows. Two matrix products serve for them all."""
+    (one, other), items = np.array(pairs).T, shares.shape[1]
+    means = shares.mean(axis=1)
+    away = shares - means[:, None]
+    squares, cubes = away @ away.T, (away * away) @ away.T
+    sums = {
+        (2, 0): squares[other, other] - 2 * squares[other, one] + squares[one, one],
+        (3, 0): cubes[other, other] - 3 * cubes[other, one] + 3 * cubes[one, other] - cubes[one, one],
+    }
+    return EvenMoments(
+        means[other] - means[one], np.full(len(pairs), float(items)), sums, np.ones(len(pairs))
+    )
+
+
+def _of_one_build(metric: ComparedMetric, first: PackRows, other: PackRows) -> bool:
     """Each has one row for each item, and the first shows all that could tell the other apart from a third."""
+    kinds = {type(metric.base), type(metric.candidate)}
+    scored_alike = (first.items.scores, first.expected.metrics) == (
+        other.items.scores,
+        other.expected.metrics,
+    )
     return (
-        all(each.cluster is None and len(each.rows) == len(each.item) for each in (first, other))
+        (kinds == {Rate} or (kinds == {Mean} and scored_alike))
+        and all(each.cluster is None and len(each.rows) == len(each.item) for each in (first, other))
         and (
             other.fingerprints is None
             or (first.fingerprints is not None and not first.fingerprints.has_nulls())

@@ -1,7 +1,7 @@
 """The two inputs of a comparison, and the pack that is taken from each."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from touchstone.bundle import provenance
@@ -31,6 +31,10 @@ class ComparedRun:
     record: RunRecord
     items: Items
     verification: Verification | None = None  # None unless it is sealed
+    # By edition, since a ranking asks for them once for each pair.
+    _matched: dict[int, Mapping[tuple[str | None, str], Labels]] = field(
+        default_factory=dict, init=False, compare=False
+    )
 
     @property
     def packs(self) -> list[str | None]:
@@ -68,9 +72,10 @@ class ComparedRun:
         return [*provenance.caveats(self.record), *source_caveats(self.items, self.record)]
 
     def _labels(self, edition: Edition) -> Mapping[tuple[str | None, str], Labels]:
-        if not (gold := kept_gold(self.record)):
-            return {}
-        return match_labels(gold, [self.rows(each, current()) for each in self.packs], self.record, edition)
+        if edition.number not in self._matched and (gold := kept_gold(self.record)):
+            packs = [self.rows(each, current()) for each in self.packs]
+            self._matched[edition.number] = match_labels(gold, packs, self.record, edition)
+        return self._matched.get(edition.number, {})
 
     def side(self, pack: PackRows) -> Side:
         return Side(
