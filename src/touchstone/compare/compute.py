@@ -22,7 +22,6 @@ from touchstone.contracts.comparison import Comparison, ComparisonSettings, Diff
 from touchstone.contracts.estimates import Settings
 from touchstone.contracts.scorecard import Gate
 from touchstone.errors import Problem, TouchstoneError, raise_errors
-from touchstone.estimators.intervals import TAIL
 from touchstone.figures import editions
 from touchstone.figures.cells import grouping
 from touchstone.figures.choices import figures_later, groupings, optional_later, range_mistakes, ranges_later
@@ -48,6 +47,7 @@ class Comparing:
         self.inputs, self.packs, self.settings, self.edition = inputs, packs, settings, edition
         self.labels = [side.labels(pack, edition) for side, pack in zip(inputs, packs, strict=True)]
         self.comparable = metrics.Comparable(packs, settings, edition, self.labels)
+        self.tail = min(pack.expected.tail for pack in packs)
         self.planned = caveats.planned_keys(inputs)
         self.keys = tuple(dict.fromkeys([*settings.by, *self.planned]))
 
@@ -76,18 +76,12 @@ class Comparing:
 
 
 def compute_comparison(
-    base: ComparedRun,
-    candidate: ComparedRun,
-    settings: ComparisonSettings,
-    *,
-    edition: Edition | None = None,
-    tail: float = TAIL,
+    base: ComparedRun, candidate: ComparedRun, settings: ComparisonSettings, *, edition: Edition | None = None
 ) -> Comparison:
     """`edition` is given only to verify a stored comparison."""
     check_settings(settings)
     edition = edition or editions.current()
     inputs, packs = (base, candidate), chosen_packs(base, candidate, settings, edition)
-    tail = min(tail, *(pack.expected.tail for pack in packs))
     both = Comparing(inputs, packs, settings, edition)
     measured = both.comparable.compared()
     mistakes = metrics.mistakes(measured, both.comparable.definitions, packs, settings)
@@ -110,7 +104,7 @@ def compute_comparison(
         for each in grouped:
             cells = max(family, 1) if each.keys else 1
             found += differences(
-                metric, Pair(matching, each, tail), edition, family=cells, margin=settings.margin
+                metric, Pair(matching, each, both.tail), edition, family=cells, margin=settings.margin
             )
         if pairing.paired and metric.is_outcome:
             before, after = matching.means
@@ -214,7 +208,6 @@ def differences_for(
     both = Comparing(
         inputs, packs, ComparisonSettings(by=keys, optional=optional, figures=chosen.figures), edition
     )
-    tail = min(pack.expected.tail for pack in packs)
     grouped, found = [grouping(both.pairing.union, keys) for keys in key_sets], {}
     for name in {name for name, _ in wanted} & both.comparable.definitions.keys():
         if not metrics.of_two_kinds(name, packs):
@@ -224,7 +217,7 @@ def differences_for(
             for each in (
                 each
                 for cells in grouped
-                for each in differences(metric, Pair(matching, cells, tail), edition)
+                for each in differences(metric, Pair(matching, cells, both.tail), edition)
             ):
                 flags = dict.fromkeys([*each.flags, *(blocker.code for blocker in blockers)])
                 found[name, frozenset(each.stratum.items())] = replace(each, flags=tuple(flags))

@@ -9,7 +9,7 @@ import numpy as np
 
 from touchstone.compare.pairing import Pairing
 from touchstone.estimators.clusters import Clusters, Sums, joined, to_clusters
-from touchstone.estimators.differences import paired_clusters
+from touchstone.estimators.differences import change_range, paired_clusters
 from touchstone.estimators.intervals import Bools, Floats, Intervals, Ints, Range, combined
 from touchstone.figures.cells import Grouping
 from touchstone.figures.copies import without_extras
@@ -192,7 +192,7 @@ class Pair:
         self, before: Floats, after: Floats, span: Range, end: int, estimate: Callable[[Clusters], Intervals]
     ) -> Intervals:
         """As `Sample.at_end`, for differences. Each side's numbers have their own missing values filled."""
-        matching, reach = self.matching, (span[0] - span[1], span[1] - span[0])
+        matching, reach = self.matching, change_range(span, span)
         change = self.filled_changes(before, after, span, end)
         found = self.both.at_end(change, None, reach, end, estimate, neutral=0, more=matching.strays)
         # A row of an unknown item was counted as a new item. As a repeat instead, it moves an item by half.

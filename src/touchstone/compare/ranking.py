@@ -26,7 +26,6 @@ from touchstone.contracts.definitions import Definition
 from touchstone.contracts.figure import PackFigure
 from touchstone.contracts.ranking import Lead, RankedSystem, Ranking, RankingSettings
 from touchstone.errors import TouchstoneError, raise_errors
-from touchstone.estimators.intervals import TAIL
 from touchstone.figures import editions
 from touchstone.figures.choices import figures_later, optional_later, range_mistakes, ranges_later
 from touchstone.figures.composites import composites_of
@@ -36,9 +35,8 @@ from touchstone.figures.expectations import expectations
 from touchstone.figures.findings import BLOCKS, CATALOGUE, VOIDS, caveat
 from touchstone.text import count, listing, suggestion
 
-_TOGETHER, _AGAINST_ALL, _ALONE = range(
-    3
-)  # the limits of a duel: among all pairs, among one system's, by itself
+# What a duel's limits allow for: every pair, one system's pairs, or that pair alone.
+_TOGETHER, _AGAINST_ALL, _ALONE = range(3)
 _USUAL_COSTS = ("money", "usd")
 
 
@@ -56,7 +54,7 @@ def compute_ranking(
     metric, definitions = _metric(entrants, chosen, edition)
     chosen, higher = replace(chosen, metrics=(metric.name,)), bool(metric.higher_is_better)
     cost, said = _cost(entrants, settings.cost), [each.caveats() for each in entrants]
-    size, tail = len(entrants), min(TAIL, *(each.pack.expected.tail for each in entrants))
+    size, tail = len(entrants), min(each.pack.expected.tail for each in entrants)
     pairs = Duels(entrants, chosen, edition, (math.comb(size, 2), size - 1, 1), tail)
     paired = pairs.all()
     own, costs, blocked = [], [], []

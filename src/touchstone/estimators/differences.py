@@ -7,15 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from touchstone.estimators.clusters import Clusters, to_clusters
-from touchstone.estimators.intervals import (
-    TAIL,
-    Deciding,
-    Floats,
-    Intervals,
-    Method,
-    Reason,
-    labels,
-)
+from touchstone.estimators.intervals import TAIL, Deciding, Floats, Intervals, Method, Range, Reason, labels
 from touchstone.estimators.worst_case import mean_limits
 
 NEWCOMBE = "Newcombe (1998), Statistics in Medicine 17:873"
@@ -37,6 +29,11 @@ def paired_clusters(
     # A constant shift leaves differences that vary by rounding, which is no evidence of their spread.
     sizes = to_clusters(np.maximum(np.abs(first), np.abs(second)), cell=cell, cells=clusters.cells)
     return replace(clusters, magnitude=2 * sizes.largest(sizes.value))
+
+
+def change_range(before: Range, after: Range) -> Range:
+    """The values that a difference can take, from those of its two sides."""
+    return after[0] - before[1], after[1] - before[0]
 
 
 def paired_rates(clusters: Clusters, tail: float = TAIL) -> Intervals:

@@ -1,5 +1,6 @@
 """A judge's mean score corrected with a random sample of trusted labels: PPI++ with worst-case limits."""
 
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -94,6 +95,7 @@ class JudgeCorrectedMean(LabelCorrected):
         super().__init__(score)
         seen = np.concatenate([score.values, self.labels.mean()])
         self._seen = (float(np.nanmin(seen)), float(np.nanmax(seen)))
+        self._possible = replace(score, values=seen).possible
 
     def estimate(self, sample: "Sample") -> Intervals:
         found = self._cells(sample, self.labels.mean())
@@ -164,16 +166,10 @@ class JudgeCorrectedMean(LabelCorrected):
             ),
             span=self.span,
             tail=tail,
-            deciding=Deciding(PPI_MEAN, lambda tail: limits(self.span or self._implied_span, tail)),
+            deciding=Deciding(PPI_MEAN, lambda tail: limits(self._possible, tail)),
             prints_deciding=self.span is not None,
             error=np.maximum(point - low, high - point) / z_for(tail),
             acceleration=np.zeros(len(found)),
             parameters={"judge_weight": [each.weight for each in found]},
             details=found,
         )
-
-    @property
-    def _implied_span(self) -> Range:
-        """With no declared range: 0 if no value is negative, and 1 if all lie from 0 to 1."""
-        least, most = self._seen
-        return (0.0 if least >= 0 else -np.inf, 1.0 if least >= 0 and most <= 1 else np.inf)

@@ -7,6 +7,7 @@ import numpy as np
 
 from touchstone.estimators.bootstrap import bca
 from touchstone.estimators.clusters import Clusters, power_of_two
+from touchstone.estimators.differences import change_range
 from touchstone.estimators.interface import Column, ItemMean
 from touchstone.estimators.intervals import (
     TAIL,
@@ -71,21 +72,16 @@ class Mean(ItemMean):
         return False, "No few items carry most of the spread."
 
     def differences(self, clusters: Clusters, base: Self, sample: "Sample") -> Intervals:
-        found, before, after = (
-            paired_scores(clusters, self.span, sample.tail),
-            base.columns[0].possible,
-            self.columns[0].possible,
-        )
-        return replace(
-            found, deciding=self.deciding(clusters, found, (after[0] - before[1], after[1] - before[0]))
-        )
+        found = paired_scores(clusters, self.span, sample.tail)
+        worst = change_range(base.columns[0].possible, self.columns[0].possible)
+        return replace(found, deciding=self.deciding(clusters, found, worst))
 
 
 def paired_scores(clusters: Clusters, span: Range | None = None, tail: float = TAIL) -> Intervals:
     """`span` is the score's own range."""
     if span is None:
         return means(clusters, tail)
-    return ranged(clusters, (span[0] - span[1], span[1] - span[0]), tail)
+    return ranged(clusters, change_range(span, span), tail)
 
 
 def means(

@@ -46,10 +46,8 @@ class Rate(ItemMean):
         return replace(found, deciding=self.deciding(clusters, found, (0.0, 1.0)))
 
     def deciding(self, clusters: Clusters, found: Intervals, worst: Range) -> Deciding | None:
-        if (
-            self.counts_passes and (found.method == WILSON).all()
-        ):  # the same limits, with no pass over the items
-            return exact_limits(found.point, found.effective)
+        if self.counts_passes and (found.method == WILSON).all():
+            return exact_limits(found.point, found.effective)  # the same limits, with no pass over the items
         return super().deciding(clusters, found, worst)
 
     def differences(self, clusters: Clusters, base: Self, sample: "Sample") -> Intervals:

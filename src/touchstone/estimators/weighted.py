@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from touchstone.estimators.differences import change_range
 from touchstone.estimators.interface import Contrast, Estimator, ItemMean
 from touchstone.estimators.intervals import Floats, Intervals, Ints, Method, Range, Reason, combined, z_for
 from touchstone.estimators.ratio import ratios
@@ -54,9 +55,8 @@ class Reweighted(Estimator):
         before, after = pair.listed(
             base.plain.by_item(pair.base.tally)[0], self.plain.by_item(pair.candidate.tally)[0]
         )
-        change, (one, other) = after - before, (base.possible, self.possible)
-        reach = (other[0] - one[1], other[1] - one[0])
-        found = self._observed(pair.both, change, self.span and _reach(self.span), reach)
+        change, reach = after - before, change_range(base.possible, self.possible)
+        found = self._observed(pair.both, change, reach if self.span else None, reach)
         points = [
             self._observed(pair.both, each + 0 * change, self.span, reach).point for each in (before, after)
         ]
@@ -69,7 +69,8 @@ class Reweighted(Estimator):
         before = base.plain.by_item(pair.base.tally, self.span[1 - end])[0]
         after = self.plain.by_item(pair.candidate.tally, self.span[end])[0]
         change = pair.filled_changes(before, after, self.span, end)
-        return self._bounded(pair.both, change, _reach(self.span), end, strays=pair.matching.strays > 0)
+        reach = change_range(self.span, self.span)
+        return self._bounded(pair.both, change, reach, end, strays=pair.matching.strays > 0)
 
     def _observed(self, sample: "Sample", means: Floats, span: Range | None, assumed: Range) -> Intervals:
         """With no range, the printed interval takes the observed extremes for the worst. It decides nothing."""
@@ -115,7 +116,3 @@ class WeightedMean(Reweighted):
         found = ratios(sums, worst, sample.tail, WEIGHTED)
         within = combined(lambda each: np.clip(each, *worst), found)
         return replace(within, effective=found.effective, span=worst)
-
-
-def _reach(span: Range) -> Range:
-    return span[0] - span[1], span[1] - span[0]

@@ -15,7 +15,6 @@ from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.definitions import Definition
 from touchstone.contracts.estimates import Estimates, Settings
 from touchstone.errors import Problem, TouchstoneError, raise_errors
-from touchstone.estimators.intervals import TAIL
 from touchstone.figures import caveats, choices, editions, summary_lists
 from touchstone.figures.cells import Grouping, grouping, refuse_too_many
 from touchstone.figures.composites import PART, composite_caveats, composite_rows, composites_of
@@ -26,12 +25,7 @@ from touchstone.figures.freshness import record_sha256
 from touchstone.figures.gold import Gold
 from touchstone.figures.independence import keys_apart, packs_apart
 from touchstone.figures.labels import match_labels
-from touchstone.figures.measures import (
-    CONFIDENCE,
-    default_figures,
-    defined_figures,
-    metric_fields,
-)
+from touchstone.figures.measures import CONFIDENCE, default_figures, defined_figures, metric_fields
 from touchstone.figures.pack_figures import PackFigures
 from touchstone.figures.pack_rows import PackRows
 from touchstone.figures.summaries import summary_figures
@@ -68,7 +62,6 @@ def compute_estimates(
     gold: Gold | None = None,
     *,
     edition: Edition | None = None,
-    tail: float = TAIL,
 ) -> Estimates:
     """`edition` is given only to verify stored estimates."""
     edition = edition or editions.current()
@@ -101,8 +94,7 @@ def compute_estimates(
         of_pack = {name: each for (owner, name), each in labels.items() if owner == pack.pack_id}
         if pack.expected.emits_items:
             part = _from_rows(
-                PackFigures(pack, _groupings(pack, items, settings), settings, of_pack, edition, tail),
-                settings,
+                PackFigures(pack, _groupings(pack, items, settings), settings, of_pack, edition)
             )
         else:
             part = _from_summaries(record, pack)
@@ -113,7 +105,7 @@ def compute_estimates(
     composites = {}
     for name, composite in composites_of(record).items():
         try:
-            parts.append(_of_composite(composite_rows(name, record, rows_of), settings, edition, tail))
+            parts.append(_of_composite(composite_rows(name, record, rows_of), settings, edition))
         except TouchstoneError as error:
             parts.append(_Lists(unfit=list(error.problems)))
         else:
@@ -195,8 +187,8 @@ def _groupings(pack: PackRows, items: Items, settings: Settings) -> list[Groupin
     return found
 
 
-def _from_rows(figures: PackFigures, settings: Settings) -> _Lists:
-    pack, edition = figures.pack, figures.edition
+def _from_rows(figures: PackFigures) -> _Lists:
+    pack, settings, edition = figures.pack, figures.settings, figures.edition
     subjects = [
         *default_figures(pack, settings.calibrate, edition),
         *((each, "defined") for each in defined_figures(pack, settings.figures)),
@@ -210,11 +202,11 @@ def _from_rows(figures: PackFigures, settings: Settings) -> _Lists:
     return _joined(list(in_order(lambda each: each(), work, threads)))
 
 
-def _of_composite(pack: PackRows, settings: Settings, edition: Edition, tail: float) -> _Lists:
+def _of_composite(pack: PackRows, settings: Settings, edition: Edition) -> _Lists:
     """Its cells are its parts, and those of the keys that all its parts have."""
     wanted = [keys for keys in choices.groupings(settings) if pack.expected.strata.keys() >= {*keys}]
     cells = [grouping(pack, keys) for keys in dict.fromkeys([(), (PART,), *wanted])]
-    figures = PackFigures(pack, cells, Settings(), {}, edition, tail)
+    figures = PackFigures(pack, cells, Settings(), {}, edition)
     ((definition, _),) = default_figures(pack, (), edition)
     found = _of_figure(figures, definition, "composite")
     return replace(

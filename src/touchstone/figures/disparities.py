@@ -17,9 +17,9 @@ from touchstone.contracts.figure import Bounds, Figure, Limits
 from touchstone.errors import TouchstoneError
 from touchstone.figures.combinations import CITATION, difference, least, ratio, scaled, stretched, within
 from touchstone.figures.decision import Known, Span
+from touchstone.figures.findings import OF_ONE_CELL
 from touchstone.text import cell_label, listing, normal_form, suggestion
 
-_OF_ONE_CELL = {"no_items", "no_labels", "one_cluster", "constant", "unbounded", "inapplicable"}
 _ANY_SIZE, _ANY_SHARE = Span(0, math.inf), Span(0, 1)
 
 _Pairwise = Callable[[Known, Known], Known]
@@ -123,7 +123,7 @@ class _Groups:
             "stratum_unstated": unstated > 0,
             "group_may_be_hidden": self.hidden,
         }
-        unsaid = _OF_ONE_CELL | ({"blanks_excused"} if self._choices.optional else set())
+        unsaid = OF_ONE_CELL | ({"blanks_excused"} if self._choices.optional else set())
         flags = [code for cell in cells for code in cell.flags if code not in unsaid]
         return {
             "pack_id": first.pack_id,

@@ -13,7 +13,7 @@ from touchstone.contracts.figure import Bounds, Limits
 from touchstone.estimators.extremes import Ends, Which, extreme, extreme_ends, method_for, point_of
 from touchstone.estimators.intervals import Intervals, Ints, number, numbers
 from touchstone.figures.cell_figures import reason_of
-from touchstone.figures.findings import CATALOGUE
+from touchstone.figures.findings import CATALOGUE, OF_ONE_CELL
 from touchstone.figures.readings import Fit, Fits
 from touchstone.text import cell_label, count
 
@@ -98,7 +98,7 @@ def _extreme(which: Which, cells: _Cells, estimates: list[Estimate]) -> Extreme:
     found, empty = extreme(which, observed), np.flatnonzero(cells.items == 0)
     shaky = next((cell for cell in estimates if cell.unreliable), None) if np.isfinite(found.low) else None
     flags = [found.reason.value] if found.reason else []
-    flags += [code for cell in estimates for code in cell.flags if code not in _OF_ONE_CELL]
+    flags += [code for cell in estimates for code in cell.flags if code not in OF_ONE_CELL]
     reason = shaky.reason if shaky else reason_of(flags[:1] if found.reason else ())
     if not cells.stated.all() and np.isfinite(found.point):
         flags.append("stratum_unstated")
@@ -136,9 +136,6 @@ def _extreme(which: Which, cells: _Cells, estimates: list[Estimate]) -> Extreme:
         # With no range, nothing limits what an empty cell could have held.
         unreliable=shaky is not None or (observed.span is None and len(empty) > 0),
     )
-
-
-_OF_ONE_CELL = {"no_items", "no_labels", "one_cluster", "constant", "unbounded"}
 
 
 def _named(which: Which, observed: Intervals, estimates: list[Estimate]) -> tuple[Cell, ...]:

@@ -224,6 +224,9 @@ _("plan_stamped_late", _INFORMS, "the plan was timestamped after the run began")
 # A caveat with one of these codes only sums up flags. It bears on the flagged figures, not on the whole pack.
 OF_ONE_FIGURE = frozenset({"random_gold_sample_violated"})
 
+# These say why one cell has no number, and so are not true of a figure that is made from many cells.
+OF_ONE_CELL = frozenset({"no_items", "no_labels", "one_cluster", "constant", "unbounded", "inapplicable"})
+
 # Findings of a whole pack that bear only on some rules: those on how repeats vary, on time, or that favour low values.
 Topic = Literal["repeats", "time", "low"]
 _TOPICS: dict[str, set[Topic]] = {"answers_cached": {"repeats", "time"}, "cut_short_undirected": {"low"}}

@@ -13,7 +13,6 @@ from touchstone.contracts.definitions import Definition
 from touchstone.contracts.estimates import Assumption, Estimate, Extreme, Settings
 from touchstone.estimators.clusters import joined
 from touchstone.estimators.interface import Estimator, Labels
-from touchstone.estimators.intervals import TAIL
 from touchstone.figures.assumptions import Checks
 from touchstone.figures.cell_figures import cell_estimates
 from touchstone.figures.cells import Grouping
@@ -35,12 +34,10 @@ class PackFigures:
         settings: Settings,
         labels: Mapping[str, Labels],
         edition: Edition,
-        tail: float = TAIL,
     ) -> None:
         """`groupings` starts with the whole pack."""
         self.pack, self.groupings, self.edition, self.checks = pack, groupings, edition, Checks(pack)
         self._columns, self.settings = Columns(pack, settings.optional, labels), settings
-        self._tail = min(tail, pack.expected.tail)
         self.label_checks: dict[str, Assumption] = {}
         self._refuted: set[str] = set()  # the metrics whose judge the labels show to be biased
         for name, each in labels.items():
@@ -131,7 +128,7 @@ class PackFigures:
             tally=tally,
             grouping=grouping,
             cluster=self.pack.cluster,
-            tail=self._tail,
+            tail=self.pack.expected.tail,
             seed=self.settings.seed,
             resamples=self.settings.resamples,
         )

@@ -26,9 +26,8 @@ def item_weights(items: Items, item: Ints, only_errors: Bools) -> Floats:
         if faulty.any():
             line, item_id = frame.select("line", "item_id").row(int(faulty.argmax()))
             others = len(np.unique(item[faulty])) - 1
-            message = f"Item {brief(item_id)} {what}." + f" So it is with {count(others, 'other')}." * bool(
-                others
-            )
+            more = f" The same goes for {count(others, 'other')}." if others else ""
+            message = f"Item {brief(item_id)} {what}.{more}"
             raise TouchstoneError.of("weight_invalid", message, _GIVE, path=items.path, line=line)
     largest = np.fmax.reduce(weight, initial=0)
     if not largest:

@@ -32,9 +32,8 @@ class Evidence:
     point: Span  # the value, whichever way the missing ones would have gone
     interval: Span  # the deciding limits, likewise
     assured: Span | None = None  # as in Known
-    shown: Span | None = (
-        None  # the printed interval, where the deciding limits differ from it by method alone
-    )
+    # The printed interval, where the deciding limits differ from it by method alone.
+    shown: Span | None = None
     measured: tuple[Measured, ...]
     sample: Basis
     cells: tuple[Basis, ...] = ()  # of a worst stratum, the least certain first

@@ -9,12 +9,11 @@ from statistics import NormalDist
 
 from touchstone.cards.expressions import parse
 from touchstone.cards.references import Range
+from touchstone.figures.combinations import TAIL
 from touchstone.figures.decision import UNKNOWN, Known, Span
 from touchstone.grade.arithmetic import Spans, evaluate
 from touchstone.grade.evidence import Basis, Evidence
 from touchstone.grade.linear_forms import Independent, proper_interval
-
-_TAIL = 0.025
 
 
 def _never(one: str, other: str) -> bool:
@@ -89,7 +88,7 @@ def interval_of(expression: str, parts: Mapping[str, Evidence], independent: Ind
 
 def _joint(part: Evidence, count: int) -> Span:
     """Bonferroni's allowance for `count` intervals, by stretching each arm."""
-    extra = NormalDist().inv_cdf(_TAIL / count) / NormalDist().inv_cdf(_TAIL) - 1
+    extra = NormalDist().inv_cdf(TAIL / count) / NormalDist().inv_cdf(TAIL) - 1
     low, high = part.interval
     if math.isfinite(low):
         low -= extra * max(part.point.low - low, 0)

@@ -14,7 +14,7 @@ from touchstone.contracts.prior import Prior
 from touchstone.contracts.scorecard import UngradedCause, Verdict
 from touchstone.grade import disparities, reasons, sources
 from touchstone.grade.evidence import Evidence
-from touchstone.grade.figure_index import FigureIndex, cell_key
+from touchstone.grade.figure_index import FigureIndex
 from touchstone.grade.formulas import combine, possible_results
 from touchstone.grade.linear_forms import Independent
 from touchstone.grade.pack_pairs import PackPairs
@@ -41,15 +41,7 @@ class Grader:
         self.mistakes: dict[Parts, None] = {}  # each once, in order
         self._scale, self._pairs = scale, pairs
         self._responses = audit.responses if audit else {}
-        self._movements = {
-            (
-                each.pack_id,
-                each.difference.metric,
-                cell_key(each.difference.stratum),
-                each.optional,
-            ): each.difference
-            for each in (prior.movements if prior else ())
-        }
+        self._movements = sources.keyed(prior.movements if prior else ())
         self._runs = {"this": figures}
         if prior:
             self._runs["prior"] = FigureIndex(prior.estimates, prior_to=figures)

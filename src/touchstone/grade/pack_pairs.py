@@ -9,7 +9,7 @@ from touchstone.cards.references import Use
 from touchstone.contracts.card import ScoreCard
 from touchstone.grade import sources
 from touchstone.grade.evidence import Evidence
-from touchstone.grade.figure_index import FigureIndex, cell_key
+from touchstone.grade.figure_index import FigureIndex
 from touchstone.grade.priors import movements
 
 if TYPE_CHECKING:
@@ -47,9 +47,5 @@ class PackPairs:
             base = BaseIndex(self._index.estimates)
             rows = None if self._items is None else (self._items, self._items)
             found = movements(self._uses[base_id], record, self._index, record, base, rows)
-            keyed = {
-                (e.pack_id, e.difference.metric, cell_key(e.difference.stratum), e.optional): e.difference
-                for e in found
-            }
-            self._found[base_id] = base, keyed
+            self._found[base_id] = base, sources.keyed(found)
         return sources.movement(use, self._index, *self._found[base_id])

@@ -1,6 +1,6 @@
 """The evidence that each source of a card gives."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from touchstone.contracts.base import Cell
 from touchstone.contracts.comparison import Difference
 from touchstone.contracts.estimates import ReplicateVariance
 from touchstone.contracts.figure import Figure
+from touchstone.contracts.prior import Movement
 from touchstone.contracts.scorecard import Measured
 from touchstone.figures.decision import UNKNOWN, Known, Span
 from touchstone.figures.findings import WIDENS
@@ -161,6 +162,18 @@ def cost(use: Use, index: FigureIndex) -> Evidence:
     return replace(
         evidence_of(use, index, figure, f"the {statistic} of {use.name}"), obstacle=f"a {statistic} has none"
     )
+
+
+def keyed(movements: Iterable[Movement]) -> Movements:
+    return {
+        (
+            each.pack_id,
+            each.difference.metric,
+            cell_key(each.difference.stratum),
+            each.optional,
+        ): each.difference
+        for each in movements
+    }
 
 
 def movement(use: Use, index: FigureIndex, earlier: FigureIndex, movements: Movements) -> Evidence:
