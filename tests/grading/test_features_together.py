@@ -221,3 +221,19 @@ def test_asking_slow_items_again_does_not_lower_a_quantile(second):
     ]
     assert p95(asked(timed(0))) < 700
     assert p95(rows) == p95(rows + again) == 9000
+
+
+@pytest.mark.parametrize(("margin", "result"), [(0.17, "inconclusive"), (0.5, "met")])
+def test_a_gate_on_a_rate_whose_condition_differs_says_how_many_items_it_needs(tmp_path, margin, result):
+    def side(seed):
+        flagged = random.Random(seed).sample(range(40), 30)
+        rows = [
+            e | {"outcome": e["outcome"] | {"flagged": n in flagged}} for n, e in enumerate(answers(30, 40))
+        ]
+        return rows, record(lock({"items": 40})), None
+
+    gate = {"require": "no-worse", "margin": margin, "metrics": ("right",), "higher_is_better": ("right",)}
+    found = compared(
+        tmp_path, side(1), side(2), figures={"right": "rate(correct, given=flagged)"}, **gate
+    ).gate
+    assert (found.result, "a fresh run of about" in found.reason) == (result, result != "met")

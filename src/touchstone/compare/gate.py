@@ -77,7 +77,7 @@ def _cell(each: Difference, margin: float) -> Iterator[Ruling]:
     )
     unlimited = limits.low is None and limits.high is None
     gain = (each.point or 0) * (1 if each.higher_is_better else -1)
-    sizeable = (each.effective_items) >= RELIABLE_FROM
+    sizeable = each.effective_items >= RELIABLE_FROM
     worse = f"worse by more than {_size(each, margin)}" if margin else "worse"
     if decide(known(limits), bar) is Decision.NOT_MET:
         yield "not_met", f"{_place(each)} is {worse} ({_change(each)})."
@@ -115,9 +115,10 @@ def _further_items(each: Difference, threshold: float) -> str:
     limit = each.adjusted.low if each.point > threshold else each.adjusted.high
     lead = each.point - threshold
     total = None if limit is None else items_if_spread_holds(each.items, each.point - limit, lead)
-    if total and limit is not None and each.is_rate and each.paired and each.deciding is None:
+    clusters = each.effective_items  # 0 where the method gives no such number
+    if total and clusters and limit is not None and each.is_rate and each.paired and each.deciding is None:
         # Where few pairs differ, the limit closes in much faster than with the root of their number.
-        sign, clusters = 1 if lead > 0 else -1, each.effective_items
+        sign = 1 if lead > 0 else -1
         discordant = discordance_behind(clusters, each.point * sign, limit * sign)
         if total * discordant < _FEW_CHANGES:
             needed = items_for_paired(each.point * sign, discordant, margin=-threshold * sign)
