@@ -1,4 +1,4 @@
-"""Bundles of each released format, which all later code must verify."""
+"""Bundles of each format, which all later code must verify."""
 
 import shutil
 
@@ -12,28 +12,37 @@ from touchstone.api.report import report
 from touchstone.api.seal import seal
 from touchstone.api.verify import verify
 
-FORMAT_1, PEER = FIXTURES / "format-1", FIXTURES / "touchstone-dqi-0.8.0"
+PEER = FIXTURES / "touchstone-dqi-0.8.0"
+each_format = pytest.mark.parametrize(
+    "kept", [FIXTURES / "format-1", FIXTURES / "format-2"], ids=lambda path: path.name
+)
 
 
-def test_a_signed_and_stamped_run():
-    trust = {"signers": FORMAT_1 / "allowed_signers", "tsa_cert": FORMAT_1 / "tsa-root.pem"}
-    verification = verify(FORMAT_1 / "run", **trust)
+@each_format
+def test_a_signed_and_stamped_run(kept):
+    verification = verify(kept / "run", signers=kept / "allowed_signers", tsa_cert=kept / "tsa-root.pem")
     assert (verification.problems, verification.level) == ((), "authentic")
     assert verification.timestamps["lock"] <= verification.timestamps["bundle"]
 
 
-def test_an_archive_with_a_prior():
-    verification = verify(FORMAT_1 / "with-prior.zip", inputs=[FORMAT_1 / "run"])
+@each_format
+def test_an_archive_with_a_prior(kept):
+    verification = verify(kept / "with-prior.zip", inputs=[kept / "run"])
     assert (verification.problems, verification.level) == ((), "recomputed")
 
 
-def test_a_comparison():
-    verification = verify(FORMAT_1 / "comparison", inputs=[FORMAT_1 / "run", FORMAT_1 / "with-prior.zip"])
+@pytest.mark.parametrize(
+    "name", ["format-1/comparison", "format-2/comparison", "format-2/ranking", "format-2/trend"]
+)
+def test_a_comparison(name):
+    bundle = FIXTURES / name
+    verification = verify(bundle, inputs=[bundle.with_name("run"), bundle.with_name("with-prior.zip")])
     assert (verification.problems, verification.level) == ((), "recomputed")
 
 
-def test_an_import():
-    verification = verify(FORMAT_1 / "import")
+@each_format
+def test_an_import(kept):
+    verification = verify(kept / "import")
     assert (verification.problems, verification.level, verification.kind) == ((), "recomputed", "import")
     assert "nothing ties them to a run" in verification.conclusion
 

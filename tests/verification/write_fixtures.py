@@ -1,4 +1,4 @@
-"""Writes fixtures/format-1 afresh: `make bundle-fixtures`. Never for a format that has been released."""
+"""Writes the fixtures of the unreleased formats afresh: `make bundle-fixtures`. After a release, rename UNRELEASED."""
 
 import os
 import shutil
@@ -13,7 +13,10 @@ from touchstone.api.compare import compare
 from touchstone.api.estimate import estimate
 from touchstone.api.grade import grade
 from touchstone.api.import_results import import_results
+from touchstone.api.rank import rank, trend
 from touchstone.api.seal import seal
+
+UNRELEASED = FIXTURES / "format-2"
 
 
 def write(scratch, kept):
@@ -29,6 +32,8 @@ def write(scratch, kept):
     grade(later, PROJECT / "movement.yaml", prior=run)
     shutil.move(seal(later, archive=True).archive, kept)
     compare(run, later, out=kept / "comparison", margin=0.1, require="no-worse")
+    rank([run, later], metric="correct", out=kept / "ranking")
+    trend([run, later], out=kept / "trend", margin=0.1, require="no-worse")
 
     table = scratch / "results.csv"
     table.write_text("id,correct\n" + "".join(f"q{number},{number % 4 > 0}\n" for number in range(20)))
@@ -45,8 +50,8 @@ def main():
         os.environ.update(PATH=f"{scratch}/python/bin{os.pathsep}{os.environ['PATH']}", no_proxy="127.0.0.1")
         (scratch / "kept").mkdir()
         write(scratch, scratch / "kept")
-        shutil.rmtree(FIXTURES / "format-1", ignore_errors=True)
-        shutil.move(scratch / "kept", FIXTURES / "format-1")
+        shutil.rmtree(UNRELEASED, ignore_errors=True)
+        shutil.move(scratch / "kept", UNRELEASED)
 
 
 if __name__ == "__main__":
