@@ -69,7 +69,7 @@ def test_chat_release(tmp_path):
     with chat_provider(adding) as (url, _):
         command(*(url if word.startswith("http") else word for word in start), cwd=tmp_path)
         plan.write_text(plan.read_text().replace("card.yaml", card.name))
-        command(*evaluate, cwd=tmp_path)
+        assert "warning" not in command(*evaluate, cwd=tmp_path).stderr
         card.write_text(re.sub(r"(?m)^  # (?=- |  )", "  ", card.read_text()))
         command("evaluate", plan, "-o", "next", "--prior", "release", cwd=tmp_path)
     passed = dict.fromkeys(("accuracy", "worst_topic", "speed"), "pass")

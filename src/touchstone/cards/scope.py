@@ -128,7 +128,9 @@ def _doubts(use: Use, pack: LockedPack) -> Iterator[CardMistake]:
         cause = f"The pack {pack.id!r} reports summaries only, so a rule on an interval stays indeterminate."
         remedy = "Under `assessment`, write `{level: ..., condition: greater_equal, threshold: ...}`."
         yield use.mistake("name", "interval_condition_without_interval", cause, remedy)
-    if use.name in pack.metrics and pack.metrics[use.name].optional and not use.ref.optional:
+    # A cost is declared optional since a server may not report it, and leaving out such calls would be poor advice.
+    may_be_blank = use.name in pack.metrics and pack.metrics[use.name].optional and use.ref.source != "cost"
+    if may_be_blank and not use.ref.optional:
         cause = (
             f"The pack {pack.id!r} calls {use.name!r} optional, but this rule counts each blank as missing."
         )

@@ -29,13 +29,14 @@ indicators:
       keys: [topic]
     at_least: 75%
 
+  # `p90` and `p95` work too. They need many more questions, since slow replies come in bursts.
   - id: speed
-    name: Nine replies in ten come within 10 seconds
+    name: Half of the replies come within 5 seconds
     metric:
       source: cost
       name: latency_ms
-      statistic: p90
-    at_most: 10000                # milliseconds
+      statistic: p50
+    at_most: 5000                 # milliseconds
 
   # To hold it against the model in use, remove the # from these lines, and add --prior with that model's run.
   # - id: no_regression
