@@ -102,6 +102,19 @@ def test_a_figure_that_cannot_take_the_mix_is_not_awarded_overall():
     assert "mix_not_applied" not in cell(found, "wer", language="en").flags
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_an_error_of_unknown_stratum_does_no_better_than_a_failure_in_any(seed):
+    draw, shares = random.Random(seed), {"en": 0.6, "ha": 0.1, "yo": 0.3}
+    rows = [e for at, key in enumerate(shares) for e in passes(draw.randint(1, 6), 20, 20 * at, language=key)]
+    draw.shuffle(ids := [each["item_id"] for each in rows])
+    rows = [each | {"item_id": own} for each, own in zip(rows, ids, strict=True)]
+
+    def low(last):
+        return cell(mixed([*rows, last], {"language": shares}, strata={"language": [*shares]})).limits().low
+
+    assert low(row(99, error="timeout")) == approx(min(low(row(99, False, language=key)) for key in shares))
+
+
 def of_pack(rows, pack):
     return [each | {"pack_id": pack} for each in rows]
 

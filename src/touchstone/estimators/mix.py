@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from touchstone.figures.sample import Sample
 
 MIXED = Method("mixed-mean/1", "post_stratified_worst_case", WORST_CASE.reference)
+_STRATA_TRIED = 12
 
 
 class MixedMean(Reweighted):
@@ -58,7 +59,7 @@ class MixedMean(Reweighted):
             chosen, (added, heaviest) = chosen & ~loose, sample.unplaced(loose)
             if cluster is not None:  # blanks of unknown cluster do most harm together
                 cluster = np.where(gaps.loose, cluster.max(initial=0) + 1, cluster)
-        found = []
+        tried = []  # for each cell, the ways in which what it lacks may fall
         for at, more in zip(sample.items_by_cell(chosen), added.tolist(), strict=True):
             strata = Strata.of(
                 share[at],
@@ -68,8 +69,14 @@ class MixedMean(Reweighted):
                 self._shares,
                 weighted=sample.pack.weight is not None,
             )
-            found.append(strata if end is None else strata.with_unplaced(more, heaviest, end))
-        limits = cache(lambda tail: from_share(np.array([each.limits(tail) for each in found]).T, worst))
+            tried.append([strata] if end is None else strata.with_unplaced(more, heaviest, end))
+        found, furthest = [ways[0] for ways in tried], np.max if end else np.min
+
+        @cache
+        def limits(tail: float) -> Floats:
+            by_cell = [furthest([each.limits(tail) for each in ways], axis=0) for ways in tried]
+            return from_share(np.array(by_cell).T, worst)
+
         return Intervals.decided(
             from_share(np.array([each.point(end) for each in found]), worst),
             Deciding(MIXED, limits),
@@ -151,15 +158,27 @@ class Strata:
             spread = (self.shares**2 * self.total(self.b**2) / self.total(self.b) ** 2)[self.shares > 0]
         return float(1 / spread.sum())
 
-    def with_unplaced(self, weight: float, each: float, value: int) -> "Strata":
-        """With items of this total weight and one value, shared out so as to move the figure furthest."""
+    def with_unplaced(self, weight: float, each: float, value: int) -> list["Strata"]:
+        """With items of this total weight and one value.
+
+        First they are shared out so as to move the figure furthest. Then, since that need not move its limit
+        furthest, they are tried in each of the strata that they would move most.
+        """
         if not weight:
-            return self
+            return [self]
         if np.isnan(weight) or np.isnan(self.b).any():
-            return replace(self, b=self.b * np.nan)
-        size, passed = self.total(self.b), self.total(self.a)
+            return [replace(self, b=self.b * np.nan)]
+        size, passed, items = self.total(self.b), self.total(self.a), np.ceil(weight / each - 1e-9)
         pull = self.shares * np.maximum(size - passed if value else passed, 0)
-        counts = _shared_out(pull / each, size / each, np.ceil(weight / each - 1e-9))
+        moves = np.round(pull / np.maximum(size * (size + weight), 1e-300), 12)
+        hosts = [at for at in np.argsort(-moves, kind="stable")[:_STRATA_TRIED] if self.shares[at]]
+        ways = [
+            _shared_out(pull / each, size / each, items),
+            *(items * (np.arange(len(size)) == at) for at in hosts),
+        ]
+        return [self._with_items(counts, each, value) for counts in ways]
+
+    def _with_items(self, counts: Floats, each: float, value: int) -> "Strata":
         at = np.flatnonzero(counts)
         if self.cluster is None:
             return self._with(at, np.full(len(at), each), value, counts[at])
