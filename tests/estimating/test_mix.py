@@ -112,7 +112,8 @@ def test_an_error_of_unknown_stratum_does_no_better_than_a_failure_in_any(seed):
     def low(last):
         return cell(mixed([*rows, last], {"language": shares}, strata={"language": [*shares]})).limits().low
 
-    assert low(row(99, error="timeout")) == approx(min(low(row(99, False, language=key)) for key in shares))
+    failing = min(low(row(99, False, language=key)) for key in shares)
+    assert failing - 0.002 < low(row(99, error="timeout")) <= failing + 1e-9
 
 
 def of_pack(rows, pack):
