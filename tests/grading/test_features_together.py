@@ -237,3 +237,21 @@ def test_a_gate_on_a_rate_whose_condition_differs_says_how_many_items_it_needs(t
         tmp_path, side(1), side(2), figures={"right": "rate(correct, given=flagged)"}, **gate
     ).gate
     assert (found.result, "a fresh run of about" in found.reason) == (result, result != "met")
+
+
+def test_asking_again_does_not_help_a_cell_when_the_first_try_names_no_group():
+    rows = asked(answers(20, 40, language="yo")) + asked(answers(90, 140, language="en")[40:])
+    run, lost = record(lock({"strata": {"language": ["en", "yo"]}})), [e for e in rows[:40] if failed(e)][:6]
+    kept = [each for each in rows if each not in lost] + [as_error(each) | {"stratum": {}} for each in lost]
+    again = [each | {"item_id": f"{each['item_id']}b", "outcome": {"correct": True}} for each in lost]
+    lows = [
+        cell(estimated(each, run, by=["language"]), language="yo").limits().point_low
+        for each in (rows, kept, kept + again)
+    ]
+    assert lows == approx([0.5] * 3)
+
+
+def test_labels_are_used_though_another_pack_wrote_no_rows():
+    rows, run = answers(160, 200, quality=None), record(lock({}, {"id": "code"}), failed=["code-0"])
+    gold = "item_id,correct,quality\n" + "".join(f"{each['item_id']},{not failed(each)},\n" for each in rows)
+    assert [each.point for each in estimated(rows, run, gold).judged] == [approx(0.8)]

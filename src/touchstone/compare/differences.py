@@ -37,7 +37,7 @@ def differences(
     drifted = []
     if edition.widens("steady_replicates_violated") and not metric.corrected:
         drifted = list(pair.matching.odd_replicates((metric.base.values, metric.candidate.values)))
-    even = pair.matching.without_extras(pair.grouping.cell) if edition.widens("extra_copies") else []
+    even = pair.matching.without_extras(pair.grouping) if edition.widens("extra_copies") else []
     readings = [replace(pair, matching=each) for each in (*drifted, *even)]
     readings += [replace(pair, blocks=pair.matching.blocks())] if dependent else []
     deciding = _deciding(metric, [pair, *readings], bracket)

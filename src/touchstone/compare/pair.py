@@ -46,15 +46,14 @@ class Matching:
             missing=np.asarray(missing, dtype=np.intp),
         )
 
-    def without_extras(self, cell: Ints) -> list["Matching"]:
+    def without_extras(self, grouping: Grouping) -> list["Matching"]:
         """Without the items that only the candidate has, which would dilute a loss, and without extra copies."""
         pairing, change = self.pairing, self.means[1] - self.means[0]
         found = [pairing.has[0]] if pairing.paired and (self.applies & ~pairing.has[0]).any() else []
         for at in (0,) if pairing.paired else (0, 1):
             side, place, tally = pairing.sides[at], pairing.places[at], self.tallies[at]
-            for kept in without_extras(
-                side, tally, change[place] if pairing.paired else tally.mean, cell[place]
-            ):
+            values = change[place] if pairing.paired else tally.mean
+            for kept in without_extras(side, tally, values, pairing.own_grouping(at, grouping)):
                 found.append(pairing.spread(at, kept.astype(np.intp), not pairing.paired) > 0)
         return [self._only(kept) for kept in found]
 

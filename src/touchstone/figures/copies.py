@@ -3,10 +3,11 @@
 import numpy as np
 
 from touchstone.estimators.intervals import Bools, Floats, Ints
+from touchstone.figures.cells import Grouping
 from touchstone.figures.pack_rows import PackRows, Tally
 
 
-def without_extras(pack: PackRows, tally: Tally, values: Floats, cell: Ints) -> list[Bools]:
+def without_extras(pack: PackRows, tally: Tally, values: Floats, grouping: Grouping) -> list[Bools]:
     """Ways to keep equally many copies of each item of a cell. None is needed where they are already even.
 
     The first by id are kept. Where only some items were copied, that is not the design, and they may have
@@ -14,9 +15,7 @@ def without_extras(pack: PackRows, tally: Tally, values: Floats, cell: Ints) -> 
     """
     if pack.copies is None:
         return []
-    if (mix := pack.expected.mix) and mix.in_cells:  # each part of a composite has its fixed share
-        part, parts = pack.stratum(mix.key)
-        cell = cell * len(parts) + part
+    cell = _cells(pack, pack.copies, grouping)
     items = pack.id_order[tally.expected[pack.id_order] > 0].astype(np.intp)
     size, cells = len(pack.rows), int(cell.max()) + 1
     original = np.where(pack.copies < 0, pack.copies.max() + 1 + np.arange(size), pack.copies)
@@ -39,3 +38,16 @@ def without_extras(pack: PackRows, tally: Tally, values: Floats, cell: Ints) -> 
         kept[items[order]] = np.arange(len(items)) - first[group[order]] < allowed[group[order]]
         found.append(kept)
     return found
+
+
+def _cells(pack: PackRows, copies: Ints, grouping: Grouping) -> Ints:
+    """Each item's cell. One that states no group is counted with a copy of it that does."""
+    cell, unset = grouping.cell, grouping.unset
+    if unset is not None:
+        stated, home = (copies >= 0) & ~unset, np.full(copies.max() + 2, -1)
+        np.maximum.at(home, copies[stated], cell[stated])
+        cell = np.where(unset & (home[copies] >= 0), home[copies], cell)
+    if (mix := pack.expected.mix) and mix.in_cells:  # each part of a composite has its fixed share
+        part, parts = pack.stratum(mix.key)
+        cell = cell * len(parts) + part
+    return cell

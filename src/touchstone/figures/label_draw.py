@@ -25,7 +25,7 @@ def seed_of(record: RunRecord) -> str:
 class Draw:
     def __init__(self, frame: pl.DataFrame, seed: str) -> None:
         """`frame` holds the rows of one pack."""
-        self._frame, self._start = frame, f"{seed}\0{frame['pack_id'][0] or ''}\0"
+        self._frame, self._start = frame, f"{seed}\0{frame['pack_id'].first() or ''!s}\0"
         self.item: Ints = frame["item"].to_numpy()
         items = frame.select("item", "item_id").unique("item", maintain_order=True)
         self._order = items["item"].to_numpy()[self._ranking(items["item_id"])]

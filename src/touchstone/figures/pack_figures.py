@@ -76,7 +76,7 @@ class PackFigures:
         flags = {
             "independent_items_violated": found.blocks is not None,
             "steady_replicates_violated": bool(odd) and widens("steady_replicates_violated"),
-            "extra_copies": bool(without_extras(self.pack, tally, tally.mean, self.groupings[0].cell)),
+            "extra_copies": bool(without_extras(self.pack, tally, tally.mean, self.groupings[0])),
             "labels_decide": found.corrected is not None,
             **self.label_findings(found.corrected or estimator),
         }
@@ -116,7 +116,7 @@ class PackFigures:
             for each in measure.odd_replicates or ():
                 alone = self.pack.replicate_alone(each, estimator.values, sample.tally)
                 others.append(replace(sample, tally=alone))
-        ways = without_extras(self.pack, sample.tally, sample.tally.mean, sample.grouping.cell)
+        ways = without_extras(self.pack, sample.tally, sample.tally.mean, sample.grouping)
         even = [replace(sample, tally=sample.tally.only(kept, self.pack.item)) for kept in ways]
         fit = Fit(estimator, sample) if measure.corrected else fit
         fit = fit.widened([Fit(estimator, each).bracket for each in others])
