@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from touchstone.estimators.intervals import Floats, Ints
+from touchstone.estimators.intervals import Bools, Floats, Ints
 
 _SPLIT = 1.5 * 2.0**28  # adding it rounds to a multiple of 2^-24
 
@@ -198,43 +198,54 @@ def to_clusters(
     `cell` and `cluster` hold an integer code for each item, and a negative cluster means none.
     """
     value = np.asarray(values, dtype=np.float64)
-    seen = ~np.isnan(value)
-    keep = slice(None) if seen.all() else seen
     home = np.zeros(len(value), np.intp) if cell is None else _codes(cell)
     cells = int(home.max(initial=0)) + 1 if cells is None else cells
-    value, home = value[keep], home[keep]
-    repeats = None if rows is None else np.asarray(rows, dtype=np.float64)[keep]
-    items = np.array([len(value)]) if cells == 1 else np.bincount(home, minlength=cells)
-    clusters = Clusters(
-        value=value,
-        cell=home,
-        size=None,
-        items=items,
-        rows=items if repeats is None else totals(home, repeats, cells).astype(np.int64),
-        inverse_rows=items.astype(np.float64) if repeats is None else totals(home, 1 / repeats, cells),
-    )
-    return clusters if cluster is None else _clustered(clusters, _codes(cluster)[keep])
+    repeats, shared = (None if each is None else np.asarray(each) for each in (rows, cluster))
+    return Membership(~np.isnan(value), home, cells, shared, repeats).of(value)
+
+
+class Membership:
+    """The cluster of each item that is `seen`. Figures that lack the same items can share one."""
+
+    def __init__(self, seen: Bools, cell: Ints, cells: int, cluster: Ints | None, rows: Ints | None) -> None:
+        self._given = seen, cluster, rows
+        self._keep = keep = slice(None) if seen.all() else seen
+        home, repeats = cell[keep], None if rows is None else rows[keep].astype(np.float64)
+        items = np.array([len(home)]) if cells == 1 else np.bincount(home, minlength=cells)
+        self._number: Ints | None = None
+        self._clusters = Clusters(
+            value=np.empty(0),
+            cell=home,
+            size=None,
+            items=items,
+            rows=items if repeats is None else totals(home, repeats, cells).astype(np.int64),
+            inverse_rows=items.astype(np.float64) if repeats is None else totals(home, 1 / repeats, cells),
+        )
+        if cluster is not None:
+            number, home = group(own_cluster_if_none(_codes(cluster)[keep]), home)
+            if len(home) < len(number):
+                size = np.bincount(number, minlength=len(home)).astype(np.float64)
+                self._number, self._clusters = number, replace(self._clusters, cell=home, size=size)
+
+    def is_for(self, seen: Bools, cluster: Ints | None, rows: Ints | None) -> bool:
+        return all(
+            own is other or (own is not None and other is not None and np.array_equal(own, other))
+            for own, other in zip(self._given, (seen, cluster, rows), strict=True)
+        )
+
+    def of(self, by_item: Floats) -> Clusters:
+        value, number, size = by_item[self._keep], self._number, self._clusters.size
+        if number is None or size is None:
+            return replace(self._clusters, value=value)
+        mean = totals(number, value, len(size)) / size
+        if not np.isfinite(mean).all():  # the sum overflowed
+            mean = totals(number, value / size[number], len(size))
+        return replace(self._clusters, value=mean)
 
 
 def own_cluster_if_none(cluster: Ints) -> Ints:
     alone = cluster < 0
     return np.where(alone, cluster.max(initial=0) + np.cumsum(alone), cluster) if alone.any() else cluster
-
-
-def _clustered(items: Clusters, cluster: Ints) -> Clusters:
-    number, home = group(own_cluster_if_none(cluster), items.cell)
-    if len(home) == len(number):
-        return items
-    value, size = _average(items.value, number, len(home))
-    return replace(items, value=value, cell=home, size=size)
-
-
-def _average(value: Floats, number: Ints, groups: int) -> tuple[Floats, Floats]:
-    size = np.bincount(number, minlength=groups).astype(np.float64)
-    mean = totals(number, value, groups) / size
-    if not np.isfinite(mean).all():  # the sum overflowed
-        mean = totals(number, value / size[number], groups)
-    return mean, size
 
 
 def _codes(codes: ArrayLike) -> Ints:

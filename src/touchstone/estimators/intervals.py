@@ -125,6 +125,8 @@ class Intervals:
 
     def take(self, cells: Ints) -> "Intervals":
         """These cells alone. -1 stands for one of which nothing is known."""
+        if cells.tolist() == list(range(len(self))):
+            return self
 
         def taken(each: Any) -> Any:
             return each if each is None else np.where(cells < 0, np.nan, each[..., cells])
@@ -156,7 +158,7 @@ def combined(function: Callable[..., Floats], first: Intervals, *others: Interva
         return replace(first, **numbers)
     sources = [each.deciding.at for each in parts if each.deciding]
     at = cache(lambda tail: function(*(each(tail) for each in sources)))
-    return replace(first, deciding=first.deciding._replace(at=at), **numbers)
+    return replace(first, deciding=Deciding(first.deciding.method, at), **numbers)
 
 
 def further(one: Intervals, other: Intervals, end: int) -> Intervals:
@@ -176,7 +178,7 @@ def labels(cells: int, default: Method | None, *cases: tuple[Bools, Method | Rea
 def numbers(values: Floats) -> list[float | None]:
     """As a file holds them."""
     listed: list[float | None] = values.tolist()
-    for at in np.flatnonzero(~np.isfinite(values)).tolist():
+    for at in (~np.isfinite(values)).nonzero()[0].tolist():
         listed[at] = None
     return listed
 

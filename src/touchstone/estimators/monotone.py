@@ -15,6 +15,8 @@ from touchstone.estimators.intervals import Floats, Ints
 
 # It takes 1 / z^2 of the variance to bend a limit, so three clusters at most do; twice that are tried.
 _SUSPECTS = 6
+# The sieve multiplies a weight by at most 2, so in large cells no cluster need be looked at.
+_PAST_THE_SIEVE = 2.001
 
 # From a rate, the variance of its clusters and their number. One less the rate must give the mirror image.
 LowerLimit = Callable[[Floats, Floats, Floats], Floats]
@@ -31,9 +33,13 @@ def monotone_limits(
     clusters: Clusters, rate: Floats, variance: Floats, error: Floats, z: float, limit: LowerLimit
 ) -> tuple[Floats, Floats]:
     """For values in [0, 1]. `error` is about the rate's standard error, and only saves work."""
+    count = np.where(clusters.items > 0, clusters.independent, np.nan)
+    largest = 1 if clusters.size is None else clusters.size.max(initial=0)
+    if not (_PAST_THE_SIEVE * largest > clusters.items * error / z).any():
+        spread = count * (variance / count)
+        return limit(rate, spread, count), 1 - limit(1 - rate, spread, count)
     weight = clusters.weighted(np.ones(len(clusters.value)))
     away = clusters.value - clusters.spread(rate)
-    count = np.where(clusters.items > 0, clusters.independent, np.nan)
     moments = _Moments(rate, count, clusters.total(weight * weight * away), variance / count)
     mirrored = moments._replace(rate=1 - rate, first=-moments.first)
     return (

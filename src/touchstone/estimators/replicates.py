@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from touchstone.estimators.clusters import Clusters
 from touchstone.estimators.interface import Column, Unfit
-from touchstone.estimators.intervals import Floats, Intervals, Method, labels
+from touchstone.estimators.intervals import Floats, Intervals, Ints, Method, labels
 from touchstone.estimators.rates import CITATION, Rate
 
 if TYPE_CHECKING:
@@ -77,10 +77,16 @@ class PassAtK(Rate):
 
     def by_item(self, tally: "Tally", fill: float | None = None) -> tuple[Floats, None]:
         if fill is None:
-            return self._chance(tally.total, tally.observed, self.k), None
-        return self._chance(
-            tally.total + fill * (tally.expected - tally.observed), tally.expected, self.k
-        ), None
+            return self._chances(tally.total, tally.observed), None
+        return self._chances(tally.total + fill * (tally.expected - tally.observed), tally.expected), None
+
+    def _chances(self, passes: Floats, rows: Ints) -> Floats:
+        """Many items share few counts, so each pair of counts is worked out once."""
+        counts = np.arange(rows.max(initial=0) + 1)
+        if len(counts) ** 2 > len(rows):
+            return self._chance(passes, rows, self.k)
+        table = self._chance(np.tile(counts, len(counts)), np.repeat(counts, len(counts)), self.k)
+        return table.take(rows * len(counts) + passes.astype(np.intp))
 
     def counted(self, sample: "Sample") -> Clusters:
         return sample.clusters(self.by_item(sample.tally)[0])

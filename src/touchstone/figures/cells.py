@@ -1,6 +1,8 @@
 """The cells of a grouping: those that items fall in, and those that ought to have had some."""
 
+from collections import deque
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress, product
 from math import prod
 
@@ -10,12 +12,13 @@ import polars as pl
 from touchstone.contracts import limits
 from touchstone.contracts.base import Cell
 from touchstone.errors import TouchstoneError
-from touchstone.estimators.clusters import totals
+from touchstone.estimators.clusters import Clusters, Membership, totals
 from touchstone.estimators.intervals import Bools, Floats, Ints
 from touchstone.figures.pack_rows import PackRows
 from touchstone.text import normal_form
 
 Values = tuple[str | None, ...]
+_MEMBERSHIPS_KEPT = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +30,18 @@ class Grouping:
     # Two rows: a cell whose items lack some keys, and another cell that those items may belong to.
     kin: Ints
     undeclared: tuple[str, ...]  # the keys whose values are not known in advance
+
+    def clusters(self, means: Floats, cluster: Ints | None, rows: Ints | None) -> Clusters:
+        """As `to_clusters`. Most figures lack the same items, so the last few memberships are used again."""
+        seen = ~np.isnan(means)
+        found = next((each for each in self._recent.copy() if each.is_for(seen, cluster, rows)), None)
+        if found is None:
+            self._recent.appendleft(found := Membership(seen, self.cell, len(self.cells), cluster, rows))
+        return found.of(means)
+
+    @cached_property
+    def _recent(self) -> deque[Membership]:
+        return deque(maxlen=_MEMBERSHIPS_KEPT)
 
     def from_unset(self, by_item: Floats | Bools) -> Floats:
         """For each cell, the sum over the items that lack a key and may belong to it."""

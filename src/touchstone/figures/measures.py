@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from touchstone.text import suggestion
 CONFIDENCE = "confidence"
 FIELDS = ("outcome", "score", "cost")
 _ROUNDING = 1e-6  # of a range's width: in single precision a cosine can come out as 1.0000001
+_signature = cache(inspect.signature)
 
 
 @dataclass(frozen=True)
@@ -138,7 +140,7 @@ def defined_figures(pack: PackRows, chosen: Mapping[str, str]) -> Iterator[Defin
 def build(definition: Definition, column: Callable[[str], Column], edition: Edition) -> Estimator:
     """Each argument is read as the estimator's signature asks."""
     made = edition.estimator(definition)
-    signature = inspect.signature(made)
+    signature = _signature(made)
     implied = {CONFIDENCE: CONFIDENCE} if CONFIDENCE in signature.parameters else {}
     readers: dict[object, Callable[[str], Any]] = {
         **{each: each for each in (int, float, str)},

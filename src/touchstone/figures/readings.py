@@ -70,11 +70,12 @@ class Bracket:
     def deciding(self) -> tuple[Intervals, Intervals]:
         """The floor and the ceiling with their deciding limits. A cell that prints no interval has none."""
         withheld = np.where(np.isnan(self.observed.low) & ~np.isnan(self.observed.point), np.nan, 0)
-        floor, ceiling = (
-            replace(combined(lambda each: each + withheld, end), point=end.point).as_deciding()
-            for end in (self.floor, self.ceiling)
-        )
-        return floor, ceiling
+
+        def decided(end: Intervals) -> Intervals:
+            return replace(combined(lambda each: each + withheld, end), point=end.point).as_deciding()
+
+        floor = decided(self.floor)
+        return floor, floor if self.ceiling is self.floor else decided(self.ceiling)
 
     def limits(self) -> list[Limits]:
         (floor, ceiling), method = self.deciding, self.observed.deciding

@@ -11,7 +11,6 @@ from touchstone.estimators.clusters import (
     Sums,
     cluster_numbers,
     padded,
-    to_clusters,
     to_sums,
     totals,
 )
@@ -57,7 +56,7 @@ class Sample:
 
     def clusters(self, means: Floats, rows: Ints | None = None) -> Clusters:
         """From each item's mean over `rows` rows. An item with NaN is left out."""
-        return to_clusters(means, cell=self.grouping.cell, cells=self.cells, cluster=self.cluster, rows=rows)
+        return self.grouping.clusters(means, self.cluster, rows)
 
     @cached_property
     def observed(self) -> Clusters:

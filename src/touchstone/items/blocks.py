@@ -29,7 +29,8 @@ class Block(NamedTuple):
 
     def lines(self, text: pl.Series) -> pl.DataFrame:
         """`line` and `text`, split at LF alone."""
-        lines: pl.Series = text.str.split("\n")[0].alias("text")
+        split = pl.first().str.split("\n", literal=False)  # quicker as a pattern
+        lines: pl.Series = text.to_frame().select(split).item().alias("text")
         ended = self.content.endswith(b"\n")
         return lines.head(len(lines) - ended).to_frame().with_row_index("line", self.first_line)
 

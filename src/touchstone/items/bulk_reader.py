@@ -17,6 +17,7 @@ from touchstone.items.layout import (
     Fixed,
     Key,
     Loose,
+    Place,
     Shape,
     column_of,
     key_pattern,
@@ -171,7 +172,7 @@ def _cut_at_quotes(layout: Fixed, lines: pl.Series, whole: bytes | None) -> pl.D
     """Each value is in the same piece of every line, and the CSV reader cuts far faster than JSON parses."""
     if layout.text_ahead and (whole is None or b"\\" in whole):
         lines, whole = lines.str.replace_many(QUOTELESS), None
-    content, wanted = whole or _joined(lines), sorted(at for at, _ in layout.places.values())
+    content, wanted = whole or _joined(lines), sorted(place.piece for place in layout.places.values())
     pieces = pl.read_csv(
         content,
         has_header=False,
@@ -182,10 +183,10 @@ def _cut_at_quotes(layout: Fixed, lines: pl.Series, whole: bytes | None) -> pl.D
         truncate_ragged_lines=True,
     )
     pieces.columns = [str(at) for at in wanted]
-    raw = pieces.select(_piece(at, column, kind) for column, (at, kind) in layout.places.items())
+    raw = pieces.select(_piece(column, place) for column, place in layout.places.items())
     if b"\\" not in content:
         return raw
-    texts = (raw[column] for column, (_, kind) in layout.places.items() if kind == "text")
+    texts = (raw[column] for column, place in layout.places.items() if place.kind == "text")
     escaped = [text for text in texts if text.str.contains("\\", literal=True).any()]
     return raw.with_columns(
         ('"' + text + '"').str.json_decode(pl.String).alias(text.name) for text in escaped
@@ -193,9 +194,13 @@ def _cut_at_quotes(layout: Fixed, lines: pl.Series, whole: bytes | None) -> pl.D
 
 
 @lru_cache(maxsize=limits.ROW_NAMES)
-def _piece(at: int, column: str, kind: str) -> pl.Expr:
-    piece = pl.col(str(at))
-    token = piece.str.strip_chars(":,} \t\r")
+def _piece(column: str, place: Place) -> pl.Expr:
+    piece, kind = pl.col(str(place.piece)), place.kind
+    token = piece.str.slice(len(place.before))
+    # The CSV reader may have taken a CR for a part of the line's end.
+    token = (
+        token.str.strip_chars_end(place.after) if "\r" in place.after else token.str.head(-len(place.after))
+    )
     if kind == "text":
         value = piece.fill_null("")
     elif kind == "flag":

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -100,12 +100,21 @@ def key_pattern(name: str) -> str:
     return f"(?:{'|'.join(map(literal, spellings))})"
 
 
+class Place(NamedTuple):
+    """Where a value is in a line that is cut at each quote."""
+
+    piece: int
+    kind: str
+    before: str = ""  # the rest of that piece, for a value that is not text
+    after: str = ""
+
+
 @dataclass(frozen=True)
 class Fixed:
     """Rows that are the same but for their values, with nothing nested, and no quote in a value that is read."""
 
     pattern: str
-    places: dict[str, tuple[int, str]]  # by column: its piece of a line cut at each quote, and its kind
+    places: dict[str, Place]  # by column
     unknown: frozenset[str]
     text_ahead: bool  # a value that is read comes after free text, whose quotes would move it
 
@@ -118,15 +127,16 @@ class Fixed:
         places = {}
         at, free_text, text_ahead = 1, False, False
         for key, kind in shape:
+            place = Place(at + 2, kind)
             if kind == "text":
                 patterns[at + 2] = _TEXT_WITHOUT_QUOTES if column_of(key) else _TEXT[1:-1]
                 free_text |= not column_of(key)
             elif len(key) == 2 or key[0] not in MAPS:
                 before, after = re.split(r"[-+.\w]+", pieces[at + 1], maxsplit=1)
                 patterns[at + 1] = f"{literal(before)}(?:{_scalar(kind)}){literal(after)}"
+                place = Place(at + 1, kind, before, after)
             if column := column_of(key):
-                places[column] = (at + 1 + (kind == "text"), kind)
-                text_ahead = free_text
+                places[column], text_ahead = place, free_text
             at += 4 if kind == "text" else 2
         return cls('"'.join(patterns), places, _unknown([key for key, _ in shape]), text_ahead)
 
