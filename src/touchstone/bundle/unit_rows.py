@@ -32,12 +32,12 @@ class UnitRows(NamedTuple):
     items: Items | None  # items.jsonl, if it was read on the way
 
 
-def derive_rows(record: RunRecord) -> UnitRows:
-    """The ledger is known to be in sequence and closed."""
+def derive_rows(record: RunRecord, read: Items | None = None) -> UnitRows:
+    """The ledger is known to be in sequence and closed. `read` is items.jsonl, as `check_merged` takes it."""
     assert record.lock and record.directory
     merge = Merge(record)
     with merge.files(record.merged) as files:
-        items, found = _from_merged(record, files, record.directory / names.ITEMS) or (None, [])
+        items, found = _from_merged(record, files, record.directory / names.ITEMS, read) or (None, [])
         marks = pl.DataFrame() if items is None else items.frame.select("item_id", "error")
         known, start = {}, 0
         for (unit, _), harvest in zip(files, found, strict=False):
@@ -85,7 +85,9 @@ def _accounts(
         yield standing.harvest, standing.answers
 
 
-def _from_merged(record: RunRecord, files: _Files, path: Path) -> tuple[Items, list[Harvest]] | None:
+def _from_merged(
+    record: RunRecord, files: _Files, path: Path, read: Items | None
+) -> tuple[Items, list[Harvest]] | None:
     """If items.jsonl is the merge of the units, one reading of it serves for all of them and for the figures.
 
     None if anything is amiss, which reading the units one by one then names.
@@ -100,7 +102,7 @@ def _from_merged(record: RunRecord, files: _Files, path: Path) -> tuple[Items, l
     try:
         with ThreadPoolExecutor(1) as pool:
             merging = pool.submit(_merge, files)
-            rows = check_merged(path, packs)
+            rows = check_merged(path, packs, read)
             sha256, counts = merging.result()
     except (TouchstoneError, ValueError, RecursionError):
         return None

@@ -15,7 +15,7 @@ def estimate_run(record: RunRecord, settings: Settings, edition: Edition | None 
     return compute_estimates(rows_of(record), record, settings, kept_gold(record), edition=edition)
 
 
-def rows_of(record: RunRecord) -> Items:
+def rows_of(record: RunRecord, *, keep_written: bool = False) -> Items:
     assert record.directory is not None
     path = record.directory / names.ITEMS
     if not path.exists():
@@ -27,7 +27,7 @@ def rows_of(record: RunRecord) -> Items:
         raise TouchstoneError.of(
             "estimate_error", f"There is no {names.ITEMS} here.", remedy, path=record.directory
         )
-    return read_items(path)
+    return read_items(path, keep_written=keep_written)
 
 
 def kept_gold(record: RunRecord) -> Gold | None:

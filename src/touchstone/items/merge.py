@@ -3,7 +3,6 @@
 The bytes are a stored format, which docs/bundle-format.md sets out. No row is parsed and written again.
 """
 
-import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -19,7 +18,7 @@ from touchstone.errors import Problem, TouchstoneError, warning
 from touchstone.items.assembly import assemble, refuse
 from touchstone.items.blocks import blocks
 from touchstone.items.fields import MOST_PROBLEMS, brief
-from touchstone.items.reader import read_rows
+from touchstone.items.reader import read_items, read_rows
 from touchstone.items.stamps import holds, may_hide_keys, stamp, trimmed, values_of
 from touchstone.items.table import Items
 from touchstone.items.threads import in_order
@@ -60,16 +59,20 @@ def check_frame(frame: pl.DataFrame, unknown: Collection[str], unit: Unit, path:
     )
 
 
-def check_merged(path: Path, packs: Sequence[tuple[LockedPack, int]]) -> CheckedRows:
-    """As `read_items`, and holds the rows to their declarations. `packs` has each one's number of rows."""
-    digest = hashlib.sha256()
-    frame, _, unknown = read_rows(path, observe=digest.update, traces=True)
-    start = 0
+def check_merged(
+    path: Path, packs: Sequence[tuple[LockedPack, int]], known: Items | None = None
+) -> CheckedRows:
+    """As `read_items`, and holds the rows to their declarations. `packs` has each one's number of rows.
+
+    `known` is the same file, if it has been read with `keep_written`.
+    """
+    items = read_items(path, keep_written=True) if known is None else known
+    frame, start = items.written, 0
+    assert frame is not None
     for pack, rows in packs:
         refuse(_ruled_out(frame.slice(start, rows), pack), path)
         start += rows
-    items = assemble(frame, unknown, path, digest.hexdigest())
-    return CheckedRows(items, frame.get_column("trace_ref", default=None))
+    return CheckedRows(replace(items, written=None), frame.get_column("trace_ref", default=None))
 
 
 def merged_blocks(units: Sequence[tuple[Unit, Path]]) -> Iterator[tuple[Unit, bytes]]:

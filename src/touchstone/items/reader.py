@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -23,11 +24,12 @@ from touchstone.items.threads import in_order
 _MOST_THREADS = 8
 
 
-def read_items(path: str | PathLike[str]) -> Items:
+def read_items(path: str | PathLike[str], *, keep_written: bool = False) -> Items:
     """Raises with the line and field of the first few problems. A file with no rows gives no rows."""
     digest = hashlib.sha256()
-    rows = read_rows(Path(path), observe=digest.update)
-    return assemble(rows.frame, rows.unknown, Path(path), digest.hexdigest())
+    rows = read_rows(Path(path), observe=digest.update, traces=keep_written)
+    items = assemble(rows.frame, rows.unknown, Path(path), digest.hexdigest())
+    return replace(items, written=rows.frame) if keep_written else items
 
 
 def read_rows(path: Path, *, observe: Callable[[bytes], object] | None = None, traces: bool = False) -> Part:

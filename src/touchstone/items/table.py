@@ -39,6 +39,7 @@ class Items:
     warnings: tuple[Problem, ...] = ()
     # Keys whose value differs between an item's rows. They have no column.
     varying_strata: Mapping[str, Problem] = field(default_factory=dict)
+    written: pl.DataFrame | None = None  # the rows as `read_rows` gave them, if they were asked for
 
     def __len__(self) -> int:
         return self.frame.height

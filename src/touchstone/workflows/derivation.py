@@ -31,10 +31,16 @@ if TYPE_CHECKING:
 class Recomputed(Contents):
     seal: Seal | None = None  # None for a directory that is not sealed
 
+    _read_before: "Items | None" = None
+
+    def take_rows(self, rows: "Items") -> None:
+        """In place of reading items.jsonl, whose hash they must have. They were read with `keep_written`."""
+        self.items = self._read_before = rows
+
     def unit_rows(self) -> tuple[Mapping[str, Sequence[Account]], str]:
         from touchstone.bundle.unit_rows import derive_rows
 
-        accounts, sha256, items = derive_rows(self.record)
+        accounts, sha256, items = derive_rows(self.record, self._read_before)
         if items is not None:
             self.items = items  # so that the figures need no second reading
         return accounts, sha256

@@ -17,6 +17,7 @@ from touchstone.figures.derived_columns import named_columns
 from touchstone.figures.estimates_store import check_destination, refuse_broken_seal, store
 from touchstone.figures.gold import IDENTIFYING, Gold, read_sheet
 from touchstone.figures.run_files import kept_gold, rows_of
+from touchstone.items.table import Items
 from touchstone.text import listing
 
 
@@ -32,9 +33,10 @@ def estimate_in_full(
     gold: Location | None = None,
     out: Location | None = None,
     csv: bool = False,
+    rows: Items | None = None,
     **choices: Any,
 ) -> Estimated:
-    """`source` is a run or a frame, and `choices` are those of `settings_for`."""
+    """`source` is a run or a frame, and `choices` are those of `settings_for`. `rows` are the run's, if read."""
     directory = _run_directory(Path(source)) if isinstance(source, str | PathLike) else None
     destination = directory if out is None else Path(out)
     if destination is not None:
@@ -45,7 +47,7 @@ def estimate_in_full(
     settings = settings_for(record, **choices)
     labels = kept_gold(record) if gold is None else read_sheet(Path(gold))
     if directory:
-        items = rows_of(record)
+        items = rows_of(record) if rows is None else rows
         refuse_broken_seal(directory, items.sha256)
     else:
         from touchstone.items.frames import items_from_frame

@@ -162,6 +162,7 @@ def _evaluate(source: Path, out: Location | None, steps: Steps) -> Evaluation:
         problems += run.problems
 
     # These load Polars and NumPy, which is better done while the packs run than before.
+    from touchstone.figures.run_files import rows_of
     from touchstone.workflows.estimate import estimate_in_full
     from touchstone.workflows.report import write_report
 
@@ -173,8 +174,9 @@ def _evaluate(source: Path, out: Location | None, steps: Steps) -> Evaluation:
     if graded:
         optional = (*normal_names(steps.estimate.get("optional", ())), *grading.optional)
         keywords = {**steps.estimate, "optional": optional}
+        rows = rows_of(record, keep_written=True)  # for the figures, and then for verifying them
         estimated = estimate_in_full(
-            directory, also_by=grading.groupings, quantiles=grading.quantiles, **keywords
+            directory, rows=rows, also_by=grading.groupings, quantiles=grading.quantiles, **keywords
         )
         scorecard = grade_run(directory, steps.grade) if grading.has_card else None
     if left_open:
@@ -186,7 +188,7 @@ def _evaluate(source: Path, out: Location | None, steps: Steps) -> Evaluation:
         resumable = bool(record.ledger) and not any(each.code.startswith("budget_") for each in problems)
         raise TouchstoneError(*causes, _incomplete(directory, report_file, resumable, graded))
     sealed = seal_directory(directory, steps.seal)
-    with opened(directory, inputs=[prior] if prior else []) as contents:
+    with opened(directory, inputs=[prior] if prior else [], rows=rows) as contents:
         reported = write_report(
             contents,
             Path(sealed.archive or directory).resolve().name,

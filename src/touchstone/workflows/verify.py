@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from touchstone.contracts import names
 from touchstone.contracts.arguments import Location, Locations, path_list
@@ -16,6 +17,9 @@ from touchstone.verify.verifier import bundle_at, examine, not_intact
 from touchstone.workflows.derivation import Recomputed
 from touchstone.workflows.registered_runs import with_standings
 
+if TYPE_CHECKING:
+    from touchstone.items.table import Items
+
 
 def verify_bundle(bundle: Path, trust: Trust, inputs: Locations) -> Verification:
     with ExitStack() as stack:
@@ -23,15 +27,20 @@ def verify_bundle(bundle: Path, trust: Trust, inputs: Locations) -> Verification
 
 
 @contextmanager
-def opened(path: Location, trust: Trust = NO_TRUST, inputs: Locations = ()) -> Iterator[Recomputed]:
-    """A sealed directory, an archive or an unsealed run. Raises if a sealed one fails `verify`."""
+def opened(
+    path: Location, trust: Trust = NO_TRUST, inputs: Locations = (), rows: "Items | None" = None
+) -> Iterator[Recomputed]:
+    """A sealed directory, an archive or an unsealed run. Raises if a sealed one fails `verify`.
+
+    `rows` save parsing items.jsonl again, and are used only if their bytes are those that were sealed.
+    """
     source = Path(path)
     with ExitStack() as stack:
         if source.is_dir() and not is_sealed(source) and trust == NO_TRUST:
             present = {entry.name for entry in source.iterdir()}
             yield Recomputed(source, present, _open_all(inputs, stack), name=str(source))
             return
-        verification, contents = _verify(source, trust, inputs, stack)
+        verification, contents = _verify(source, trust, inputs, stack, rows)
         if contents is None or not verification.ok:
             remedy = "Use one that passes `touchstone verify`."
             refusal = Problem("bundle_unverified", verification.conclusion, remedy, path=str(source))
@@ -54,7 +63,7 @@ def _is_a_run(path: Path) -> bool:
 
 
 def _verify(
-    source: Path, trust: Trust, inputs: Locations, stack: ExitStack
+    source: Path, trust: Trust, inputs: Locations, stack: ExitStack, rows: "Items | None" = None
 ) -> tuple[Verification, Recomputed | None]:
     source = bundle_at(source, trust)
     try:
@@ -66,5 +75,7 @@ def _verify(
     runs = _open_all([path for path in given if path not in originals], stack)
     bundle = Recomputed(seal.directory, seal.files, runs, name=str(source), originals=originals)
     bundle.seal = seal
+    if rows is not None and (sealed := seal.files.get(names.ITEMS)) and sealed.sha256 == rows.sha256:
+        bundle.take_rows(rows)
     found = examine(seal, contents=bundle, derived=bundle, trust=trust)
     return with_standings(found, bundle, trust.register) if found.ok else found, bundle
