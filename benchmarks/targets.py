@@ -15,6 +15,7 @@ from benchmarks.rows import bare_parse, tidy, untidy
 from benchmarks.timing import TOUCHSTONE, measure
 
 TRIES = 3
+LONG_SECONDS = 20  # a command that has had this long in all is not tried again
 
 
 def cases(rows, scratch):
@@ -39,7 +40,7 @@ def main():
         out = Path(name, "out")
         for label, (target, run, arguments) in cases(rows, Path(name)).items():
             ours, bare = [], []
-            for _ in range(TRIES):
+            while len(ours) < TRIES and sum(each.seconds for each in ours) < LONG_SECONDS:
                 bare.append(measure(bare_parse(run)))
                 ours.append(measure([TOUCHSTONE, *arguments, "-o", out]))
                 shutil.rmtree(out)

@@ -57,10 +57,15 @@ class Tally:
         """Each item's mean if all its missing values were `value`."""
         if self.missing is None:
             return self.mean
+        known, share = self._parts
+        return known + value * share
+
+    @cached_property
+    def _parts(self) -> tuple[Floats, Floats]:
+        """Of each item: what its observed values add to that mean, and the share that is missing."""
         with np.errstate(invalid="ignore"):
-            share = self.missing / (self.observed + self.missing)
-        filled: Floats = np.nan_to_num(self.mean) * (1 - share) + value * share
-        return filled
+            share = (self.expected - self.observed) / self.expected
+        return np.nan_to_num(self.mean) * (1 - share), share
 
     def only(self, kept: Bools, item: Ints) -> "Tally":
         """As if the metric applied to these items alone. `item` is that of each row."""
@@ -76,7 +81,7 @@ class Tally:
             due=due,
         )
 
-    @property
+    @cached_property
     def expected(self) -> Ints:
         return self.observed if self.missing is None else self.observed + self.missing
 

@@ -21,9 +21,10 @@ def bunched(away: Floats, seen: Bools, strata: Sequence[tuple[Ints, Ints]], tail
     cube, total, items = square * np.abs(away), float(square.sum()), int(seen.sum())
     if total < 1e-24:
         return False
-    statistic = float(away @ np.convolve(away, np.append(0, _WEIGHTS))[: len(away)])
+    # Not `@`, after which the threads of BLAS keep a core busy while they wait for more.
+    statistic = float((away * np.convolve(away, np.append(0, _WEIGHTS))[: len(away)]).sum())
     statistic += total * _WEIGHTS.sum() / items  # residuals sum to zero, which makes them unlike
-    apart = max(1 - float(square @ square) / total**2, 0)  # no item is its own neighbour
+    apart = max(1 - float((square * square).sum()) / total**2, 0)  # no item is its own neighbour
     # Groups may differ in their spread, so values are shuffled within each key in turn.
     sums: list[tuple[Floats, ...]] = [(np.array([items]), np.array([total]), np.array([cube.sum()]))]
     sums += [
