@@ -53,7 +53,7 @@ def test_it_agrees_with_verify_throughout_the_tests_of_verify():
         "-p",
         "tests.support.checker_page",
         "-k",
-        "not past_a_limit",
+        "not past_a_limit and not existing_tools_bundles",  # the latter need outside data
     ]
     done = subprocess.run(
         [*argv, *(f"tests/{name}" for name in files)], cwd=ROOT, capture_output=True, text=True
