@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -158,6 +159,7 @@ def test_a_bookmark_moves_a_watch_on_and_is_no_drop(namespace, monkeypatch):
     namespace.create(jobs.job("unwatched", {}, None, pod))
     eventually(lambda: watch.drops or watch.version != listed)
     watch.close()
+    eventually(lambda: all(thread.name != "watch pods" for thread in threading.enumerate()))
     assert watch.drops == 0
 
 

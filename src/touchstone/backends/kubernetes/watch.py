@@ -58,6 +58,8 @@ class Watch(Generic[R]):
                 self._follow()
                 self._closed.wait(0.1)  # in case something on the way ends every watch at once
             except (OSError, HTTPError, msgspec.DecodeError, Refused) as error:
+                if self._closed.is_set():  # hanging up breaks the read, and that is no drop
+                    return
                 if self.connected:
                     self.connected, self.drops, down_since = False, self.drops + 1, time.monotonic()
                 self._recover(error, time.monotonic() - down_since)
