@@ -1,4 +1,4 @@
-"""BCa limits by resampling. Cells of one size share their draws, so a batch is one matrix product."""
+"""BCa limits by resampling. Cells of one size share their draws."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -35,7 +35,7 @@ def _limits(means: Floats, tie: Floats, acceleration: Floats, z: Floats) -> Floa
     means.sort(axis=1)
     below = ((means < -tie[:, None]).sum(axis=1) + (means <= tie[:, None]).sum(axis=1)) / 2
     bias = ndtri(np.clip(below, 0.5, resamples - 0.5) / resamples)
-    u = bias + np.stack([-z, z])
+    u = bias + np.array([-z, z])
     # Past the pole the level has reached 0 or 1, and must not come back round.
     position = ndtr(bias + u / np.maximum(1 - acceleration * u, 1e-12)) * (resamples - 1)
     before = position.astype(np.intp)
@@ -48,13 +48,12 @@ def _limits(means: Floats, tie: Floats, acceleration: Floats, z: Floats) -> Floa
 def _resampled_means(deviation: Floats, weight: Floats | None, resamples: int, seed: int) -> Floats:
     size = deviation.shape[1]
     small = size * resamples <= _BLOCK
+    # A product for each cell: one for them all wakes the threads of BLAS, which then keep a core busy.
+    values = deviation[:, None] if weight is None else np.stack([deviation * weight, weight], axis=1)
     parts = []
     for block in [_kept_counts(size, resamples, seed)] if small else _counts(size, resamples, seed):
-        counts = block.T.astype(np.float64)
-        if weight is None:
-            parts.append(deviation @ counts / size)
-        else:
-            parts.append((deviation * weight) @ counts / (weight @ counts))
+        sums = values @ block.T.astype(np.float64)
+        parts.append(sums[:, 0] / (size if weight is None else sums[:, 1]))
     return parts[0] if small else np.concatenate(parts, axis=1)
 
 

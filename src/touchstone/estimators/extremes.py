@@ -65,33 +65,33 @@ def extreme_ends(which: Which, floor: Intervals, ceiling: Intervals) -> Ends:
         return _gap(floor, ceiling) if len(floor) > 1 else (0, 0, 0, 0)
     least, most = floor.span or (-inf, inf)
     # Only the truly lowest cell's lower limit has to hold, so only the far limit allows for the others.
-    if which == "lowest":
-        pick, limits = np.min, (floor.low, _far_limits(ceiling)[1])
-    else:
-        pick, limits = np.max, (_far_limits(floor)[0], ceiling.high)
-    ends = zip((floor.point, ceiling.point, *limits), (least, most) * 2, strict=True)
-    point_low, point_high, low, high = (float(pick(_filled(*each))) for each in ends)
+    limits = (floor.low, _far_limits(ceiling)[1]) if which == "lowest" else (_far_limits(floor)[0], ceiling.high)
+    ends = _filled(least, most, (floor.point, ceiling.point), limits)
+    point_low, point_high, low, high = (ends.min(axis=1) if which == "lowest" else ends.max(axis=1)).tolist()
     return point_low, point_high, low, high
 
 
 def _gap(floor: Intervals, ceiling: Intervals) -> Ends:
     least, most = floor.span or (-inf, inf)
     tail = floor.tail / (len(floor) * (len(floor) - 1))
+    far = _limits_at(floor, tail)
+    far_ends = far[0], (far if ceiling is floor else _limits_at(ceiling, tail))[1]
+    lower, upper, low, high, far_low, far_high = _filled(
+        least, most, (floor.point, ceiling.point), (floor.low, ceiling.high), far_ends
+    )
     # The narrowest gap takes the higher cell from the floor and the lower one from the ceiling.
-    top, bottom = _filled(floor.point, least), _filled(ceiling.point, most)
-    top_end, bottom_end = _limits_at(floor, tail)
-    if ceiling is not floor:
-        bottom_end = _limits_at(ceiling, tail)[1]
-    point_low = max(0.0, float(top.max() - bottom.min()))
-    low = max(0.0, _best_pair(top, _filled(top_end, least), -bottom, -_filled(bottom_end, most), -1))
-    top, bottom = _filled(ceiling.point, most), _filled(floor.point, least)
-    point_high = _best_pair(top, top, -bottom, -bottom, 1)
-    high = _best_pair(top, _filled(ceiling.high, most), -bottom, -_filled(floor.low, least), 1)
-    return point_low, point_high, low, min(high, most - least)
+    return (
+        max(0.0, float(lower.max() - upper.min())),
+        _best_pair(upper, upper, -lower, -lower, 1),
+        max(0.0, _best_pair(lower, far_low, -upper, -far_high, -1)),
+        min(_best_pair(upper, high, -lower, -low, 1), most - least),
+    )
 
 
-def _filled(values: Floats, otherwise: float) -> Floats:
-    return np.where(np.isnan(values), otherwise, values)
+def _filled(least: float, most: float, *pairs: tuple[Floats, Floats]) -> Floats:
+    """A row for each side of each pair. What is not known is `least` on the lower side, and `most` on the upper."""
+    sides = np.array(pairs)
+    return np.where(np.isnan(sides), [[least], [most]], sides).reshape(2 * len(pairs), -1)
 
 
 def _far_limits(cells: Intervals) -> Floats:
@@ -113,7 +113,7 @@ def _limits_at(cells: Intervals, tail: float) -> Floats:
         assert cells.error is not None and cells.acceleration is not None
         offsets = analytic_limits(cells.error, cells.acceleration, expanded_z(cells.effective, tail))
         low, high = (cells.point + each for each in offsets)
-    return np.stack([np.minimum(low, cells.low), np.maximum(high, cells.high)])
+    return np.array([np.minimum(low, cells.low), np.maximum(high, cells.high)])
 
 
 def _best_pair(first: Floats, first_end: Floats, second: Floats, second_end: Floats, sign: int) -> float:
@@ -125,7 +125,8 @@ def _best_pair(first: Floats, first_end: Floats, second: Floats, second_end: Flo
         row = rows[start : start + step, None]
         with np.errstate(invalid="ignore"):  # a cell that nothing limits leaves its pairs unlimited
             reach = np.hypot(first_end[row] - first[row], second_end[columns] - second[columns])
-            limits = _filled(first[row] + second[columns] + sign * reach, sign * inf)
+            limits = first[row] + second[columns] + sign * reach
+        limits[np.isnan(limits)] = sign * inf
         limits[row == columns] = -inf
         best = max(best, float(limits.max()))
     return best

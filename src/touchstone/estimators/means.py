@@ -158,7 +158,7 @@ def expanded_z(n: Floats, tail: float) -> Floats:
 def analytic_limits(error: Floats, acceleration: Floats, z: Floats) -> tuple[Floats, Floats]:
     """The ABC limits less the mean, widened to the t interval. A side with no limit is infinite."""
     with np.errstate(all="ignore"):
-        u = acceleration + np.stack([-z, z])
+        u = acceleration + np.array([-z, z])
         low, high = u / np.maximum(1 - acceleration * u, 0) ** 2
         return error * np.minimum(low, -z), error * np.maximum(high, z)
 

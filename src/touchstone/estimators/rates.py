@@ -77,11 +77,11 @@ def clopper_pearson(rate: Floats, n: Floats, tail: float) -> Floats:
     """The exact lower and upper limits. Each distinct count is worked out once, as many cells share few."""
     from touchstone.estimators.special import betaincinv
 
-    share = np.clip(np.stack([rate, 1 - rate]), 0, 1)
+    share = np.clip(np.array([rate, 1 - rate]), 0, 1)
     counts, index = np.unique(np.nan_to_num(share * n + 1j * n).ravel(), return_inverse=True)
     passes, size = counts.real, counts.imag
     lower = np.where(passes > 0, betaincinv(passes, size - passes + 1, tail), 0)[index].reshape(share.shape)
-    return np.where(np.isnan(rate + n), np.nan, np.stack([lower[0], 1 - lower[1]]))
+    return np.where(np.isnan(rate + n), np.nan, np.array([lower[0], 1 - lower[1]]))
 
 
 def exact_limits(rate: Floats, n: Floats) -> Deciding:

@@ -56,7 +56,7 @@ def mean_limits(clusters: Clusters, point: Floats, worst: Range) -> Deciding:
         moments, scale = summed()
         with np.errstate(over="ignore"):
             low, high = moments.limits((worst[0] / scale, worst[1] / scale), tail) * scale
-        return np.stack([np.clip(low, worst[0], point), np.clip(high, point, worst[1])])
+        return np.array([low.clip(worst[0], point), high.clip(point, worst[1])])
 
     return Deciding(WORST_CASE, at)
 
@@ -89,7 +89,7 @@ class Moments:
 
     def limits(self, worst: Range, tail: float) -> Floats:
         """`worst` holds the least and the greatest figure that one cluster can have. Either may be infinite."""
-        return np.stack([self._limit(worst[0], 1, tail), self._limit(worst[1], -1, tail)])
+        return np.array([self._limit(worst[0], 1, tail), self._limit(worst[1], -1, tail)])
 
     def _limit(self, worst: float, sign: int, tail: float) -> Floats:
         """The figure at which the limit of the mean of a - figure b is zero. `sign` -1 mirrors the data."""

@@ -99,7 +99,7 @@ def _parameters(fit: Fit) -> list[dict[str, Any]]:
         for each, value in zip(found, column, strict=True):
             if value is not ...:
                 each[name] = value
-    sizes = np.column_stack([bracket.floor.effective, bracket.ceiling.effective])
+    sizes = np.array([bracket.floor.effective, bracket.ceiling.effective]).T
     sparse = {
         "clusters": (counted.count != counted.items, counted.count),
         "missing_in_any_cell": (np.full(len(found), gaps.unplaced),) * 2,
@@ -109,6 +109,6 @@ def _parameters(fit: Fit) -> list[dict[str, Any]]:
         "inapplicable": (fit.inapplicable,) * 2,
     }
     for name, (chosen, values) in sparse.items():
-        for at in np.flatnonzero(chosen).tolist():
+        for at in chosen.nonzero()[0].tolist():
             found[at][name] = values[at].tolist()
     return found

@@ -1,10 +1,11 @@
 """From rows and a run's record to estimates, with no reading or writing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+import polars as pl
 from msgspec import structs
 
 from touchstone import __version__
@@ -15,6 +16,7 @@ from touchstone.contracts.caveats import Caveat
 from touchstone.contracts.definitions import Definition
 from touchstone.contracts.estimates import Estimates, Settings
 from touchstone.errors import Problem, TouchstoneError, raise_errors
+from touchstone.estimators.interface import Labels
 from touchstone.figures import caveats, choices, editions, summary_lists
 from touchstone.figures.cells import Grouping, grouping, refuse_too_many
 from touchstone.figures.composites import PART, composite_caveats, composite_rows, composites_of
@@ -28,6 +30,7 @@ from touchstone.figures.labels import match_labels
 from touchstone.figures.measures import CONFIDENCE, default_figures, defined_figures, metric_fields
 from touchstone.figures.pack_figures import PackFigures
 from touchstone.figures.pack_rows import PackRows
+from touchstone.figures.processes import in_processes
 from touchstone.figures.summaries import summary_figures
 from touchstone.figures.uncertainty import uncertainty
 from touchstone.files.digest import sha256_bytes
@@ -37,6 +40,8 @@ from touchstone.text import repeated, suggestion
 
 _THREADS = 2  # each holds working arrays as long as the rows
 _ROWS_WORTH_THREADS = 100_000
+_PROCESSES = 8
+_GROUPINGS_WORTH_PROCESSES = 100  # of all the packs together
 
 
 @dataclass
@@ -52,6 +57,8 @@ class _Lists:
     judged: list[contract.Judged] = field(default_factory=list)
     uncertainty: list[contract.Uncertainty] = field(default_factory=list)
     assumptions: list[contract.Assumption] = field(default_factory=list)
+    caveats: list[Caveat] = field(default_factory=list)
+    keys_apart: list[tuple[str, tuple[str, ...]]] = field(default_factory=list)
     unfit: list[Problem] = field(default_factory=list)  # not stored: the definitions that a pack cannot give
 
 
@@ -82,26 +89,17 @@ def compute_estimates(
     packs = list(map(rows_of, pack_ids))
     raise_errors(_unknown_names(items, packs, record, settings))
     labels = match_labels(gold, packs, record, edition) if gold else {}
-    found = [
-        *provenance.caveats(record),
-        *caveats.source_caveats(items, record),
-        *choices.later_choices(record, settings),
-    ]
-    parts, apart = [], {}
-    keys = {key for each in choices.groupings(settings) for key in each}
-    while packs:  # each pack's columns are let go once it is done
-        pack = packs.pop(0)
-        of_pack = {name: each for (owner, name), each in labels.items() if owner == pack.pack_id}
-        if pack.expected.emits_items:
-            part = _from_rows(
-                PackFigures(pack, _groupings(pack, items, settings), settings, of_pack, edition)
-            )
-        else:
-            part = _from_summaries(record, pack)
-        parts.append(part)
-        apart[pack.pack_id or ""] = keys_apart(pack, keys)
-        found += caveats.pack_caveats(pack, part.estimates, of_pack, part.assumptions)
-        found += caveats.unchecked_judge(record, pack, of_pack)
+
+    def work_on(pack: PackRows) -> Callable[[], _Lists]:
+        own = {name: each for (owner, name), each in labels.items() if owner == pack.pack_id}
+        known = _Lists() if pack.expected.emits_items else _from_summaries(record, pack)
+        known.caveats += caveats.unchecked_judge(record, pack, own)
+        return partial(_of_pack, pack, known, strata, settings, own, edition)
+
+    many, strata = len(packs) * len(choices.groupings(settings)) >= _GROUPINGS_WORTH_PROCESSES, items.strata
+    results = in_processes(map(work_on, packs), helpers=(min(pl.thread_pool_size(), _PROCESSES) - 1) * many)
+    del packs  # so that each pack's columns are let go once it is done
+    parts = list(results)
     composites = {}
     for name, composite in composites_of(record).items():
         try:
@@ -110,16 +108,21 @@ def compute_estimates(
             parts.append(_Lists(unfit=list(error.problems)))
         else:
             composites[name] = tuple(dict.fromkeys(part.pack for part in composite.parts))
-            found += composite_caveats(name, record, labels)
+            parts[-1].caveats += composite_caveats(name, record, labels)
     if not (record.lock or record.imported or any(part.estimates or part.costs for part in parts)):
         remedy = 'Put what was observed in each row, as in {"item_id": "q1", "outcome": {"correct": true}}.'
         raise TouchstoneError.of(
             "estimate_error", "No row has an outcome, a score or a cost.", remedy, path=items.path
         )
-    found += _never_computed(parts, settings)
-    lists: dict[str, Any] = {
-        name: tuple(each) for name, each in vars(_joined(parts)).items() if name != "unfit"
-    }
+    lists: dict[str, Any] = {name: tuple(each) for name, each in vars(_joined(parts)).items()}
+    found = [
+        *provenance.caveats(record),
+        *caveats.source_caveats(items, record),
+        *choices.later_choices(record, settings),
+        *lists.pop("caveats"),
+        *_never_computed(lists["metrics"], lists.pop("unfit"), settings),
+    ]
+    apart = dict(lists.pop("keys_apart"))
     estimates = Estimates(
         estimates_format=edition.file_format,
         edition=edition.number,
@@ -169,17 +172,40 @@ def _unknown_names(
             yield Problem("estimate_error", message, suggestion(name, known), subject=name)
 
 
-def _never_computed(parts: Sequence[_Lists], settings: Settings) -> Iterator[Caveat]:
+def _never_computed(
+    metrics: Sequence[contract.MetricFacts], problems: Sequence[Problem], settings: Settings
+) -> Iterator[Caveat]:
     """A definition needs to suit only one pack. A frozen one cannot be mended, so it does not stop the rest."""
-    computed = {each.metric for part in parts for each in part.metrics}
-    unfit = {each.subject: each for part in parts for each in part.unfit if each.subject not in computed}
+    computed = {each.metric for each in metrics}
+    unfit = {each.subject: each for each in problems if each.subject not in computed}
     raise_errors(problem for name, problem in unfit.items() if name in settings.figures)
     yield from (Caveat("figure_not_computed", problem.message) for problem in unfit.values())
 
 
-def _groupings(pack: PackRows, items: Items, settings: Settings) -> list[Grouping]:
+def _of_pack(
+    pack: PackRows,
+    known: _Lists,
+    strata: Sequence[str],
+    settings: Settings,
+    labels: Mapping[str, Labels],
+    edition: Edition,
+) -> _Lists:
+    """`known` is what the run's record says of the pack, and `strata` are the keys of all the run's rows."""
+    found = known
+    if pack.expected.emits_items:
+        figures = PackFigures(pack, _groupings(pack, strata, settings), settings, labels, edition)
+        found = _joined([_from_rows(figures), known])
+    keys = {key for each in choices.groupings(settings) for key in each}
+    return replace(
+        found,
+        caveats=[*caveats.pack_caveats(pack, found.estimates, labels, found.assumptions), *known.caveats],
+        keys_apart=[(pack.pack_id or "", keys_apart(pack, keys))],
+    )
+
+
+def _groupings(pack: PackRows, strata: Sequence[str], settings: Settings) -> list[Grouping]:
     """The whole sample first. Keys that belong only to other packs make no cells in this one."""
-    foreign = set(items.strata) - {*pack.items.strata, *pack.expected.strata}
+    foreign = set(strata) - {*pack.items.strata, *pack.expected.strata}
     wanted = (keys for keys in choices.groupings(settings) if not keys or not foreign.issuperset(keys))
     metrics = len({*metric_fields(pack), *pack.expected.figures, *settings.figures})
     found = [grouping(pack, keys, metrics) for keys in wanted]

@@ -6,6 +6,7 @@ released one never changes. To improve a method, add a default figure or add a f
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -48,7 +49,7 @@ class Edition:
             **changes,
         )
 
-    @property
+    @cached_property
     def functions(self) -> dict[str, str]:
         """The names that a definition can use."""
         return {_function(each): place for each, place in self.estimators.items()}

@@ -43,7 +43,7 @@ class Bracket:
 
     def bounds(self) -> list[Bounds | None]:
         found: list[Bounds | None] = [None] * len(self.missing)
-        ends = np.stack([self.floor.point, self.ceiling.point, self.floor.low, self.ceiling.high])
+        ends = np.array([self.floor.point, self.ceiling.point, self.floor.low, self.ceiling.high])
         for at, each in zip(
             np.flatnonzero(self.bounded).tolist(), ends.T[self.bounded].tolist(), strict=True
         ):

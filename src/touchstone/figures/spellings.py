@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -22,13 +23,18 @@ def shared_codes(texts: pl.Series) -> Ints | None:
 
 def respelt_codes(codes: Ints, values: list[str | None], declared: Collection[str]) -> Ints:
     """Spellings of one value take the declared one, or else the commonest. Declared ones stay apart."""
-    alike = defaultdict(list)
-    for code, value in enumerate(folded(pl.Series(values, dtype=pl.String)).to_list()):
-        alike[value and value.casefold()].append(code)
-    if len(alike) == len(values):
+    if len(alike := _alike(tuple(values))) == len(values):
         return codes
     items, spelling = np.bincount(codes, minlength=len(values)), np.arange(len(values), dtype=codes.dtype)
-    for group in alike.values():
+    for group in alike:
         chosen = max(group, key=lambda code: (values[code] in declared, items[code]))
         spelling[[code for code in group if values[code] not in declared]] = chosen
     return spelling[codes]
+
+
+@lru_cache(maxsize=16)  # every pack of a run has the same values
+def _alike(values: tuple[str | None, ...]) -> list[list[int]]:
+    alike = defaultdict(list)
+    for code, value in enumerate(folded(pl.Series(values, dtype=pl.String)).to_list()):
+        alike[value and value.casefold()].append(code)
+    return list(alike.values())

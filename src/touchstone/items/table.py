@@ -49,19 +49,19 @@ class Items:
         packs: list[str | None] = self.frame["pack_id"].unique().sort().to_list()
         return packs
 
-    @property
+    @cached_property
     def strata(self) -> list[str]:
         return self._names("stratum.")
 
-    @property
+    @cached_property
     def outcomes(self) -> list[str]:
         return self._names("outcome.")
 
-    @property
+    @cached_property
     def scores(self) -> list[str]:
         return self._names("score.")
 
-    @property
+    @cached_property
     def costs(self) -> list[str]:
         return self._names("cost.")
 
@@ -85,7 +85,7 @@ class Items:
             if self.frame[column.name].null_count() < len(self)
         ]
         recoded = (pl.col("item", "cluster_code").rank("dense") - 1).cast(pl.UInt32)
-        return replace(self, frame=rows.drop(foreign).with_columns(recoded))
+        return replace(self, frame=rows.drop(foreign).with_columns(recoded), written=None)
 
     @cached_property
     def _rows_of_packs(self) -> dict[str | None, pl.Series]:
