@@ -46,7 +46,7 @@ def test_a_base_that_fails_verify_is_refused(sealed, tmp_path):
 
 def test_a_directory_in_use_is_left_alone(tmp_path):
     sides = directories(tmp_path, *table(5, 1, 1, 1))
-    with pytest.raises(TouchstoneError, match="in use"):
+    with pytest.raises(TouchstoneError, match="not an empty directory"):
         touchstone.compare(*sides, out=sides[0])
     assert [path.name for path in sides[0].iterdir()] == ["items.jsonl"]
 

@@ -113,3 +113,14 @@ def _envelope(outcome: Outcome) -> bytes:
 
 def _command_names(context: click.Context) -> list[str]:
     return [*_command_names(context.parent), str(context.info_name)] if context.parent else []
+
+
+def number(text: str) -> float:
+    """0.95, or 95%."""
+    from decimal import Decimal, DecimalException
+
+    typed = str(text).strip()
+    try:
+        return float(Decimal(typed[:-1]) / 100 if typed.endswith("%") else Decimal(typed))
+    except (DecimalException, ValueError):
+        raise click.BadParameter(f"{typed!r} is not a number such as 0.95 or 95%.") from None

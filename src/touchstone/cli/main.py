@@ -90,3 +90,5 @@ def main() -> None:
     # Looking for cycles among the libraries' objects, on import and on exit, takes a quarter of a small run.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # Or the idle threads of BLAS keep a core busy, for a tenth of a second each time that it is loaded or used.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")

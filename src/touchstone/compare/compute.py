@@ -31,6 +31,7 @@ from touchstone.figures.measures import tally_of
 from touchstone.figures.pack_rows import PackRows
 from touchstone.figures.run_files import rows_of
 from touchstone.items.table import Items
+from touchstone.items.threads import on_columns
 from touchstone.text import listing
 
 
@@ -95,12 +96,9 @@ def compute_comparison(
     wanted = groupings(Settings(by=settings.by, also_by=groupings(Settings(by=both.planned))))
     grouped = [grouping(pairing.union, each, len(measured)) for each in wanted]
     family = sum(int(np.count_nonzero(np.bincount(each.cell))) for each in grouped if each.keys)
-    found: list[Difference] = []
-    flips: list[Flips] = []
-    dependent: list[str] = []
-    for metric in measured:
-        matching = both.matching(metric)
-        dependent += [metric.name] * matching.dependent
+
+    def of_metric(metric: ComparedMetric) -> tuple[list[Difference], list[Flips], list[str]]:
+        matching, found, flips = both.matching(metric), list[Difference](), []
         for each in grouped:
             cells = max(family, 1) if each.keys else 1
             found += differences(
@@ -110,6 +108,13 @@ def compute_comparison(
             before, after = matching.means
             rose, fell = pairing.listed(after > before), pairing.listed(after < before)
             flips.append(Flips(metric=metric.name, rose=rose, fell=fell))
+        return found, flips, [metric.name] * matching.dependent
+
+    found: list[Difference] = []
+    flips: list[Flips] = []
+    dependent: list[str] = []
+    for own in on_columns(of_metric, measured, pairing.size):
+        found, flips, dependent = found + own[0], flips + own[1], dependent + own[2]
     gated = metrics.gated(measured, settings)
     said = edition.known(
         [

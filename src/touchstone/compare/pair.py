@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from touchstone.caching import cached_property
 from touchstone.compare.pairing import Pairing
 from touchstone.estimators.clusters import Clusters, Sums, joined, to_clusters
 from touchstone.estimators.differences import change_range, paired_clusters
 from touchstone.estimators.intervals import Bools, Floats, Intervals, Ints, Range, combined
+from touchstone.figures.assumptions import Checks
 from touchstone.figures.cells import Grouping
 from touchstone.figures.copies import without_extras
 from touchstone.figures.pack_rows import PackRows, Tally
@@ -22,6 +23,7 @@ class Matching:
 
     def __init__(self, pairing: Pairing, tallies: list[Tally]) -> None:
         self.pairing, self.tallies, self.strays = pairing, tallies, 0
+        self._odd: list[list[int] | None] = []
         if pairing.paired:
             sides = list(zip(pairing.sides, map(pairing.unanswered, (0, 1)), strict=True))
             self.tallies = [_lacking(*side, tally) for side, tally in zip(sides, tallies, strict=True)]
@@ -60,8 +62,10 @@ class Matching:
     def odd_replicates(self, values: Sequence[Floats]) -> Iterator["Matching"]:
         """With a side as it was in its lowest replicate alone, and in its highest, if they differ beyond chance."""
         pairing = self.pairing
-        for at, (side, checks) in enumerate(zip(pairing.sides, pairing.checks, strict=True)):
-            for number in checks.odd_replicates(values[at], self.tallies[at]) or ():
+        # They are the same in every grouping.
+        self._odd = self._odd or list(map(Checks.odd_replicates, pairing.checks, values, self.tallies))
+        for at, side in enumerate(pairing.sides):
+            for number in self._odd[at] or ():
                 alone = side.replicate_alone(number, values[at], self.tallies[at])
                 found = self._only(pairing.spread(at, alone.expected, 1) > 0)
                 found.tallies[at], found.means[at] = alone, pairing.spread(at, alone.mean, np.nan)

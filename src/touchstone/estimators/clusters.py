@@ -1,12 +1,12 @@
 """Items as independent clusters, which is what every statistic is computed from."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from touchstone.caching import cached_property
 from touchstone.estimators.intervals import Bools, Floats, Ints
 
 _SPLIT = 1.5 * 2.0**28  # adding it rounds to a multiple of 2^-24
@@ -37,7 +37,7 @@ class Clusters:
         """A figure of each cell, at each of its clusters."""
         if self.cells == 1:
             return np.broadcast_to(by_cell, self.value.shape)
-        return by_cell[self.cell]
+        return by_cell.take(self.cell)
 
     def mean(self, each: Floats) -> Floats:
         """Weighted by items; NaN in an empty cell."""
@@ -147,10 +147,12 @@ def power_of_two(size: Floats) -> Floats:
 
 
 def totals(code: Ints, each: Floats, length: int) -> Floats:
-    if length == 1:
-        with np.errstate(over="ignore"):  # as bincount does
+    with np.errstate(over="ignore", invalid="ignore"):
+        if length == 1:
             return np.array([each.sum()], dtype=np.float64)
-    return np.bincount(code, each, length).astype(np.float64, copy=False)
+        found = np.zeros(length)
+        np.add.at(found, code, each.astype(np.float64, copy=False))  # half as fast again as bincount
+        return found
 
 
 def group(code: Ints, cell: Ints) -> tuple[Ints, Ints]:

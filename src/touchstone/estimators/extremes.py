@@ -65,7 +65,9 @@ def extreme_ends(which: Which, floor: Intervals, ceiling: Intervals) -> Ends:
         return _gap(floor, ceiling) if len(floor) > 1 else (0, 0, 0, 0)
     least, most = floor.span or (-inf, inf)
     # Only the truly lowest cell's lower limit has to hold, so only the far limit allows for the others.
-    limits = (floor.low, _far_limits(ceiling)[1]) if which == "lowest" else (_far_limits(floor)[0], ceiling.high)
+    limits = (
+        (floor.low, _far_limits(ceiling)[1]) if which == "lowest" else (_far_limits(floor)[0], ceiling.high)
+    )
     ends = _filled(least, most, (floor.point, ceiling.point), limits)
     point_low, point_high, low, high = (ends.min(axis=1) if which == "lowest" else ends.max(axis=1)).tolist()
     return point_low, point_high, low, high

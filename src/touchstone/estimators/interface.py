@@ -7,11 +7,11 @@ extremes, comparisons, grades and reports follow from those.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from touchstone.caching import cached_property
 from touchstone.estimators.clusters import Clusters
 from touchstone.estimators.differences import unpaired
 from touchstone.estimators.intervals import Bools, Deciding, Floats, Intervals, Ints, Range

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import structs
 
 from touchstone.contracts.estimates import Assumption, Extreme, MetricFacts
-from touchstone.estimators.clusters import power_of_two
+from touchstone.estimators.clusters import power_of_two, totals
 from touchstone.estimators.intervals import Bools, Floats, Intervals, Ints, z_for
 from touchstone.figures.measures import Measure
 from touchstone.figures.pack_rows import PackRows, Tally
@@ -126,7 +126,7 @@ class Checks:
 
     def _residuals(self, by_item: Floats) -> tuple[Floats, Bools]:
         """In id order, less what the strata explain; and which items have a value."""
-        away = by_item[self.pack.id_order] / _scale(by_item)
+        away = by_item.take(self.pack.id_order) / _scale(by_item)
         blank = np.isnan(away)
         blanks = np.flatnonzero(blank)
         away[blanks] = 0
@@ -134,7 +134,7 @@ class Checks:
         away[blanks] = 0
         for codes, items in self._strata:
             seen = items - np.bincount(codes[blanks], minlength=len(items))
-            away -= (np.bincount(codes, away, len(items)) / np.maximum(seen, 1))[codes]
+            away -= (totals(codes, away, len(items)) / np.maximum(seen, 1)).take(codes)
             away[blanks] = 0
         return away, ~blank
 
@@ -145,11 +145,10 @@ class Checks:
             return None
         scale = _scale(values)
         away = values / scale
-        away -= (tally.mean / scale)[pack.item]
+        away -= (tally.mean / scale).take(pack.item)
         blank, tail = np.isnan(away), FALSE_ALARM / (2 * replicates)
         away[blank] = 0
-        drift = np.bincount(pack.replicate, away, replicates)
-        squares = np.bincount(pack.replicate, away * away, replicates)
+        drift, squares = (totals(pack.replicate, each, replicates) for each in (away, away * away))
         limit = z_for(tail) * np.sqrt(squares)
         # A replicate that fell widens its own limit. Shuffles do not, but they take several passes over the rows.
         if pack.revised_checks and np.abs(drift).max() > limit.min():

@@ -35,13 +35,11 @@ from touchstone.figures.summaries import summary_figures
 from touchstone.figures.uncertainty import uncertainty
 from touchstone.files.digest import sha256_bytes
 from touchstone.items.table import Items
-from touchstone.items.threads import in_order
+from touchstone.items.threads import on_columns
 from touchstone.text import repeated, suggestion
 
-_THREADS = 2  # each holds working arrays as long as the rows
-_ROWS_WORTH_THREADS = 100_000
 _PROCESSES = 8
-_GROUPINGS_WORTH_PROCESSES = 100  # of all the packs together
+_GROUPINGS_WORTH_PROCESSES = 60  # of all the packs together
 
 
 @dataclass
@@ -224,8 +222,7 @@ def _from_rows(figures: PackFigures) -> _Lists:
         raise TouchstoneError.of("estimate_error", message, "Rename one.", path=pack.items.path, subject=name)
     work = [partial(_of_figure, figures, *each) for each in subjects]
     work += [partial(_of_cost, figures, name) for name in pack.items.costs]
-    threads = _THREADS if len(pack.items) >= _ROWS_WORTH_THREADS else 1
-    return _joined(list(in_order(lambda each: each(), work, threads)))
+    return _joined(list(on_columns(lambda each: each(), work, len(pack.items))))
 
 
 def _of_composite(pack: PackRows, settings: Settings, edition: Edition) -> _Lists:

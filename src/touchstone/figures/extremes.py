@@ -1,12 +1,12 @@
 """The lowest cell, the highest, and the largest gap. Thin and empty cells count."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import get_args
 
 import numpy as np
 from msgspec.structs import replace
 
+from touchstone.caching import cached_property
 from touchstone.contracts.base import Cell
 from touchstone.contracts.estimates import Estimate, Extreme
 from touchstone.contracts.figure import Bounds, Limits

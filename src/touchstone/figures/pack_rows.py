@@ -208,7 +208,7 @@ class PackRows:
     @cached_property
     def replicate(self) -> Ints:
         """Each row's place in `replicates`."""
-        numbers = self.items.frame["replicate"].to_numpy()
+        numbers = self.items.frame["replicate"].to_numpy().astype(np.intp)
         if max(self.replicates, default=0) < len(self.replicates):
             return numbers
         return np.searchsorted(np.array(list(self.replicates)), numbers)

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import reduce
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from touchstone.caching import cached_property
 from touchstone.contracts.figure import Bounds, Limits
 from touchstone.estimators.interface import Estimator
 from touchstone.estimators.intervals import Bools, Floats, Intervals, Ints, combined, further, numbers

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import reduce
 
 import numpy as np
 
+from touchstone.caching import cached_property
 from touchstone.estimators.clusters import (
     Clusters,
     Sums,
@@ -127,12 +128,14 @@ class Sample:
             return Gaps.none(self.cells, len(self.pack.rows), shortfall.replicates)
         unset = False if grouping.unset is None else grouping.unset
         missing = np.zeros(len(self.pack.rows), np.intp) if tally.missing is None else tally.missing
-        blank = (missing > 0) & (tally.observed == 0)
+        lacking = missing > 0
+        blank = lacking & (tally.observed == 0)
         homeless = blank & unset
         loose = homeless | (blank & (False if self.cluster is None else self.cluster < 0))
-        none = np.zeros(self.cells, np.int64)
+        none, placed = np.zeros(self.cells, np.int64), np.flatnonzero(lacking & ~homeless)
         return Gaps(
-            placed=(none if tally.missing is None else self.total(missing * ~homeless)) + self.unmatched,
+            placed=np.bincount(grouping.cell[placed], missing[placed], self.cells).astype(np.int64)
+            + self.unmatched,
             unplaced=shortfall.unplaced + int(missing[homeless].sum()),
             unstated=none if unset is False else grouping.from_unset(tally.observed > 0).astype(np.int64),
             loose=loose,

@@ -114,11 +114,13 @@ def replicate_variance(figures: PackFigures, measure: Measure) -> ReplicateVaria
         return PackFigure(**shared_fields(replace(found, n=rows), "confidence", k=k))
 
     tally, values, pack = measure.tally, measure.estimator.values, figures.pack
-    seen = ~np.isnan(values)
-    passes = np.bincount(pack.replicate, values == 1, len(pack.replicates)).astype(np.int64)
-    rows = np.bincount(pack.replicate, seen, len(pack.replicates)).astype(np.int64)
-    weight = 1.0 if pack.weight is None else np.nan_to_num(pack.weight)[pack.item]
-    passed, tried = (np.bincount(pack.replicate, each * weight, len(rows)) for each in (values == 1, seen))
+    chosen, replicates = (values == 1, ~np.isnan(values)), len(pack.replicates)
+    passed, tried = passes, rows = [
+        np.bincount(pack.replicate[each], minlength=replicates) for each in chosen
+    ]
+    if pack.weight is not None:
+        weight = np.nan_to_num(pack.weight)[pack.item]
+        passed, tried = (np.bincount(pack.replicate, each * weight, replicates) for each in chosen)
     shares = passed[tried > 0] / tried[tried > 0]
     repeated = tally.observed > 1
     most, outcome = int(tally.observed.max(initial=0)), f"outcome.{measure.facts.metric}"

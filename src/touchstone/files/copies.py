@@ -9,13 +9,18 @@ from touchstone.errors import TouchstoneError
 from touchstone.files.atomic import refuse_sealed
 
 
-@contextmanager
-def new_directory(out: Path) -> Iterator[None]:
-    """`out` is absent or empty, and is removed again unless the block ends well."""
+def refuse_in_use(out: Path, code: str) -> None:
     refuse_sealed(out)
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        cause = "This is not an empty directory."
-        raise TouchstoneError.of("directory_not_empty", cause, "Choose a new one with -o.", path=out)
+        raise TouchstoneError.of(
+            code, "This is not an empty directory.", "Choose a new one with -o.", path=out
+        )
+
+
+@contextmanager
+def new_directory(out: Path, code: str = "directory_not_empty") -> Iterator[None]:
+    """`out` is absent or empty, and is removed again unless the block ends well."""
+    refuse_in_use(out, code)
     try:
         yield
     except BaseException:

@@ -9,7 +9,7 @@ import msgspec
 
 from touchstone.contracts import limits
 from touchstone.errors import TouchstoneError
-from touchstone.files.atomic import write_bytes
+from touchstone.files.atomic import replacing
 from touchstone.files.reader import read_bytes
 
 T = TypeVar("T")
@@ -46,7 +46,9 @@ def read_json_if_present(path: Path, model: type[T]) -> T | None:
 
 
 def write_json(path: Path, value: object) -> None:
-    write_bytes(path, msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n")
+    content = msgspec.json.format(msgspec.json.encode(value), indent=1)
+    with replacing(path) as stream:
+        stream.writelines((content, b"\n"))
 
 
 def refuse_repeated_keys(content: bytes, path: Path | str, line: int | None = None) -> None:

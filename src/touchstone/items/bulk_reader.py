@@ -20,6 +20,7 @@ from touchstone.items.layout import (
     Place,
     Shape,
     column_of,
+    for_ascii,
     key_pattern,
     shape_of,
 )
@@ -47,7 +48,8 @@ class BlockReader:
 
     def __call__(self, block: Block) -> list[Part]:
         text, recent = block.text(), self._recent
-        if self._uniform and recent and (whole := _read_whole(recent[0], block, text)):
+        suited = for_ascii if block.content.isascii() else lambda layout: layout
+        if self._uniform and recent and (whole := _read_whole(suited(recent[0]), block, text)):
             return [whole]
         lines = rest = block.lines(text)
         parts: list[Part] = []
@@ -58,7 +60,7 @@ class BlockReader:
             remembered = bool(waiting)
             if not (layout := waiting.pop(0) if waiting else _learn(rest["text"])):
                 break
-            part, others = _read_matching(layout, rest, block.content if rest is lines else None)
+            part, others = _read_matching(suited(layout), rest, block.content if rest is lines else None)
             if part:
                 parts.append(part)
             if (rest.height - others.height) * _LEAST_SHARE >= rest.height:
@@ -187,10 +189,13 @@ def _cut_at_quotes(layout: Fixed, lines: pl.Series, whole: bytes | None) -> pl.D
     if b"\\" not in content:
         return raw
     texts = (raw[column] for column, place in layout.places.items() if place.kind == "text")
-    escaped = [text for text in texts if text.str.contains("\\", literal=True).any()]
-    return raw.with_columns(
-        ('"' + text + '"').str.json_decode(pl.String).alias(text.name) for text in escaped
-    )
+    return raw.with_columns(_unescaped(text) for text in texts if "\\" in text.str.join().item())
+
+
+def _unescaped(text: pl.Series) -> pl.Series:
+    """Each distinct value is decoded once: those of a stratum are few."""
+    written = text.unique()
+    return text.replace_strict(written, ('"' + written + '"').str.json_decode(pl.String))
 
 
 @lru_cache(maxsize=limits.ROW_NAMES)
@@ -204,7 +209,9 @@ def _piece(column: str, place: Place) -> pl.Expr:
     if kind == "text":
         value = piece.fill_null("")
     elif kind == "flag":
-        value = pl.when(token != "null").then(token == "true")
+        value = pl.when(~piece.str.starts_with(f"{place.before}n")).then(
+            piece.str.starts_with(f"{place.before}t")
+        )
     elif kind_of(column) in NUMERIC:
         value = token.cast(pl.Float64, strict=False)
     else:

@@ -5,8 +5,9 @@ The bytes are a stored format, which docs/bundle-format.md sets out. No row is p
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from touchstone.items.assembly import assemble, refuse
 from touchstone.items.blocks import blocks
 from touchstone.items.fields import MOST_PROBLEMS, brief
 from touchstone.items.reader import read_items, read_rows
-from touchstone.items.stamps import holds, may_hide_keys, stamp, trimmed, values_of
+from touchstone.items.stamps import holds, may_hide_keys, may_hold, stamp, trimmed, values_of
 from touchstone.items.table import Items
 from touchstone.items.threads import in_order
 from touchstone.text import listing, normal_form
@@ -81,27 +82,33 @@ def merged_blocks(units: Sequence[tuple[Unit, Path]]) -> Iterator[tuple[Unit, by
     One that would not pass `check_unit` may raise ValueError or RecursionError.
     """
     # In threads, so that one block is stamped while the next is read and the last is hashed.
-    return in_order(lambda each: (each[0], stamp(*each[1:])), _to_stamp(units), 2)
+    return in_order(lambda each: (each[0], each[1]()), _to_stamp(units), 2)
 
 
-def _to_stamp(
-    units: Sequence[tuple[Unit, Path]],
-) -> Iterator[tuple[Unit, bytes, dict[str, bytes | list[bytes]]]]:
-    repeats = [_repeats(path, unit) for unit, path in units]
+def _to_stamp(units: Sequence[tuple[Unit, Path]]) -> Iterator[tuple[Unit, Callable[[], bytes]]]:
+    bare = [_is_bare(path) for _, path in units]
+    repeats = [
+        None if absent else _repeats(path, unit) for (unit, path), absent in zip(units, bare, strict=True)
+    ]
     width: dict[str, int] = defaultdict(lambda: 1)
     for (unit, _), ranks in zip(units, repeats, strict=True):
         width[unit.pack.id] = max(width[unit.pack.id], 1 if ranks is None else ranks.n_unique())
-    for (unit, path), ranks in zip(units, repeats, strict=True):
+    for (unit, path), ranks, absent in zip(units, repeats, bare, strict=True):
         first, pack_id = unit.replicate * width[unit.pack.id], b'"%s"' % unit.pack.id.encode()
         done = 0
-        for block in blocks(path):
-            if not (rows := trimmed(block.content)):
+        for _, content in blocks(path):
+            if not (rows := trimmed(content)):
                 continue
             numbers: bytes | list[bytes] = b"%d" % first
             if ranks is not None:
                 numbers = [b"%d" % (first + rank) for rank in ranks.slice(done, rows.count(b"\n")).to_list()]
                 done += len(numbers)
-            yield unit, rows, {"replicate": numbers, "pack_id": pack_id}
+            yield unit, partial(stamp, rows, {"replicate": numbers, "pack_id": pack_id}, absent=absent)
+
+
+def _is_bare(path: Path) -> bool:
+    """No row has a field that the merge sets."""
+    return not any(in_order(lambda block: may_hold(block.content, ("replicate", "pack_id")), blocks(path), 2))
 
 
 def merged_bytes(units: Sequence[tuple[Unit, Path]]) -> Iterator[bytes]:

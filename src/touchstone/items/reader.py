@@ -22,6 +22,8 @@ from touchstone.items.table import Items
 from touchstone.items.threads import in_order
 
 _MOST_THREADS = 8
+# Once glibc has freed this much, it uses smaller arrays' memory again, and does not fault fresh pages in for each.
+_KEPT_BY_MALLOC = 31 * limits.MIB
 
 
 def read_items(path: str | PathLike[str], *, keep_written: bool = False) -> Items:
@@ -38,12 +40,15 @@ def read_rows(path: Path, *, observe: Callable[[bytes], object] | None = None, t
     problems: list[Problem] = []
     unknown: set[str] = set()
     columns: set[str] = set()
+    bytes(_KEPT_BY_MALLOC)
     rows, guard = 0, WidthGuard(path)
     try:
         guard(guard.first_keys())
         for parts in in_order(BlockReader(), blocks(path, observe), _MOST_THREADS):
             for part in parts:
-                frames.append(part.frame if traces else part.frame.drop("trace_ref", strict=False))
+                frames.append(
+                    part.frame if traces or "trace_ref" not in part.frame else part.frame.drop("trace_ref")
+                )
                 problems += part.problems
                 unknown |= part.unknown
                 columns.update(part.frame.columns)

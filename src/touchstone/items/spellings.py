@@ -30,14 +30,17 @@ def one_spelling(column: pl.Series, declared: Sequence[str] = ()) -> tuple[pl.Se
 
 def plain_ids(ids: pl.Series, *, keep_case: bool = False) -> pl.Series:
     """Without what spreadsheets and editors change: case, outer spaces, composition, and 007 or 7.0 for 7."""
-    if not ids.str.contains(_NOT_PLAIN).any():
+    if len(at := ids.str.contains(_NOT_PLAIN).arg_true()) == 0:
         return ids
-    if ids.str.contains("~", literal=True).any():
-        ids = ids.str.replace(_RESPELT_PSEUDONYM, "$1" if keep_case else "$2")
-    if (ids.str.len_bytes() != ids.str.len_chars()).any():
-        ids = ids.str.normalize("NFC")
-    ids = ids.str.strip_chars() if keep_case else ids.str.strip_chars().str.to_lowercase()
-    return ids.str.replace(r"^0*(\d+)(?:\.0+)?$", "$1") if ids.str.contains(r"^0\d|\.0+$").any() else ids
+    plain = written = ids.gather(at)
+    if plain.str.contains("~", literal=True).any():
+        plain = plain.str.replace(_RESPELT_PSEUDONYM, "$1" if keep_case else "$2")
+    if (plain.str.len_bytes() != plain.str.len_chars()).any():
+        plain = plain.str.normalize("NFC")
+    plain = plain.str.strip_chars() if keep_case else plain.str.strip_chars().str.to_lowercase()
+    if plain.str.contains(r"^0\d|\.0+$").any():
+        plain = plain.str.replace(r"^0*(\d+)(?:\.0+)?$", "$1")
+    return ids if plain.equals(written) else ids.clone().scatter(at, plain)
 
 
 def folded(texts: pl.Series) -> pl.Series:

@@ -2,35 +2,43 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 
 import msgspec
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from touchstone.items.line_reader import PADDING, STRING
 
 # An ASCII letter or _ written as an escape, which could hide a key from a search for its name.
 _ESCAPED_LETTER = r"\\u00[5-7]"
 _LONG = 100_000  # bytes, from which Polars finds text sooner than Python does
-_NEXT_ROW = re.compile(rb"\n\{")  # several times faster than bytes.replace
 _TOKEN = re.compile(rf'{STRING}|[\[\]{{}}]|[^\s"\[\]{{}},:]+'.encode())
 
 
 def trimmed(content: bytes) -> bytes:
     """The rows of a block, each ended by LF, without what surrounds them on their lines."""
-    array = np.frombuffer(content, np.uint8)
-    ends = np.flatnonzero(array == ord("\n"))
-    if content.endswith(b"\n") and (array[ends - 1] == ord("}")).all():
-        starts = np.append(0, ends[:-1] + 1)
-        if (array[starts] == ord("{")).all():
+    if content.endswith(b"}\n"):
+        array = np.frombuffer(content, np.uint8)
+        starts = _starts(array)
+        if (array[starts] == ord("{")).all() and (array[starts[1:] - 2] == ord("}")).all():
             return content
     rows = [row for line in content.decode().split("\n") if (row := line.strip(PADDING))]
     if not all(row.startswith("{") for row in rows):
         raise ValueError("A line is not a row.")
     return "\n".join([*rows, ""]).encode()
+
+
+def _starts(content: NDArray[np.uint8]) -> NDArray[np.intp]:
+    """Of each line."""
+    return np.append(0, np.flatnonzero(content[:-1] == ord("\n")) + 1)
+
+
+def may_hold(content: bytes, fields: Iterable[str]) -> bool:
+    return holds(content, "|".join([*fields, _ESCAPED_LETTER]))
 
 
 def may_hide_keys(content: bytes) -> bool:
@@ -44,15 +52,15 @@ def holds(content: bytes, pattern: str) -> bool:
     return re.search(pattern.encode(), content) is not None
 
 
-def stamp(content: bytes, fields: Mapping[str, bytes | Sequence[bytes]]) -> bytes:
+def stamp(content: bytes, fields: Mapping[str, bytes | Sequence[bytes]], *, absent: bool = False) -> bytes:
     """`content` is trimmed and not empty. Each value is JSON: one for all rows, or one for each.
 
-    The fields are set in turn, and one that a row lacks goes first in it.
+    The fields are set in turn, and one that a row lacks goes first in it. With `absent`, no row has any.
     """
-    hidden = may_hide_keys(content)
+    hidden = not absent and may_hide_keys(content)
     opening = b""  # what every row lacks is put in at one go
     for field, values in fields.items():
-        if isinstance(values, bytes) and not hidden and not holds(content, field):
+        if isinstance(values, bytes) and not hidden and (absent or not holds(content, field)):
             opening = b'"%s":%s,%s' % (field.encode(), values, opening)
         else:
             content, opening = _set(_opened(content, opening), field, values, hidden), b""
@@ -60,11 +68,13 @@ def stamp(content: bytes, fields: Mapping[str, bytes | Sequence[bytes]]) -> byte
 
 
 def _opened(content: bytes, members: bytes) -> bytes:
+    """Each row's brace becomes the comma that ends `members`, since replacing one byte is far quicker than two."""
     if not members:
         return content
-    rows = _NEXT_ROW.split(content)
-    rows[0] = b"{" + members + rows[0][1:]
-    return (b"\n{" + members).join(rows)
+    rows, opening = bytearray(content), b"{" + members.removesuffix(b",")
+    array = np.frombuffer(rows, np.uint8)
+    array[_starts(array)] = ord(",")
+    return opening + memoryview(rows.replace(b"\n", b"\n" + opening))[: -len(opening)]
 
 
 def _set(content: bytes, field: str, values: bytes | Sequence[bytes], hidden: bool) -> bytes:

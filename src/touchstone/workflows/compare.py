@@ -27,7 +27,7 @@ from touchstone.errors import Problem, TouchstoneError
 from touchstone.figures.choices import by_metric, normal_names
 from touchstone.figures.derived_columns import named_columns
 from touchstone.figures.estimates_store import refuse_broken_seal
-from touchstone.files.atomic import refuse_sealed
+from touchstone.files.copies import refuse_in_use
 from touchstone.files.json_documents import write_json
 from touchstone.items.frames import items_from_frame
 from touchstone.items.threads import in_order
@@ -97,12 +97,8 @@ def _settings(kind: type[S], given: Mapping[str, Any]) -> S:
 
 
 def _check_destination(given: Location | None) -> None:
-    if given is None:
-        return
-    refuse_sealed(out := Path(given))
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        message = "A comparison is sealed in a directory of its own, and this one is in use."
-        raise TouchstoneError.of("compare_error", message, "Choose a new directory with -o.", path=out)
+    if given is not None:
+        refuse_in_use(Path(given), "compare_error")
 
 
 def _named_inputs(

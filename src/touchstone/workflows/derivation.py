@@ -4,9 +4,9 @@ This implements `verify.interface.Derivation`. Each part loads its libraries whe
 """
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING
 
+from touchstone.caching import cached_property
 from touchstone.contracts import names
 from touchstone.contracts.comparison_kinds import AnyComparison
 from touchstone.contracts.estimates import Estimates

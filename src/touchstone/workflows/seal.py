@@ -16,7 +16,7 @@ from touchstone.contracts.arguments import Location, Names, optional_path
 from touchstone.contracts.seal import Sealed
 from touchstone.errors import Problem, TouchstoneError, raise_errors, warning
 from touchstone.files.atomic import PARTIAL_SUFFIX, beside, is_sealed, refuse_sealed, replacing
-from touchstone.files.copies import copy_files
+from touchstone.files.copies import copy_files, new_directory
 from touchstone.files.digest import hash_files, walk
 from touchstone.files.reader import read_bytes
 from touchstone.register.entries import announce_seal, is_own_register
@@ -137,11 +137,6 @@ def _reopen(root: Path) -> _Bundle:
 @contextmanager
 def _own_copy(source: Path, out: Path, allow_incomplete: bool) -> Iterator[Path]:
     """Removed again unless the block ends well."""
-    refuse_sealed(out)
-    if out.exists() and any(out.iterdir()):
-        raise TouchstoneError.of(
-            "bundle_error", "This directory is not empty.", "Choose a new one.", path=out
-        )
     tree = walk(source)
     contents = Contents(source, dict.fromkeys(tree.regular))
     strays = {
@@ -152,12 +147,9 @@ def _own_copy(source: Path, out: Path, allow_incomplete: bool) -> Iterator[Path]
     raise_errors(
         unfit(own, [path for path in tree.irregular if path not in strays], allow_incomplete=allow_incomplete)
     )
-    try:
+    with new_directory(out, "bundle_error"):
         copy_files(source, out, list(own.paths), shutil.copyfile)
         yield out
-    except BaseException:
-        shutil.rmtree(out, ignore_errors=True)
-        raise
 
 
 def _archive(

@@ -88,7 +88,7 @@ def as_sealed(
     chosen = {name: value for name, value in estimate.items() if value and name != "gold"}
     asked = settings_for(bundle.record, **chosen)
     agreements = (
-        *(suffix in present for suffix, asked in proofs.items() if asked),
+        *(suffix in present for suffix, wanted in proofs.items() if wanted),
         *(_holds(getattr(estimates.settings, name), getattr(asked, name), name) for name in chosen),
         *(
             getattr(scorecard, name, None) == sha256_bytes(read_text(Path(given)).encode())

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from touchstone.cli.commands.estimate import figure_option, range_option
-from touchstone.cli.frame import DIRECTORY, EXISTING, Outcome, framed, shared
+from touchstone.cli.frame import DIRECTORY, EXISTING, Outcome, framed, number, shared
 from touchstone.contracts import names
 
 gate_options = shared(
@@ -23,7 +23,7 @@ gate_options = shared(
     ),
     click.option(
         "--margin",
-        type=float,
+        type=number,
         help="The largest loss that you accept, in the metric's units: 0.02 is two points of a rate.",
     ),
     click.option(

@@ -1,4 +1,3 @@
-from decimal import Decimal, DecimalException
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -6,7 +5,7 @@ from typing import Any
 import click
 from msgspec import structs
 
-from touchstone.cli.frame import EXISTING, Outcome, framed
+from touchstone.cli.frame import EXISTING, Outcome, framed, number
 from touchstone.cli.terminal import caveat_lines
 
 _EXAMPLES = """\b
@@ -18,15 +17,6 @@ Examples:
   touchstone power pilot --threshold 0.9
   touchstone power old_pilot new_pilot --margin 0.02
 """
-
-
-def number(text: str) -> float:
-    """0.95, or 95%."""
-    typed = str(text).strip()
-    try:
-        return float(Decimal(typed[:-1]) / 100 if typed.endswith("%") else Decimal(typed))
-    except (DecimalException, ValueError):
-        raise click.BadParameter(f"{typed!r} is not a number such as 0.95 or 95%.") from None
 
 
 @click.command("power", epilog=_EXAMPLES)

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from touchstone.cli.commands.compare import metric_options
-from touchstone.cli.frame import DIRECTORY, EXISTING, Outcome, framed
+from touchstone.cli.frame import DIRECTORY, EXISTING, Outcome, framed, number
 from touchstone.contracts import names
 
 
@@ -19,7 +19,7 @@ from touchstone.contracts import names
 @click.option(
     "--cost", metavar="NAME", help="The cost to show beside the figure. Default: money, if there is any."
 )
-@click.option("--margin", type=float, help="Say which systems are shown to be this close to the best.")
+@click.option("--margin", type=number, help="Say which systems are shown to be this close to the best.")
 @metric_options
 @framed
 def command(runs: tuple[Path, ...], out: Path | None, **choices: Any) -> Outcome:

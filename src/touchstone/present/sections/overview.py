@@ -12,6 +12,7 @@ _METRICS = 40
 _CELLS = 10
 _DETAILS = 12
 _LABEL_WIDTH = 60
+_PACKS = 20  # of more than these, only the figures of each whole pack are shown
 
 _Groups = dict[tuple[str, ...], list[Estimate]]  # by their keys
 
@@ -27,6 +28,7 @@ def estimates_digest(
         groups.setdefault(tuple(cell.stratum), []).append(cell)
     for pack_id in (*estimates.unfinished_packs, *(each.pack_id for each in estimates.costs)):
         packs.setdefault(pack_id, {})
+    most = most if len(packs) <= _PACKS else 0
     for number, (pack_id, metrics) in enumerate(packs.items()):
         if number:
             yield ""
@@ -36,7 +38,7 @@ def estimates_digest(
         yield (
             _cells(glossary, pack_id, metrics, most, rest) if metrics else "No outcome or score was observed."
         )
-    further = diagnostics.further_figures(glossary, _DETAILS * len(packs), every_k=False)
+    further = diagnostics.further_figures(glossary, _DETAILS * min(len(packs), _PACKS), every_k=False)
     for section in (disparities.disparities(glossary, plots=False), *further):
         if tables := [block for block in section.blocks if isinstance(block, Table)]:
             yield from ("", Heading(section.title))
