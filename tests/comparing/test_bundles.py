@@ -54,7 +54,7 @@ def test_a_directory_in_use_is_left_alone(tmp_path):
 def test_the_command(sealed, tmp_path):
     (base, candidate), _ = sealed
     (candidate / "MANIFEST.json").unlink()
-    gate = ("--require", "no-worse", "--margin", "0.02")
+    gate = ("--require", "no-worse", "--margin", "2%")
     done = command.touchstone(
         "compare", base, candidate, "-o", tmp_path / "out", "-b", "language", *gate, expect=3
     )
@@ -62,6 +62,7 @@ def test_the_command(sealed, tmp_path):
         "Inputs: the base is verified as intact; the candidate is not sealed, so not verified."
     )
     stored = json.loads((tmp_path / "out/comparison.json").read_text())
+    assert stored["settings"]["margin"] == 0.02
     assert [each["finding"] for each in stored["differences"]] == ["better", "better", "worse"]
     assert command.envelope("compare", base, candidate, *gate)["result"]["gate"]["result"] == "met"
     command.touchstone("compare", base, candidate, "--require", "no-worse", expect=2)

@@ -153,13 +153,14 @@ def test_an_expired_watch_lists_again_in_pages_and_misses_no_change(namespace, m
 def test_a_bookmark_moves_a_watch_on_and_is_no_drop(namespace, monkeypatch):
     monkeypatch.setattr("touchstone.backends.kubernetes.watch._RENEW_SECONDS", 5)
     watch = Watch(Cluster(KubeSettings.from_environment()), "pods", Pod, print, labelSelector="absent")
-    listed = watch.version
+    listed, others = watch.version, threading.enumerate()
     watch.start()
+    (following,) = (each for each in threading.enumerate() if each.name == "watch pods" and each not in others)
     pod = jobs.helper_pod(os.environ["TOUCHSTONE_KUBE_HELPER_IMAGE"], "true")
     namespace.create(jobs.job("unwatched", {}, None, pod))
     eventually(lambda: watch.drops or watch.version != listed)
     watch.close()
-    eventually(lambda: all(thread.name != "watch pods" for thread in threading.enumerate()))
+    following.join(60)
     assert watch.drops == 0
 
 

@@ -151,7 +151,7 @@ def totals(code: Ints, each: Floats, length: int) -> Floats:
         if length == 1:
             return np.array([each.sum()], dtype=np.float64)
         found = np.zeros(length)
-        np.add.at(found, code, each.astype(np.float64, copy=False))  # half as fast again as bincount
+        np.add.at(found, code, each.astype(np.float64, copy=False))  # quicker than bincount
         return found
 
 
@@ -163,9 +163,10 @@ def group(code: Ints, cell: Ints) -> tuple[Ints, Ints]:
     if width <= 16 * len(code):
         home = np.full(width, -1, dtype=np.intp)
         home[code] = cell
-        if np.array_equal(home[code], cell):  # each code lies in one cell, so no sort is needed
+        # If each code lies in one cell, no sort is needed.
+        if not cell.any() or np.array_equal(home.take(code), cell):
             used = home >= 0
-            return (code, home) if used.all() else ((np.cumsum(used) - 1)[code], home[used])
+            return (code, home) if used.all() else ((np.cumsum(used) - 1).take(code), home[used])
     else:
         code = np.unique(code, return_inverse=True)[1]
         width = int(code.max()) + 1

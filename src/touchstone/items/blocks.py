@@ -11,7 +11,7 @@ from touchstone.contracts import limits
 from touchstone.errors import TouchstoneError
 from touchstone.files.reader import not_utf8, require_file
 
-BLOCK_BYTES = 8 * limits.MIB
+BLOCK_BYTES = 4 * limits.MIB
 
 
 class Block(NamedTuple):

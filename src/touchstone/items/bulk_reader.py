@@ -28,6 +28,7 @@ from touchstone.items.line_reader import read_exactly
 
 # Below this many bytes, learning a layout costs more than it saves.
 WORTH_A_LAYOUT = 24_000
+_USES = 6  # that a layout is expected to have, in a file of several blocks
 _MOST_LAYOUTS = 6
 _MOST_WIDENINGS = 8
 _WIDENINGS_IN_ORDER = 2
@@ -55,7 +56,7 @@ class BlockReader:
         parts: list[Part] = []
         waiting, served = list(recent), []
         for _ in range(len(waiting) + _MOST_LAYOUTS):
-            if not _worth_a_layout(rest["text"]):
+            if not _worth_a_layout(rest["text"], uses=1 if block.first_line == 1 else _USES):
                 break
             remembered = bool(waiting)
             if not (layout := waiting.pop(0) if waiting else _learn(rest["text"])):
@@ -140,8 +141,8 @@ def _too_wide(layout: Loose) -> bool:
     return not layout.in_order and len(layout.kinds) > _MOST_KEYS_IN_ANY_ORDER
 
 
-def _worth_a_layout(lines: pl.Series) -> bool:
-    return _size(lines) >= WORTH_A_LAYOUT
+def _worth_a_layout(lines: pl.Series, uses: int = 1) -> bool:
+    return _size(lines) * uses >= WORTH_A_LAYOUT
 
 
 def _size(lines: pl.Series) -> int:
@@ -189,13 +190,10 @@ def _cut_at_quotes(layout: Fixed, lines: pl.Series, whole: bytes | None) -> pl.D
     if b"\\" not in content:
         return raw
     texts = (raw[column] for column, place in layout.places.items() if place.kind == "text")
-    return raw.with_columns(_unescaped(text) for text in texts if "\\" in text.str.join().item())
-
-
-def _unescaped(text: pl.Series) -> pl.Series:
-    """Each distinct value is decoded once: those of a stratum are few."""
-    written = text.unique()
-    return text.replace_strict(written, ('"' + written + '"').str.json_decode(pl.String))
+    escaped = [text for text in texts if text.str.contains("\\", literal=True).any()]
+    return raw.with_columns(
+        ('"' + text + '"').str.json_decode(pl.String).alias(text.name) for text in escaped
+    )
 
 
 @lru_cache(maxsize=limits.ROW_NAMES)
