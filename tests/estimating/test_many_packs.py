@@ -53,7 +53,8 @@ def test_the_first_error_is_raised_whoever_met_it():
         list(in_processes([partial(time.sleep, 1), partial(int, "first"), partial(int, "last")], helpers=1))
 
 
-def test_a_pack_that_cannot_be_estimated_is_named_among_many():
+def test_a_pack_that_cannot_be_estimated_is_named_among_many(monkeypatch):
+    monkeypatch.setattr(compute, "_GROUPINGS_WORTH_PROCESSES", 1)
     rows = [*ROWS, row(5000, pack_id="z", score={"twice": 1})]
     with pytest.raises(TouchstoneError, match="named 'twice'"):
         estimated(rows, by=["language"], figures={"twice": "mean(twice)"})

@@ -39,7 +39,7 @@ from touchstone.items.threads import on_columns
 from touchstone.text import repeated, suggestion
 
 _PROCESSES = 8
-_GROUPINGS_WORTH_PROCESSES = 60  # of all the packs together
+_GROUPINGS_WORTH_PROCESSES = 150  # of all the packs together
 
 
 @dataclass

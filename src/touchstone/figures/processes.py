@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from threading import Lock
 from typing import TypeVar
 
 Result = TypeVar("Result")
@@ -25,13 +26,16 @@ def in_processes(calls: Iterable[Callable[[], Result]], helpers: int) -> Iterato
     """
     waiting = dict(enumerate(calls))
     answered: dict[int, Result] = {}
+    untouched = Lock()  # no call is made here while it is being copied
     turns = iter([range(max(end - _AT_ONCE, 0), end) for end in range(len(waiting), 0, -_AT_ONCE)])
 
     def keep_busy(helper: subprocess.Popen[bytes]) -> None:
         assert helper.stdin and helper.stdout
-        with helper:  # it ends in an error once its turn is taken, or it is stopped
+        with helper:  # an error ends this, as when its turn has been taken, and the rest falls to the caller
             for turn in turns:
-                pickle.dump([waiting[at] for at in turn], helper.stdin)
+                with untouched:
+                    request = pickle.dumps([waiting[at] for at in turn])
+                helper.stdin.write(request)
                 helper.stdin.flush()
                 answered.update(zip(turn, pickle.load(helper.stdout), strict=True))
 
@@ -43,7 +47,8 @@ def in_processes(calls: Iterable[Callable[[], Result]], helpers: int) -> Iterato
                     started.append(_helper())
                     pool.submit(keep_busy, started[-1])
             for at in range(len(waiting)):
-                call = waiting.pop(at)
+                with untouched:
+                    call = waiting.pop(at)
                 yield answered.pop(at) if at in answered else call()
         finally:
             for helper in started:
