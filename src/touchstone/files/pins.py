@@ -7,7 +7,7 @@ from pathlib import Path
 from touchstone.contracts.lock import PinnedPath
 from touchstone.errors import TouchstoneError
 from touchstone.files.copies import copy_files
-from touchstone.files.digest import file_entries, sha256_entries, sha256_file, walk
+from touchstone.files.digest import hash_files, sha256_entries, sha256_file, walk
 from touchstone.text import listing
 
 # Left by tools, and neither pinned nor shown to the pack.
@@ -21,7 +21,7 @@ _SETTINGS = re.compile(r"(?:^|/)\.env(?:rc|\.[^/]*)$")
 def sha256_path(path: Path) -> str:
     if path.is_file():
         return sha256_file(path)
-    return sha256_entries(file_entries(path, pinned_files(path)))
+    return sha256_entries(hash_files(path, pinned_files(path)))
 
 
 def copy_pinned(pin: PinnedPath, source: Path, destination: Path) -> None:

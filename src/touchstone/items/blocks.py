@@ -6,12 +6,14 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from touchstone.contracts import limits
 from touchstone.errors import TouchstoneError
 from touchstone.files.reader import not_utf8, require_file
 
-BLOCK_BYTES = 4 * limits.MIB
+BLOCK_BYTES = 6 * limits.MIB  # from 8, Polars gives each copy fresh pages, which takes longer
+_CACHED_BYTES = limits.MIB // 2  # few enough to stay in the processor's cache
 
 
 class Block(NamedTuple):
@@ -58,7 +60,17 @@ def blocks(path: Path, observe: Callable[[bytes], object] | None = None) -> Iter
 
 
 def count_lines(content: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
+    return sum(int(np.count_nonzero(found)) for _, found in _newlines(content))
+
+
+def line_ends(content: bytes) -> NDArray[np.intp]:
+    """Where each LF is. `content` is not empty."""
+    return np.concatenate([start + found.nonzero()[0] for start, found in _newlines(content)])
+
+
+def _newlines(content: bytes) -> Iterator[tuple[int, NDArray[np.bool_]]]:
+    array = np.frombuffer(content, np.uint8)
+    return ((at, array[at : at + _CACHED_BYTES] == ord("\n")) for at in range(0, len(array), _CACHED_BYTES))
 
 
 def _next_block(stream: BinaryIO) -> bytes:

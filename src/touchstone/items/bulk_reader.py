@@ -189,10 +189,10 @@ def _cut_at_quotes(layout: Fixed, lines: pl.Series, whole: bytes | None) -> pl.D
     raw = pieces.select(_piece(column, place) for column, place in layout.places.items())
     if b"\\" not in content:
         return raw
-    texts = (raw[column] for column, place in layout.places.items() if place.kind == "text")
-    escaped = [text for text in texts if text.str.contains("\\", literal=True).any()]
+    texts = pl.col([column for column, place in layout.places.items() if place.kind == "text"])
+    escaped = [each.name for each in raw.select(texts.str.contains("\\", literal=True).any()) if each[0]]
     return raw.with_columns(
-        ('"' + text + '"').str.json_decode(pl.String).alias(text.name) for text in escaped
+        ('"' + pl.col(name) + '"').str.json_decode(pl.String).alias(name) for name in escaped
     )
 
 

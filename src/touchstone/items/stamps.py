@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from touchstone.items.blocks import line_ends
 from touchstone.items.line_reader import PADDING, STRING
 
 # An ASCII letter or _ written as an escape, which could hide a key from a search for its name.
@@ -22,9 +23,8 @@ _TOKEN = re.compile(rf'{STRING}|[\[\]{{}}]|[^\s"\[\]{{}},:]+'.encode())
 def trimmed(content: bytes) -> bytes:
     """The rows of a block, each ended by LF, without what surrounds them on their lines."""
     if content.endswith(b"}\n"):
-        array = np.frombuffer(content, np.uint8)
-        starts = _starts(array)
-        if (array[starts] == ord("{")).all() and (array[starts[1:] - 2] == ord("}")).all():
+        array, ends = np.frombuffer(content, np.uint8), line_ends(content)
+        if (array[ends - 1] == ord("}")).all() and (array[_starts(ends)] == ord("{")).all():
             return content
     rows = [row for line in content.decode().split("\n") if (row := line.strip(PADDING))]
     if not all(row.startswith("{") for row in rows):
@@ -32,9 +32,8 @@ def trimmed(content: bytes) -> bytes:
     return "\n".join([*rows, ""]).encode()
 
 
-def _starts(content: NDArray[np.uint8]) -> NDArray[np.intp]:
-    """Of each line."""
-    return np.append(0, np.flatnonzero(content[:-1] == ord("\n")) + 1)
+def _starts(ends: NDArray[np.intp]) -> NDArray[np.intp]:
+    return np.append(0, ends[:-1] + 1)
 
 
 def may_hold(content: bytes, fields: Iterable[str]) -> bool:
@@ -72,8 +71,7 @@ def _opened(content: bytes, members: bytes) -> bytes:
     if not members:
         return content
     rows, opening = bytearray(content), b"{" + members.removesuffix(b",")
-    array = np.frombuffer(rows, np.uint8)
-    array[_starts(array)] = ord(",")
+    np.frombuffer(rows, np.uint8)[_starts(line_ends(content))] = ord(",")
     return opening + memoryview(rows.replace(b"\n", b"\n" + opening))[: -len(opening)]
 
 
