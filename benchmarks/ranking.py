@@ -27,7 +27,9 @@ CHANGE = f"""async (control, value) => {{
 }}"""
 
 
-def time_ranking(scratch):
+def time_ranking(scratch, errors):
+    """`errors` is the share of rows that have no result."""
+    scratch = Path(tempfile.mkdtemp(dir=scratch))
     chance, run = random.Random(0), scratch / "systems"
     hardness = [chance.random() for _ in range(ITEMS)]
     run.mkdir()
@@ -35,14 +37,18 @@ def time_ranking(scratch):
         for system in range(SYSTEMS):
             for item, hard in enumerate(hardness):
                 correct = (hard + chance.random()) / 2 < 0.6 + system / 250
-                row = {"pack_id": f"s{system}", "item_id": f"q{item}", "outcome": {"correct": correct}}
-                stream.write(json.dumps(row) + "\n")
+                result = (
+                    {"error": "timeout"} if chance.random() < errors else {"outcome": {"correct": correct}}
+                )
+                stream.write(json.dumps({"pack_id": f"s{system}", "item_id": f"q{item}", **result}) + "\n")
     out = scratch / "ranking"
     one = measure([TOUCHSTONE, "estimate", run, "-o", scratch / "estimates"], repeats=2)
     ranked = measure([TOUCHSTONE, "rank", run, "-o", out], repeats=2, before=lambda: shutil.rmtree(out, True))
     for name, each in (("estimate", one), ("rank", ranked)):
         print(f"{name:9}{each.seconds:6.2f} s, {each.cpu_seconds:.2f} s of CPU, {each.peak_mb:,.0f} MB")
-    print(f"rank takes {ranked.cpu_seconds / one.cpu_seconds:.1f} times the CPU of estimate. Target: 2.")
+    print(
+        f"With {errors:.1%} of errors, rank takes {ranked.seconds / one.seconds:.1f} times as long. Target: 2."
+    )
 
 
 def time_viewer(scratch):
@@ -93,5 +99,6 @@ def time_viewer(scratch):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        time_ranking(Path(name))
+        for errors in (0, 0.002):
+            time_ranking(Path(name), errors)
         time_viewer(Path(name))

@@ -28,6 +28,7 @@ def cases(rows, scratch):
         "`estimate`, tidy rows": (1.5, plain, estimate_arguments(plain)),
         "`estimate`, untidy rows": (2, base, ["estimate", base]),
         "`estimate`, tidy rows in 500 packs": (3, packs, estimate_arguments(packs)),
+        "The same, with no strata": (3, packs, ["estimate", packs]),
         "`evaluate`, untidy rows": (6, base, ["evaluate", untidy(rows)]),
         "`compare` of two sealed runs of untidy rows": (6, base, ["compare", base, candidate]),
     }

@@ -1,6 +1,6 @@
 .PHONY: bench bench-chat bench-start bench-paid-runs
 
-# The five ratios to a bare parse, in about three minutes. ROWS=200000 is quicker.
+# The ratios to a bare parse, in about three minutes. ROWS=200000 is quicker.
 bench: $(SETUP)
 	$(BIN)/python -m benchmarks.targets $(ROWS)
 

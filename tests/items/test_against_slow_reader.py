@@ -10,7 +10,7 @@ import pytest
 from tests.support.rows import observed, slow_read, write_rows
 from touchstone.errors import TouchstoneError
 from touchstone.items import blocks, bulk_reader
-from touchstone.items.layout import Fixed
+from touchstone.items.layout import Fixed, for_ascii, shape_of
 from touchstone.items.reader import read_items
 
 FILES = int(os.environ.get("TOUCHSTONE_RANDOM_FILES", "60"))
@@ -129,3 +129,12 @@ def test_random_file(seed, tmp_path, monkeypatch):
     for _ in range(4):
         at = rng.randrange(len(lines))
         assert_same_reading(write_rows(path, [*lines[:at], damaged(lines[at], rng), *lines[at + 1 :]]))
+
+
+def test_the_pattern_for_ascii_takes_the_same_ascii_lines():
+    sample = '{"item_id": "a", "reply": "b"}'
+    layout = Fixed.of(sample, shape_of(sample))
+    lines = pl.Series([sample.replace(f'"{text}"', f'"{chr(code)}"') for text in "ab" for code in range(128)])
+    taken = for_ascii(layout).matches(lines)
+    assert for_ascii(layout) != layout
+    assert taken.equals(layout.matches(lines)) and taken.sum() == 2 * (128 - 32 - len('"\\'))

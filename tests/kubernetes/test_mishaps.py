@@ -155,7 +155,9 @@ def test_a_bookmark_moves_a_watch_on_and_is_no_drop(namespace, monkeypatch):
     watch = Watch(Cluster(KubeSettings.from_environment()), "pods", Pod, print, labelSelector="absent")
     listed, others = watch.version, threading.enumerate()
     watch.start()
-    (following,) = (each for each in threading.enumerate() if each.name == "watch pods" and each not in others)
+    (following,) = (
+        each for each in threading.enumerate() if each.name == "watch pods" and each not in others
+    )
     pod = jobs.helper_pod(os.environ["TOUCHSTONE_KUBE_HELPER_IMAGE"], "true")
     namespace.create(jobs.job("unwatched", {}, None, pod))
     eventually(lambda: watch.drops or watch.version != listed)

@@ -102,7 +102,7 @@ def compute_comparison(
         for each in grouped:
             cells = max(family, 1) if each.keys else 1
             found += differences(
-                metric, Pair(matching, each, both.tail), edition, family=cells, margin=settings.margin
+                metric, Pair(matching, each, both.tail), edition, families=[cells], margin=settings.margin
             )
         if pairing.paired and metric.is_outcome:
             before, after = matching.means

@@ -1,7 +1,8 @@
 """One figure's difference in every cell of a grouping, each with what it shows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -20,9 +21,14 @@ from touchstone.figures.readings import Bracket
 
 
 def differences(
-    metric: ComparedMetric, pair: Pair, edition: Edition, *, family: int = 1, margin: float | None = None
+    metric: ComparedMetric,
+    pair: Pair,
+    edition: Edition,
+    *,
+    families: Sequence[int] = (1,),
+    margin: float | None = None,
 ) -> Iterator[Difference]:
-    """`family` is the number of cells among which a regression is being looked for."""
+    """The cells for each of `families` in turn: the number of cells among which a regression is being looked for."""
     keys = pair.grouping.keys
     metric = replace(
         metric,
@@ -42,7 +48,7 @@ def differences(
     readings += [replace(pair, blocks=pair.matching.blocks())] if dependent else []
     deciding = _deciding(metric, [pair, *readings], bracket)
     unreliable = found.unreliable | ("outside_range" in metric.flags)
-    adjusted = _adjusted(metric, pair, bracket, deciding, family, unreliable)
+    allowing = (_adjusted(metric, pair, bracket, deciding, each, unreliable) for each in families)
     limits = deciding.limits() if deciding is not bracket or bracket.has_own_limits else [None] * len(cells)
     low, high = (numbers(np.where(unreliable, np.nan, each)) for each in (found.low, found.high))
     base, candidate, point, effective = map(
@@ -56,7 +62,7 @@ def differences(
         *["steady_replicates_violated"] * bool(drifted),
     ]
     flags, confidence = by_cell(bracket.flags(*shared), len(cells)), round(1 - 2 * pair.tail, 12)
-    for at, method in enumerate(found.method.tolist()):
+    for adjusted, (at, method) in product(allowing, enumerate(found.method.tolist())):
         unbounded = CATALOGUE["missing_unbounded"].message if "missing_unbounded" in flags[at] else None
         decided = None if unreliable[at] else limits[at]
         yield Difference(

@@ -82,10 +82,7 @@ class Duels:
         metric = both.comparable.metric(self._settings.metrics[0])
         matching = both.matching(metric)
         pair = Pair(matching, grouping(both.pairing.union, ()), self._tail)
-        by_family = {
-            each: next(differences(metric, pair, edition, family=each)) for each in {*self._families}
-        }
-        shown = by_family[self._families[0]]
+        shown, *_ = by_family = list(differences(metric, pair, edition, families=self._families))
         blockers = [each.code for each in both.blockers([metric], ())]
         blockers += [each.code for each in edition.findings(shown.flags, BLOCKS, VOIDS)]
         said = [each.code for each in caveats.about_items(inputs, both.pairing, ())]
@@ -100,7 +97,7 @@ class Duels:
             self._span = metric.base.span
         return Duel(
             _lead(shown, sides, blockers),
-            [known(by_family[each].adjusted, by_family[each].deciding) for each in self._families],
+            [known(each.adjusted, each.deciding) for each in by_family],
             tuple(code for code in said if code in _PAIR_CAVEATS),
         )
 

@@ -26,7 +26,10 @@ class Pairing:
         self.sides = (base, candidate)
         self.checks = (Checks(base), Checks(candidate))
         ids = [side.ids for side in self.sides]
-        codes = dense_codes(pl.concat(ids).to_frame()).to_numpy().astype(np.intp)
+        if ids[0].equals(ids[1]):
+            codes = np.tile(np.arange(len(ids[0])), 2)
+        else:
+            codes = dense_codes(pl.concat(ids).to_frame()).to_numpy().astype(np.intp)
         # One id for two questions is two items.
         self.asked_otherwise = _asked_otherwise(base, candidate, codes[len(ids[0]) :])
         if self.asked_otherwise.any():

@@ -16,7 +16,6 @@ from touchstone.figures.classifier import with_classifier
 from touchstone.figures.expectations import Expected
 from touchstone.figures.spellings import respelt_codes, shared_codes
 from touchstone.figures.weights import item_weights
-from touchstone.items.codes import as_series
 from touchstone.items.spellings import plain_ids
 from touchstone.items.table import Items
 from touchstone.text import normal_form
@@ -144,7 +143,7 @@ class PackRows:
 
     @cached_property
     def ids(self) -> pl.Series:
-        return self.items.frame["item_id"].gather(as_series(self.example_row))
+        return self.items.frame["item_id"].gather(pl.Series(self.example_row))
 
     @cached_property
     def fingerprints(self) -> pl.Series | None:
@@ -153,7 +152,7 @@ class PackRows:
         if "fingerprint" not in frame.columns:
             return None
         if len(self.rows) == len(self.item):
-            return frame["fingerprint"].gather(as_series(self.example_row))
+            return frame["fingerprint"].gather(pl.Series(self.example_row))
         return frame.group_by("item").agg(pl.col("fingerprint").min()).sort("item")["fingerprint"]
 
     @cached_property
@@ -184,7 +183,7 @@ class PackRows:
 
     def one_name(self, cluster: Ints) -> Ints | None:
         """Or a cluster that is spelt in two ways would count as two independent ones."""
-        names = self.items.frame["cluster"].gather(as_series(self.example_row))
+        names = self.items.frame["cluster"].gather(pl.Series(self.example_row))
         plain = plain_ids(names)
         if plain is names or plain.n_unique() == names.n_unique():
             return cluster

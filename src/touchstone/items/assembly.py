@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from touchstone.errors import Problem, TouchstoneError
 from touchstone.items import cross_checks
-from touchstone.items.codes import as_series, dense_codes, enumerated
+from touchstone.items.codes import dense_codes, enumerated
 from touchstone.items.fields import LATER, MAPS, MOST_PROBLEMS, kind_of
 from touchstone.items.table import Items
 
@@ -116,7 +116,7 @@ def _per_item(frame: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, Problem]]:
             source = np.empty(int(item.max()) + 1, np.uint32)
             source[item] = np.arange(len(item), dtype=np.uint32) if column.has_nulls() else 0
             source[item[stating]] = stating
-            filled = column.gather(as_series(source[item]))
+            filled = column.gather(pl.Series(source[item]))
             if len(differing := (filled != column).arg_true()):
                 varying[name] = cross_checks.differs(
                     frame, name, int(source[item[differing[0]]]), differing[0]

@@ -9,18 +9,13 @@ from touchstone.text import normal_form
 _FEW = 50_000
 
 
-def as_series(numbers: NDArray[np.uint32]) -> pl.Series:
-    # Given an array, Polars imports numpy.ma, which takes longer than reading a small file does.
-    return pl.Series(numbers.tolist() if len(numbers) < _FEW else numbers, dtype=pl.UInt32)
-
-
 def first_rows(keys: pl.DataFrame) -> NDArray[np.uint32]:
     """For each row, the first row that equals it."""
     first = _first_with_like_hash(keys)
     # Rows that differ may share a hash. Such rows are few, and are settled by their values.
     wrong = np.zeros(keys.height, bool)
     for column in keys:
-        wrong |= column.ne_missing(column.gather(as_series(first))).to_numpy()
+        wrong |= column.ne_missing(column.gather(pl.Series(first))).to_numpy()
     if wrong.any():
         rows = keys.with_row_index("row").filter(wrong)
         first[wrong] = rows.select(pl.col("row").min().over(keys.columns)).to_series().to_numpy()
@@ -49,7 +44,7 @@ def dense_codes(keys: pl.DataFrame) -> pl.Series:
         return pl.int_range(keys.height, dtype=pl.UInt32, eager=True)
     first = first_rows(keys)
     opens = first == np.arange(len(first), dtype=np.uint32)
-    return as_series(opens.cumsum(dtype=np.uint32)[first] - np.uint32(1))
+    return pl.Series(opens.cumsum(dtype=np.uint32)[first] - np.uint32(1))
 
 
 def _all_differ(column: pl.Series) -> bool:

@@ -9,7 +9,7 @@ from touchstone.errors import TouchstoneError
 from touchstone.importers.model import Request
 from touchstone.importers.tables import headings
 from touchstone.importers.tables.terms import Terms
-from touchstone.items.codes import as_series, dense_codes, first_rows
+from touchstone.items.codes import dense_codes, first_rows
 from touchstone.items.fingerprints import fingerprints
 from touchstone.tables.grid import LINE, Grid
 
@@ -97,7 +97,7 @@ def _copy(
     """The lines of the first two rows that ask the same thing and would count as two items."""
     apart = [request.system, *([] if request.id else [request.replicate])]
     keys = pl.DataFrame([grid.stored(at) for at in {*asked, *map(grid.at, filter(None, apart))}])
-    first = as_series(first_rows(keys))
+    first = pl.Series(first_rows(keys))
     names = grid.stored(grid.at(request.id)) if request.id else grid.cells[LINE]
     copied = (names != names.gather(first)) & grid.stored(asked[0]).is_not_null()
     if differing is not None:
