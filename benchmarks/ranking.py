@@ -42,8 +42,8 @@ def time_ranking(scratch, errors):
                 )
                 stream.write(json.dumps({"pack_id": f"s{system}", "item_id": f"q{item}", **result}) + "\n")
     out = scratch / "ranking"
-    one = measure([TOUCHSTONE, "estimate", run, "-o", scratch / "estimates"], repeats=2)
-    ranked = measure([TOUCHSTONE, "rank", run, "-o", out], repeats=2, before=lambda: shutil.rmtree(out, True))
+    one = measure([TOUCHSTONE, "estimate", run, "-o", scratch / "estimates"], repeats=3)
+    ranked = measure([TOUCHSTONE, "rank", run, "-o", out], repeats=3, before=lambda: shutil.rmtree(out, True))
     for name, each in (("estimate", one), ("rank", ranked)):
         print(f"{name:9}{each.seconds:6.2f} s, {each.cpu_seconds:.2f} s of CPU, {each.peak_mb:,.0f} MB")
     print(
