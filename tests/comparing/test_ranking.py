@@ -72,10 +72,12 @@ def test_lower_is_better_turns_the_order_round(four):
 
 
 @pytest.mark.parametrize("scored", [False, True])
-def test_summing_gives_what_comparing_each_pair_gives(tmp_path, monkeypatch, scored):
+@pytest.mark.parametrize("alike_at", [0, 7])
+def test_summing_gives_what_comparing_each_pair_gives(tmp_path, monkeypatch, scored, alike_at):
     results = drawn(0.5, 0.9, 0.7, 0.72, 1.0, 0.0, 0.8)
     results[2][5] = None
-    results.append([each if at // 40 % 2 else 1 for at, each in enumerate(results[0])])  # runs of alike items
+    runs_of_alike_items = [each if at // 40 % 2 else 1 for at, each in enumerate(results[0])]
+    results.insert(alike_at, runs_of_alike_items)
     systems, options = {f"s{at}": passes(each) for at, each in enumerate(results)}, {"margin": 0.1}
     if scored:
         options |= {"ranges": {"stars": (1, 5)}, "higher_is_better": ["stars"]}
@@ -92,12 +94,8 @@ def test_summing_gives_what_comparing_each_pair_gives(tmp_path, monkeypatch, sco
     slow = api.rank(run, **options)
     assert quick.systems == slow.systems
     for one, other in zip(quick.differences, slow.differences, strict=True):
-        assert (one.system, one.other, one.winner, one.flags) == (
-            other.system,
-            other.other,
-            other.winner,
-            other.flags,
-        )
+        for name in ("system", "other", "winner", "method", "flags", "reason", "blockers"):
+            assert getattr(one, name) == getattr(other, name)
         assert (one.point, one.low, one.high) == pytest.approx(
             (other.point, other.low, other.high), abs=1e-12
         )

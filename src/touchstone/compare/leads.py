@@ -30,6 +30,7 @@ from touchstone.figures.pack_rows import PackRows
 _PAIR_CAVEATS = frozenset(
     {"unpaired", "items_unmatched", "questions_differ", "same_rows", "packs_differ", "recipes_differ"}
 )
+_CHECKED_BY_PAIR = "independent_items_violated"  # so it says nothing of either system's other pairs
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class Duels:
         if (
             first == 0
             and all(each.all() for each in both.pairing.has)
-            and not (shown.missing or shown.flags or blockers)
+            and not (shown.missing or set(shown.flags) - {_CHECKED_BY_PAIR} or blockers)
             and _of_one_build(metric, *both.packs)
             and metric.base.span
         ):
@@ -126,6 +127,8 @@ class Duels:
                 point=float(changes.figure[at] * width),
                 low=spans[0].low,
                 high=spans[0].high,
+                flags=(),
+                reason=None,
             )
             yield pair, Duel(lead, [Known(span, span) for span in spans])
 
