@@ -227,3 +227,13 @@ def test_a_whole_number_has_one_spelling_all_through_a_long_file(tmp_path):
     (tmp_path / "long.jsonl").write_text("\n".join(map(json.dumps, rows)))
     run = Run(tmp_path, tmp_path / "long.jsonl", outcome="ok", stratum="heat")
     assert ({row["stratum"]["heat"] for row in run.rows}, run.findings) == ({"1", "0.5"}, {})
+
+
+@pytest.mark.parametrize(("name", "shape"), [("a.jsonl", "{}\r\n\n{}\n"), ("a.json", "[{},\n{}]")])
+def test_a_key_that_a_join_repeated_is_refused_only_if_it_is_used_and_differs(tmp_path, name, shape):
+    agreed = '{"id": "a", "id": "a", "scores": {"ok": true, "f1": NaN, "f1": NaN}, "note": 1, "note": 2}'
+    differs = '{"id": "b", "scores": {"ok": false, "f1": 0, "ok": true}}'
+    (tmp_path / name).write_text(shape.format(agreed, differs))
+    assert "gives 'ok' twice" in str(refusal(tmp_path, tmp_path / name, **COLUMNS))
+    mended = shape.format(agreed, differs.replace('"ok": true', '"ok_2": true'))
+    assert read(tmp_path, name, mended) == [("a", True, None), ("b", False, 0)]

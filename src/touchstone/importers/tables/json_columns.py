@@ -129,6 +129,10 @@ class JsonColumns:
             cells = as_text(cells).fill_null(as_text(other))
         parts[len(self._lines)] = cells
 
+    def wanted_keys(self) -> set[str]:
+        """With those of the objects that hold them."""
+        return {key for keys in self._kinds if self._wanted[".".join(keys)] for key in keys}
+
     def grid(self, has_lines: bool, reread: Callable[[Callable[[str], bool]], Grid]) -> Grid:
         headings = list(self._wanted)
         nested = {".".join(keys) for keys, kinds in self._kinds.items() if kinds & {dict, list}}

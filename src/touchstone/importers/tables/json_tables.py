@@ -1,5 +1,6 @@
 """JSON Lines, and JSON that holds a table."""
 
+import json
 import re
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +20,7 @@ from touchstone.text import listing, suggestion
 
 _FIRST_BLOCK = 64 * limits.KIB
 _BLOCK = 2 * limits.MIB
+_CHECKED_FOR_REPEATS = limits.MIB
 _ROWS_AT_ONCE = 5_000
 _LINES = msgspec.json.Decoder(JsonObject)
 _FIRST_LINE = re.compile(rb"\s*(\{[^\n]*\})\s*?\n\s*\{")
@@ -51,12 +53,30 @@ def read_json_table(
     except TouchstoneError:
         decode_text(text, path)  # another encoding is the likelier cause
         raise
+    _refuse_two_values(text[:_CHECKED_FOR_REPEATS], has_lines, columns.wanted_keys(), path)
     del text
 
     def reread(wanted: Callable[[str], bool]) -> Grid:
         return read_json_table(content, path, key, wanted)[0]
 
     return columns.grid(has_lines, reread), others
+
+
+def _refuse_two_values(head: bytes, has_lines: bool, wanted: set[str], path: Path) -> None:
+    """An export of joined tables repeats a key in every row, so the first rows show it. Fast parsers take the last."""
+
+    def check(pairs: list[tuple[str, Any]]) -> JsonObject:
+        found = dict(pairs)
+        for key, value in pairs if len(found) < len(pairs) else ():
+            if key in wanted and repr(value) != repr(found[key]):  # as text, since NaN does not equal itself
+                cause = f"A row gives {key!r} twice, with different values."
+                raise TouchstoneError.of("table_ambiguous", cause, "Rename one.", path=path)
+        return found
+
+    if has_lines:
+        head = b"[" + b",".join(line for line in head.splitlines() if line.strip())
+    with suppress(ValueError, RecursionError):  # the head ends part way
+        json.loads(head.decode(errors="replace"), object_pairs_hook=check)
 
 
 def _starts_with_a_line(content: bytes) -> bool:
