@@ -10,6 +10,7 @@ from tests.support.command import touchstone
 from tests.support.rig import eventually
 from tests.support.runs import CANARY, caveat_codes, codes
 from touchstone.api.estimate import estimate
+from touchstone.backends.local import egress as local_egress
 
 
 def totals(result):
@@ -82,6 +83,17 @@ def test_rows_that_outlive_their_egress_log_say_so(quiz, work):
     assert len(quiz.rows()) == 5
     quiz.freeze("quiz(5)", system={"endpoints": ["http://127.0.0.1:9"]})
     assert "egress_log_lost" not in caveat_codes(quiz.run(quiz.root / "undisturbed"))
+
+
+@pytest.mark.needs("bwrap")
+@pytest.mark.parametrize("complete", [False, True])
+def test_a_timeout_does_not_hide_that_the_egress_log_was_cut(quiz, monkeypatch, complete):
+    finish = local_egress.Egress.finish
+    monkeypatch.setattr(local_egress.Egress, "finish", lambda self: finish(self)._replace(complete=complete))
+    stall = "lambda n: time.sleep(60 * (n == 3))"
+    system = {"endpoints": ["http://127.0.0.1:9"]}  # never contacted
+    quiz.freeze(f"quiz(5, {stall})", system=system, timeout_seconds=2)
+    assert ("egress_log_lost" in caveat_codes(quiz.run())) is not complete
 
 
 def test_errors_are_asked_again_and_their_cost_is_in_the_total(quiz):

@@ -41,7 +41,8 @@ def unit_end(
     egress: EgressLog | None = None,
 ) -> UnitEnd:
     """From the pack's own exit code, or the reason why it has none."""
-    if egress and not egress.complete and not isinstance(end, Breach):
+    cut = egress is not None and not egress.complete
+    if cut and not isinstance(end, Breach):
         end = Breach("lost", "Its egress proxy did not shut down cleanly, so its log is not complete.")
     termination, detail = end if isinstance(end, Breach) else Breach("exited", "")
     return UnitEnd(
@@ -51,5 +52,6 @@ def unit_end(
         isolation=isolation,
         egress_enforced=enforced,
         connections=egress.connections if egress else None,
+        egress_log_cut=cut,
         tls_names_checked=egress.names_checked if egress else None,
     )

@@ -50,6 +50,7 @@ class UnitEnd:
     isolation: Isolation
     egress_enforced: bool
     connections: Sequence[Connection] | None = None  # None where no proxy ran
+    egress_log_cut: bool = False  # there may have been more connections
     tls_names_checked: bool | None = None  # None where no squid ran
 
 

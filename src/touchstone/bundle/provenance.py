@@ -120,9 +120,13 @@ def _completeness(history: _History, pack: LockedPack, record: RunRecord) -> _Fi
             "errors_retried",
             f"was asked again after {count(replaced, 'error')}. The figures use the later rows; runs/ keeps both.",
         )
-    lost = [end for end in history.attempts if end.termination == "lost" and end.egress_enforced]
+    enforced = (end for end in history.attempts if end.egress_enforced)
+    lost = [end for end in enforced if end.termination == "lost" or end.egress_log_cut]
     if pack.destinations and any(end.answers and end.answers.rows_by_attempt[-1] for end in lost):
-        yield "egress_log_lost", "has rows from an attempt that was killed before its egress log was written."
+        yield (
+            "egress_log_lost",
+            "has rows from an attempt that ended before its whole egress log was written.",
+        )
     if void := sum(end.answers.void for end in history.attempts if end.answers):
         yield (
             "rows_void",

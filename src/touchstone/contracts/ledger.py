@@ -95,6 +95,7 @@ class UnitEnded(Entry, frozen=True, kw_only=True):
     image_digest: str | None = None
     isolation: str | None = None
     egress_enforced: bool | None = None
+    egress_log_cut: bool = False  # there may have been more connections than it lists
     tls_names_checked: bool | None = None  # None where no squid ran
     wall_seconds: float = 0.0
     output_sha256: str | None = None  # of the attempt's directory, egress log included

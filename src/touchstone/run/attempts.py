@@ -179,6 +179,7 @@ class Attempts:
             image_digest=unit.pack.image,
             isolation=(end or start).isolation,
             egress_enforced=(end or start).egress_enforced,
+            egress_log_cut=end is not None and end.egress_log_cut,
             tls_names_checked=end.tls_names_checked if end else None,
             wall_seconds=round(seconds, 3),
             output_sha256=directory_sha256(scratch.kept),
