@@ -21,6 +21,7 @@ def _work_directory(tmp_path_factory):
 
 def pytest_runtest_setup(item):
     for mark in item.iter_markers("needs"):
+        assert set(mark.args) <= system.PARTS.keys(), "`make test` would not install it"
         if lacking := [part for part in mark.args if part in system.absent()]:
             pytest.skip(f"needs {lacking[0]}")
 

@@ -36,6 +36,7 @@ PARTS = {
     "git": _program("git", "git", "git"),
     "jq": _program("jq", "jq", "jq"),
     "openssl": _program("openssl", "openssl", "openssl"),
+    "pdftotext": _program("pdftotext", "poppler-utils", "poppler-utils"),
     "ssh-keygen": _program("ssh-keygen", "openssh-client", "openssh", "ssh_keygen_missing|need ssh-keygen"),
 }
 SANDBOX = ("bwrap", "libseccomp", "user namespaces")
