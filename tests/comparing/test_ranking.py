@@ -208,3 +208,10 @@ def test_a_ranking_is_sealed_verified_and_reported(four, tmp_path):
         "best_rank is 1, and recomputing gives 2"
         in touchstone("verify", out, "--input", four, expect=1).stderr
     )
+
+
+@pytest.mark.parametrize("emptied", ["systems", "differences"])
+def test_a_ranking_of_nothing_gets_no_report(four, tmp_path, emptied):
+    api.rank(four, out=(out := tmp_path / "ranking"))
+    edit_json(out / "ranking.json", lambda each: each[emptied].clear())
+    assert emptied in touchstone("report", reseal(out), expect=1).stderr

@@ -1,6 +1,8 @@
 """ranking.json: many systems on one figure, with ranks that hold together."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
 
 from touchstone.contracts.base import Model
 from touchstone.contracts.comparison import Side
@@ -53,8 +55,9 @@ class Ranking(Tabular, frozen=True, kw_only=True):
     settings: RankingSettings
     metric: str
     higher_is_better: bool
-    systems: tuple[RankedSystem, ...]  # the best first, taking missing values at their worst
-    differences: tuple[Lead, ...]
+    # The best first, taking missing values at their worst.
+    systems: Annotated[tuple[RankedSystem, ...], Meta(min_length=2)]
+    differences: Annotated[tuple[Lead, ...], Meta(min_length=1)]
 
     @property
     def sides(self) -> list[tuple[str, Side]]:

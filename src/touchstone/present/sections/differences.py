@@ -197,7 +197,7 @@ def finding_badge(each: Difference) -> Badge:
 
 
 def _multiplicity(comparison: Comparison) -> list[str]:
-    cells = max(each.adjusted.cells for each in comparison.differences)
+    cells = max((each.adjusted.cells for each in comparison.differences), default=1)
     note = f"A cell's finding allows for all {cells:,} cells, so it needs more evidence than its 95% interval shows."
     return [note] if cells > 1 else []
 
