@@ -37,7 +37,8 @@ def test_only_what_needs_an_absent_part_is_skipped_and_the_last_line_says_what_t
         "pytest", "-p", "tests.conftest", "-p", "no:cacheprovider", tmp_path / "test_some.py"
     ).stdout
     assert "1 failed, 4 skipped" in printed
-    assert "sudo apt-get install -y bubblewrap git jq openssl openssh-client" in printed.splitlines()[-1]
+    advice = "sudo apt-get install -y bubblewrap git jq openssl poppler-utils openssh-client"
+    assert advice in printed.splitlines()[-1]
 
 
 def test_root_installs_what_is_absent_and_ci_fails_if_that_did_not_help(bare):
